@@ -12,9 +12,10 @@ from baccarat.evidence import merkle
 from baccarat.evidence.checkpoints import Checkpoint, Proof
 from baccarat.evidence.documents import Document
 from baccarat.evidence.exports import end_line, header_line
+from baccarat.evidence.formats.round_v1 import write_dealt
 from baccarat.evidence.keys import SigningKey, TrustedKeys
 from baccarat.evidence.records import COMMITMENT, KEY, ROUND
-from baccarat.evidence.rounds import dealt_fields, rules_to_json
+from baccarat.evidence.rounds import rules_to_json
 from baccarat.game.rules import Game
 from baccarat.game.shuffle import commit
 from baccarat.game.slip import Spot
@@ -65,7 +66,7 @@ def played(player_id, number, game=Game.THREE_CARD, client_seed="lucky"):
         "client_seed": client_seed,
         "next_commitment": commit(_seed(player_id, number + 1)),
         "balance": None,
-        **dealt_fields(outcome, rules.settle({Spot.BANKER: 100, Spot.TIE: 20}, outcome.winner)),
+        **write_dealt(outcome, rules.settle({Spot.BANKER: 100, Spot.TIE: 20}, outcome.winner)),
     }
     return Receipt.sign(record, SIGNER)
 

@@ -13,6 +13,7 @@ import tempfile
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
+from urllib.request import Request, urlopen
 
 from baccarat import TransferKind
 from baccarat.game.rules import Wallet
@@ -69,6 +70,11 @@ def freeze(folder, scratch):
         rounds, evidence = asyncio.run(fill(site))
         with Server(*site.flags) as server:
             run("export", "--server", server.address, "--output", folder / "export.jsonl")
+            run("export", "--server", server.address, "--output", folder / "export.csv", "--zone", "UTC")
+            asked = json.dumps({"roundId": rounds[1].round_id}).encode()
+            url = f"{server.http}/baccarat.v1.AuditService/ReplayRound"
+            with urlopen(Request(url, asked, {"content-type": "application/json"})) as reply:
+                (folder / "replay-reply.json").write_bytes(reply.read() + b"\n")
         dump = postgres.run("pg_dump", "--no-owner", site.url).stdout
         run(
             "audit",

@@ -1,5 +1,6 @@
 """What each release stored must open whole in this one."""
 
+import csv
 import shutil
 import sqlite3
 from contextlib import closing
@@ -14,7 +15,7 @@ from baccarat.house.audit_state import AuditState
 from baccarat.house.keyring import Keyring
 from baccarat.store.migrate import migrate
 from tests.support.audits import findings_of, play_some, read_feed, recoveries_of
-from tests.support.server import run
+from tests.support.server import Server, run
 from tests.support.site import Site, cause_of, slip
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/export.jsonl"))
@@ -25,12 +26,30 @@ def release(request):
     return request.param
 
 
+def restore(release, store, postgres, folder):
+    shutil.copy(release / f"{store}-test-keys.json", folder / "keys.json")
+    dump = release / f"{store}.dump.txt"
+    if store == "postgres":
+        site = Site(folder, postgres.url(postgres.create_database()))
+        postgres.run("psql", site.url, "-v", "ON_ERROR_STOP=1", "-f", shutil.copy(dump, postgres.data_dir.parent))
+        return site
+    site = Site(folder)
+    with closing(sqlite3.connect(site.location.path)) as connection:
+        connection.executescript(dump.read_text(encoding="utf-8"))
+    return site
+
+
+def read_csv(path):
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.reader(file))
+
+
 def test_every_record_type_has_been_frozen():
     exported = "".join((folder / "export.jsonl").read_text(encoding="utf-8") for folder in RELEASES)
     assert [name for name in SHAPES if f'"{name}"' not in exported] == []
 
 
-@pytest.mark.parametrize("name", ["receipt.json", "evidence.json", "export.jsonl"])
+@pytest.mark.parametrize("name", ["receipt.json", "evidence.json", "export.jsonl", "replay-reply.json"])
 def test_evidence_verifies(release, name):
     keys = " ".join(map(str, Keyring.load(release / "postgres-test-keys.json").verifier_keys))
     assert run("verify", release / name, "--key", keys).stdout.endswith("Verified.\n")
@@ -38,19 +57,12 @@ def test_evidence_verifies(release, name):
 
 @pytest.mark.parametrize("store", ["postgres", "sqlite"])
 async def test_a_database_migrates_passes_its_audit_and_plays_on(release, store, postgres, tmp_path):
-    shutil.copy(release / f"{store}-test-keys.json", tmp_path / "keys.json")
-    dump, kept = release / f"{store}.dump.txt", {}
+    site, kept = restore(release, store, postgres, tmp_path), {}
     if store == "postgres":
-        site = Site(tmp_path, postgres.url(postgres.create_database()))
-        postgres.run("psql", site.url, "-v", "ON_ERROR_STOP=1", "-f", shutil.copy(dump, postgres.data_dir.parent))
         kept = {
             "checkpoints": [read_checkpoint((release / "checkpoint.txt").read_bytes())],
             "resume": AuditState.load(release / "audit.state"),
         }
-    else:
-        site = Site(tmp_path)
-        with closing(sqlite3.connect(site.location.path)) as connection:
-            connection.executescript(dump.read_text(encoding="utf-8"))
     leaves = site.count("log_leaves")
     migrate(site.location)
     assert findings_of(site, accepted=recoveries_of(site)) == []
@@ -70,3 +82,13 @@ async def test_a_database_migrates_passes_its_audit_and_plays_on(release, store,
             assert await cause_of(house.play(refused)) is cause
         await play_some(house, 2)
     assert findings_of(site, accepted=recoveries_of(site), **kept) == []
+
+
+def test_a_csv_export_keeps_its_columns_and_cells_and_adds_only_at_the_end(release, postgres, tmp_path):
+    site = restore(release, "postgres", postgres, tmp_path)
+    migrate(site.location)
+    with Server(*site.flags) as server:
+        run("export", "--server", server.address, "--output", tmp_path / "export.csv", "--zone", "UTC")
+    frozen = read_csv(release / "export.csv")
+    assert len(frozen) > 1
+    assert [row[: len(frozen[0])] for row in read_csv(tmp_path / "export.csv")] == frozen

@@ -22,7 +22,7 @@ from baccarat.cli.options import (
 )
 from baccarat.cli.output import EXIT_EVIDENCE_FAILS, say, say_json
 from baccarat.cli.progress import progress
-from baccarat.evidence.account import count
+from baccarat.game.text import count
 from baccarat.house.audit import Audit
 from baccarat.house.audit_state import AuditState
 from baccarat.house.files import DEFAULT_DATA_DIR

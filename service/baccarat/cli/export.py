@@ -21,14 +21,13 @@ from baccarat.cli.spreadsheet import Cell, Sheet, Verbatim
 from baccarat.cli.times import From, Period, To, Zone, read_period, read_zone
 from baccarat.client.connection import Connection
 from baccarat.client.feed import stream_records
-from baccarat.evidence.account import count
 from baccarat.evidence.canonical import BadEvidence, parse_json
 from baccarat.evidence.checkpoints import Checkpoint
 from baccarat.evidence.exports import end_line, header_line
 from baccarat.evidence.receipts import Receipt
 from baccarat.evidence.rounds import Round
 from baccarat.game.slip import SPOTS
-from baccarat.game.text import quote
+from baccarat.game.text import count, quote
 from baccarat.house.files import writing_whole
 from baccarat.v1 import game_pb2, round_pb2
 

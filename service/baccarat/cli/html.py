@@ -5,9 +5,8 @@ from functools import cache
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from baccarat.evidence.account import count, signed
 from baccarat.game.cards import card_name
-from baccarat.game.text import printable
+from baccarat.game.text import count, printable, signed
 
 
 def render(template: str, **values: object) -> bytes:

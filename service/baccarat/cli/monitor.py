@@ -14,9 +14,9 @@ from baccarat.cli.options import AcceptedRecoveries, Json, Keys, calls_server, r
 from baccarat.cli.output import say, say_json, warn
 from baccarat.client.connection import CallError, Connection
 from baccarat.client.monitor import LogDiverged, next_checkpoint
-from baccarat.evidence.account import count
 from baccarat.evidence.canonical import BadEvidence
 from baccarat.evidence.checkpoints import Checkpoint
+from baccarat.game.text import count
 
 
 @calls_server

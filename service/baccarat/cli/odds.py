@@ -9,14 +9,13 @@ import typer
 
 from baccarat.cli.options import Json, TablesFile
 from baccarat.cli.output import say, say_json, say_table
-from baccarat.evidence.account import count
 from baccarat.evidence.rounds import id_of_rules, rules_to_json
 from baccarat.game.odds import count_deals, spot_odds
 from baccarat.game.outcome import Winner
 from baccarat.game.rules import Game, Price, Rules
 from baccarat.game.slip import SPOTS
 from baccarat.game.tables import DEFAULT_TABLES, Table
-from baccarat.game.text import quote
+from baccarat.game.text import count, quote
 from baccarat.house.files import load_tables
 
 TableIds = Annotated[list[str] | None, typer.Option("--table", metavar="ID", help="Only this table. Repeats.")]

@@ -8,13 +8,12 @@ import typer
 from baccarat.cli.evidence_files import load_checkpoints, signed_documents
 from baccarat.cli.options import Actor, Checkpoints, DatabaseUrl, DataDir, Json, KeysFile, Receipts, keys_path
 from baccarat.cli.output import EXIT_NOT_DONE, say, say_json, say_table, warn
-from baccarat.evidence.account import count, signed
 from baccarat.evidence.findings import name_receipt
 from baccarat.evidence.receipts import Receipt
 from baccarat.evidence.records import CANCELLATION, COMMITMENT, KEY, LOSS, RECOVERY, RULES, id_of
 from baccarat.evidence.recoveries import tree_of
 from baccarat.evidence.rounds import Round
-from baccarat.game.text import check_author, quote
+from baccarat.game.text import check_author, count, quote, signed
 from baccarat.house.files import DEFAULT_DATA_DIR
 from baccarat.house.keyring import Keyring
 from baccarat.house.machine import local_actor

@@ -4,11 +4,10 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from baccarat.evidence.account import count
 from baccarat.game.chance import CONFIDENCE
 from baccarat.game.drift import Assessment, Comparison, TablePeriod, Verdict
 from baccarat.game.returns import Figures
-from baccarat.game.text import quote
+from baccarat.game.text import count, quote
 
 MAX_ALARMS_NAMED = 5
 # Past this the curve is not to be trusted, so the words go by the bound.

@@ -12,12 +12,11 @@ from baccarat.cli.options import Json, calls_server
 from baccarat.cli.output import say, say_json, say_table, to_json
 from baccarat.cli.times import From, Period, To, Zone, read_around, read_period, read_zone, show_time
 from baccarat.client.connection import SEARCH_PATIENCE_SECONDS, Connection
-from baccarat.evidence.account import count, signed
 from baccarat.game.cards import Card
 from baccarat.game.outcome import Winner
 from baccarat.game.rules import MONEY_LIMIT
 from baccarat.game.shuffle import MAX_CARDS_DEALT
-from baccarat.game.text import check_id, quote
+from baccarat.game.text import check_id, count, quote, signed
 from baccarat.v1 import game_pb2, round_pb2
 
 DEFAULT_LIMIT = 20

@@ -20,13 +20,12 @@ from baccarat.cli.odds import TableIds, choose_tables, describe_rules, name_rule
 from baccarat.cli.options import Jobs, Json, TablesFile
 from baccarat.cli.output import EXIT_EVIDENCE_FAILS, say, say_json, say_table
 from baccarat.cli.progress import progress
-from baccarat.evidence.account import count
 from baccarat.game.chance import CONFIDENCE
 from baccarat.game.odds import spot_odds
 from baccarat.game.returns import spread_of_slip
 from baccarat.game.slip import SPOTS
 from baccarat.game.tables import Table
-from baccarat.game.text import check_id
+from baccarat.game.text import check_id, count
 from baccarat.house.files import writing_whole
 from baccarat.house.machine import count_cores
 from baccarat.simulation.dealing import CSV_HEADER, play_rounds

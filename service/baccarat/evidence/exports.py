@@ -11,7 +11,6 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from baccarat.evidence import merkle
-from baccarat.evidence.account import count
 from baccarat.evidence.canonical import BadEvidence, Unreadable, parse_json
 from baccarat.evidence.chains import Chains, link_of
 from baccarat.evidence.checkpoints import Checkpoint
@@ -19,7 +18,7 @@ from baccarat.evidence.documents import MAX_DOCUMENT_BYTES, Document
 from baccarat.evidence.findings import Finding, examine, name_receipt
 from baccarat.evidence.keys import TrustedKeys
 from baccarat.evidence.verify import NO_KEY, REPLAY_CHECKS, Check, Status, Verdict, verify_document
-from baccarat.game.text import quote
+from baccarat.game.text import count, quote
 
 EXPORT_FORMAT = "baccarat.export.v1"
 

@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 
 from baccarat.evidence.canonical import BadEvidence, canonical
+from baccarat.evidence.formats.round_v1 import write_dealt
 from baccarat.evidence.keys import TrustedKeys
 from baccarat.evidence.receipts import Receipt
 from baccarat.evidence.records import Record
-from baccarat.evidence.rounds import Round, dealt_fields, rules_from_json
+from baccarat.evidence.rounds import Round, rules_from_json
 from baccarat.game.refusals import Refusal
 from baccarat.game.rules import Wallet
 from baccarat.game.shuffle import commit
@@ -63,10 +64,10 @@ def find_differences(record: Record) -> list[Difference]:
     differences: list[Difference] = []
     try:
         rules.check_stakes(bets)
-        expected = dealt_fields(outcome, rules.settle({bet.spot: bet.stake for bet in bets}, outcome.winner))
+        expected = write_dealt(outcome, rules.settle({bet.spot: bet.stake for bet in bets}, outcome.winner))
     except (Refusal, ValueError) as illegal:
         differences.append(Difference("payouts", "played", f"refused ({illegal})"))
-        expected = dealt_fields(outcome, ()) | {"payouts": record["payouts"]}
+        expected = write_dealt(outcome, ()) | {"payouts": record["payouts"]}
     expected["commitment"] = commit(server_seed)
     for field, value in expected.items():
         if record[field] != value:

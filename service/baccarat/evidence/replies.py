@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import asdict
 from datetime import datetime
 from enum import StrEnum
 from typing import Any
@@ -19,6 +18,9 @@ from baccarat.game.text import quote
 
 _PLAIN_FIELDS = ("round_id", "player_id", "number", "request_id", "table_id", "total_staked", "total_returned", "net")
 _OTHER_FIELDS = ("player_hand", "banker_hand", "winner", "reason", "played_at", "payouts", "balance", "fairness")
+_HAND_FIELDS = ("cards", "points", "faces", "three_faces", "natural")
+_PAYOUT_FIELDS = ("spot", "stake", "result", "commission", "returned")
+_FAIRNESS_FIELDS = ("commitment", "pinned", "server_seed", "client_seed", "next_commitment")
 _REPLY_FIELDS = ("round", "matches", "differences", "account", "commitment", "next_number")
 # Equal to nothing that JSON holds, so a field that the receipt does not bear out always disagrees.
 _NOT_SIGNED = object()
@@ -61,11 +63,17 @@ def in_snake_case(message: dict[str, Any]) -> dict[str, Any]:
 
 def _round_facts(played: Round) -> dict[str, object]:
     return {
-        **{name: getattr(played, name) for name in (*_PLAIN_FIELDS, "played_at", "balance")},
-        **asdict(played.outcome),
-        "payouts": [asdict(payout) for payout in played.payouts],
-        "fairness": asdict(played.fairness),
+        **_fields_of(played, (*_PLAIN_FIELDS, "played_at", "balance")),
+        "player_hand": _fields_of(played.outcome.player_hand, _HAND_FIELDS),
+        "banker_hand": _fields_of(played.outcome.banker_hand, _HAND_FIELDS),
+        **_fields_of(played.outcome, ("winner", "reason")),
+        "payouts": [_fields_of(payout, _PAYOUT_FIELDS) for payout in played.payouts],
+        "fairness": _fields_of(played.fairness, _FAIRNESS_FIELDS),
     }
+
+
+def _fields_of(value: object, names: tuple[str, ...]) -> dict[str, object]:
+    return {name: getattr(value, name) for name in names}
 
 
 def _compare(path: str, shown: object, signed: object) -> Iterator[str]:

@@ -1,19 +1,19 @@
 """A round: its record, read as the game's own values."""
 
 import hashlib
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
 
 import orjson
 
 from baccarat.evidence.canonical import BadEvidence, canonical
+from baccarat.evidence.formats import round_v1
 from baccarat.evidence.receipts import Receipt
 from baccarat.evidence.records import ROUND, Record, kind_of
 from baccarat.game.outcome import Outcome, Winner
-from baccarat.game.rules import GAMES, Game, Payout, Paytable, Price, Result, Rules, Wallet
-from baccarat.game.shuffle import DEAL_VERSION
-from baccarat.game.slip import SPOTS, Slip, Spot
+from baccarat.game.rules import GAMES, Payout, Rules
+from baccarat.game.slip import Slip
 
 _RULES_CACHED = 1024
 
@@ -48,17 +48,7 @@ class Round:
         game = GAMES[rules.game]
         player, banker = game.hand(record["player_cards"]), game.hand(record["banker_cards"])
         outcome = Outcome(player, banker, Winner(record["winner"]), game.decide(player, banker)[1])
-        payouts = tuple(
-            Payout(
-                Spot(paid["spot"]),
-                paid["stake"],
-                Result(paid["result"]),
-                paid["commission"],
-                paid["returned"],
-            )
-            for paid in record["payouts"]
-        )
-        return cls(receipt, rules, outcome, payouts)
+        return cls(receipt, rules, outcome, round_v1.read_payouts(record))
 
     @property
     def round_id(self) -> str:
@@ -125,27 +115,8 @@ class Round:
         return None
 
 
-def dealt_fields(outcome: Outcome, payouts: tuple[Payout, ...]) -> Record:
-    """The fields of a round's record that follow from its seeds, rules and stakes."""
-    return {
-        "player_cards": list(outcome.player_hand.cards),
-        "banker_cards": list(outcome.banker_hand.cards),
-        "winner": str(outcome.winner),
-        "payouts": [
-            {
-                "spot": str(payout.spot),
-                "stake": payout.stake,
-                "result": str(payout.result),
-                "commission": payout.commission,
-                "returned": payout.returned,
-            }
-            for payout in payouts
-        ],
-    }
-
-
 def rules_to_json(rules: Rules) -> Record:
-    return {**asdict(rules), "game": str(rules.game), "wallet": str(rules.wallet), "deal": DEAL_VERSION}
+    return round_v1.write_rules(rules)
 
 
 def rules_from_json(value: Record) -> Rules:
@@ -159,13 +130,4 @@ def id_of_rules(value: Record) -> str:
 
 @lru_cache(maxsize=_RULES_CACHED)
 def _rules_from_bytes(data: bytes) -> Rules:
-    value = orjson.loads(data)
-    return Rules(
-        game=Game(value["game"]),
-        decks=value["decks"],
-        wallet=Wallet(value["wallet"]),
-        min_stake=value["min_stake"],
-        max_stake=value["max_stake"],
-        stake_step=value["stake_step"],
-        paytable=Paytable(*(Price(**value["paytable"][spot]) for spot in SPOTS)),
-    )
+    return round_v1.read_rules(orjson.loads(data))

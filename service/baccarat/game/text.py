@@ -77,3 +77,11 @@ def quote(value: object) -> str:
     """A user's value for a message: quoted, escaped and short."""
     text = f'"{printable(value)}"' if isinstance(value, str) else printable(repr(value))
     return text if len(text) <= MAX_QUOTED_CHARACTERS else text[:MAX_QUOTED_CHARACTERS] + "…"
+
+
+def signed(amount: int) -> str:
+    return f"{amount:+,}".replace("-", "−") if amount else "0"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 
 from baccarat.evidence.clock import format_time, new_id
+from baccarat.evidence.formats.round_v1 import write_dealt
 from baccarat.evidence.receipts import Receipt
 from baccarat.evidence.records import CANCELLATION, LOSS, ROUND, Record
-from baccarat.evidence.rounds import Round, dealt_fields, id_of_rules, rules_to_json
+from baccarat.evidence.rounds import Round, id_of_rules, rules_to_json
 from baccarat.game.refusals import Cause, Refusal
 from baccarat.game.rules import Wallet
 from baccarat.game.slip import Slip
@@ -211,7 +212,7 @@ def _deal(batch: Batch, player: Player, slip: Slip, served: ServedTable) -> Roun
         "server_seed": server_seed.hex(),
         "client_seed": slip.client_seed,
         "next_commitment": player.commitment,
-        **dealt_fields(outcome, payouts),
+        **write_dealt(outcome, payouts),
         "balance": player.balance if keeps_credits else None,
     }
     played = Round(Receipt.sign(record, batch.keyring.signing_key), rules, outcome, payouts)

@@ -9,8 +9,9 @@ from sqlalchemy import Connection
 from baccarat.evidence.checkpoints import Checkpoint
 from baccarat.evidence.clock import now_us
 from baccarat.evidence.documents import Document
+from baccarat.evidence.formats.events_v1 import MAX_ABANDONED
 from baccarat.evidence.receipts import Receipt
-from baccarat.evidence.records import CANCELLATION, LOSS, MAX_ABANDONED, RECOVERY, ROUND, Record, id_of
+from baccarat.evidence.records import CANCELLATION, LOSS, RECOVERY, ROUND, Record, id_of
 from baccarat.evidence.recoveries import abandons, signed_recoveries, tree_of
 from baccarat.game.text import check_author
 from baccarat.house import sealing

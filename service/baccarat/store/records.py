@@ -8,6 +8,7 @@ from sqlalchemy import Column, ColumnElement, Connection, Select, Table, Uuid, a
 from sqlalchemy.dialects import postgresql, sqlite
 
 from baccarat.evidence.canonical import canonical
+from baccarat.evidence.formats.round_v1 import SPOTS
 from baccarat.evidence.receipts import Receipt
 from baccarat.evidence.records import LOSS, ROUND, RULES, Record
 from baccarat.evidence.rounds import id_of_rules
@@ -15,14 +16,13 @@ from baccarat.game.rules import result_of
 from baccarat.store import schema
 from baccarat.store.location import is_postgres
 
-_SPOTS = ("player", "banker", "tie")
 _PAYOUT_PARTS = ("stake", "commission", "returned")
-_PAYOUT_COLUMNS = {spot: tuple(f"{spot}_{part}" for part in _PAYOUT_PARTS) for spot in _SPOTS}
+_PAYOUT_COLUMNS = {spot: tuple(f"{spot}_{part}" for part in _PAYOUT_PARTS) for spot in SPOTS}
 _NO_PAYOUTS = {column: None for columns in _PAYOUT_COLUMNS.values() for column in columns}
 _RULES_FIELDS = ("game", "deal", "decks", "wallet", "min_stake", "max_stake", "stake_step")
 _RULES_COLUMNS = (
     *_RULES_FIELDS,
-    *(f"{spot}_{part}" for spot in _SPOTS for part in ("pays", "commission_bps")),
+    *(f"{spot}_{part}" for spot in SPOTS for part in ("pays", "commission_bps")),
 )
 _ROUND_FIELDS = (
     *("round_id", "player_id", "number", "request_id", "played_at", "table_id", "commitment", "pinned"),
@@ -152,7 +152,7 @@ def _round_receipt(origin: str, row: Sequence[Any]) -> Receipt:
     record["player_cards"] = str(record["player_cards"]).split(" ")
     record["banker_cards"] = str(record["banker_cards"]).split(" ")
     payouts = []
-    for index, spot in enumerate(_SPOTS):
+    for index, spot in enumerate(SPOTS):
         stake, commission, returned = row[_PAYOUTS_AT + 3 * index : _PAYOUTS_AT + 3 * index + 3]
         if not (stake is None and commission is None and returned is None):
             result = str(result_of(spot, record["winner"]))
@@ -180,7 +180,7 @@ def _event_receipt(origin: str, record_type: str, row: Record) -> Receipt:
 
 def _rules_of(columns: Sequence[Any]) -> Record:
     prices = iter(columns[len(_RULES_FIELDS) :])
-    paytable = {spot: {"pays": next(prices), "commission_bps": next(prices)} for spot in _SPOTS}
+    paytable = {spot: {"pays": next(prices), "commission_bps": next(prices)} for spot in SPOTS}
     return dict(zip(_RULES_FIELDS, columns, strict=False), paytable=paytable)
 
 

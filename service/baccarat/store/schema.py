@@ -20,7 +20,7 @@ from sqlalchemy.schema import SchemaItem
 from sqlalchemy.types import TypeEngine
 
 from baccarat.evidence import records
-from baccarat.game.slip import SPOTS
+from baccarat.evidence.formats.round_v1 import SPOTS
 from baccarat.store.columns import BASE64, HEX, JSON, NAME, TIME, UUID
 
 metadata = MetaData()

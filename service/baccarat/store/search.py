@@ -7,12 +7,12 @@ from datetime import datetime
 from sqlalchemy import BigInteger, ColumnElement, Connection, func, literal
 
 from baccarat.evidence.clock import first_id_at, to_microseconds
+from baccarat.evidence.formats.round_v1 import SPOTS
 from baccarat.evidence.receipts import Receipt
 from baccarat.evidence.records import ROUND
 from baccarat.game.cards import Card
 from baccarat.game.outcome import Winner
 from baccarat.game.rules import Wallet
-from baccarat.game.slip import SPOTS
 from baccarat.store import records, schema
 
 

@@ -1,0 +1,1 @@
+"""One module for each released format. What these write and accept never changes."""

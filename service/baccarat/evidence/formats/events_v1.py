@@ -1,0 +1,108 @@
+"""The shapes of the version 1 records that are not rounds."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from baccarat.evidence.formats.fields import Count, Exact, Hash, Id, Positive, Signed, Text, Time
+from baccarat.evidence.formats.round_v1 import RulesShape
+
+MAX_ABANDONED = 1000
+MAX_KEPT_RECEIPT_CHARACTERS = 256 * 1024
+
+
+class EventShape(Exact):
+    """What every record but a round starts with."""
+
+    type: Text
+    origin: Text
+    record_id: Id
+    recorded_at: Time
+
+
+class CommitmentShape(EventShape):
+    """Announces the commitment for round `number`, when no round of the player's did."""
+
+    player_id: Text
+    number: Positive
+    commitment: Hash
+    retired_commitment: Hash | None
+
+
+class KeyShape(EventShape):
+    """A key came into the keys file. A seed key is secret, so only its id is given."""
+
+    purpose: Literal["signing", "seed"]
+    added_key_id: Text
+    verifier_key: Text | None
+
+
+class ChangeShape(EventShape):
+    """What somebody decided: who, and why."""
+
+    actor: Text
+    reason: Text
+
+
+class TransferShape(ChangeShape):
+    """`change` was added to the player's credits, which left `balance`."""
+
+    player_id: Text
+    request_id: Text
+    kind: Literal["buy-in", "cash-out", "correction"]
+    change: Signed
+    balance: Count
+    corrected_round_id: Id | None
+
+
+class CancellationShape(EventShape):
+    """The request id has played no round, and never will."""
+
+    player_id: Text
+    request_id: Text
+    actor: Text
+
+
+class RulesChangeShape(ChangeShape):
+    """A replica began to serve a table under other rules than the last that were logged for it."""
+
+    table_id: Text
+    rules: RulesShape
+    min_interval_ms: Count
+
+
+class TableStatusShape(ChangeShape):
+    """A null `table_id` stands for all play."""
+
+    table_id: Text | None
+    open: bool
+
+
+class PlayerStatusShape(ChangeShape):
+    player_id: Text
+    suspended: bool
+
+
+class TreeShape(Exact):
+    size: Count
+    root: Hash
+
+
+class RecoveryShape(ChangeShape):
+    """The database was restored, and no longer extends the `abandoned` checkpoints, which were signed before."""
+
+    abandoned: Annotated[list[TreeShape], Field(max_length=MAX_ABANDONED)]
+    lost_records: Count
+
+
+class LossShape(EventShape):
+    """A restore lost the record whose signed `receipt` this keeps.
+
+    For a round, the player's request id is given, and never plays again. It is null for any other record, and for
+    a round whose request id had already been played or cancelled again.
+    """
+
+    lost_record_id: Id
+    receipt: Annotated[str, Field(max_length=MAX_KEPT_RECEIPT_CHARACTERS)]
+    player_id: Text | None
+    request_id: Text | None
