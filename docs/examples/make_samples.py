@@ -11,7 +11,7 @@ from http.client import HTTPConnection
 from pathlib import Path
 
 from baccarat.api.access import Role, new_api_key
-from baccarat.house.keyring import Keyring
+from baccarat.house.keys.keyring import Keyring
 from tests.support.server import Server
 from tests.support.waiting import wait_until
 

@@ -5,72 +5,72 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from baccarat.api.access import Access as Access
-    from baccarat.api.grpc_services import add_services as add_services
+    from baccarat.api.transport.grpc_services import add_services as add_services
+    from baccarat.base.refusals import Cause as Cause
+    from baccarat.base.refusals import Refusal as Refusal
     from baccarat.client.client import Checked as Checked
     from baccarat.client.client import Client as Client
     from baccarat.client.connection import CallError as CallError
     from baccarat.client.connection import Connection as Connection
-    from baccarat.evidence.account import narrate as narrate
     from baccarat.evidence.canonical import BadEvidence as BadEvidence
     from baccarat.evidence.canonical import Unreadable as Unreadable
-    from baccarat.evidence.checkpoints import Checkpoint as Checkpoint
-    from baccarat.evidence.checkpoints import Proof as Proof
-    from baccarat.evidence.documents import Document as Document
+    from baccarat.evidence.files.documents import Document as Document
+    from baccarat.evidence.log.checkpoints import Checkpoint as Checkpoint
+    from baccarat.evidence.log.checkpoints import Proof as Proof
+    from baccarat.evidence.narration import narrate as narrate
     from baccarat.evidence.receipts import Receipt as Receipt
     from baccarat.evidence.replay import Replay as Replay
     from baccarat.evidence.rounds import Round as Round
     from baccarat.evidence.verify import Verdict as Verdict
     from baccarat.evidence.verify import verify as verify
     from baccarat.game.outcome import Winner as Winner
-    from baccarat.game.refusals import Cause as Cause
-    from baccarat.game.refusals import Refusal as Refusal
     from baccarat.game.slip import Bet as Bet
     from baccarat.game.slip import Slip as Slip
     from baccarat.game.slip import Spot as Spot
     from baccarat.game.tables import Table as Table
     from baccarat.game.transfer import Transfer as Transfer
     from baccarat.game.transfer import TransferKind as TransferKind
-    from baccarat.house.credits import Transferred as Transferred
-    from baccarat.house.files import load_tables as load_tables
     from baccarat.house.house import Health as Health
     from baccarat.house.house import House as House
+    from baccarat.house.keys.tokens import PlayerToken as PlayerToken
     from baccarat.house.opening import open_house as open_house
-    from baccarat.house.pages import Page as Page
-    from baccarat.house.play import Cancellation as Cancellation
-    from baccarat.house.play import Played as Played
-    from baccarat.house.play import Seat as Seat
-    from baccarat.house.tokens import PlayerToken as PlayerToken
+    from baccarat.house.paging import Page as Page
+    from baccarat.house.play.credits import Transferred as Transferred
+    from baccarat.house.play.orders import Cancellation as Cancellation
+    from baccarat.house.play.orders import Played as Played
+    from baccarat.house.play.orders import Seat as Seat
+    from baccarat.house.tables import load_tables as load_tables
     from baccarat.store.errors import StoreError as StoreError
-    from baccarat.store.search import RoundFilter as RoundFilter
+    from baccarat.store.queries.search import RoundFilter as RoundFilter
 
 # Loaded on first use, so that a verifier imports neither gRPC nor a database driver.
 _EXPORTS = {
     "api.access": ("Access",),
-    "api.grpc_services": ("add_services",),
+    "api.transport.grpc_services": ("add_services",),
     "client.client": ("Checked", "Client"),
     "client.connection": ("CallError", "Connection"),
-    "evidence.account": ("narrate",),
+    "evidence.narration": ("narrate",),
     "evidence.canonical": ("BadEvidence", "Unreadable"),
-    "evidence.checkpoints": ("Checkpoint", "Proof"),
-    "evidence.documents": ("Document",),
+    "evidence.log.checkpoints": ("Checkpoint", "Proof"),
+    "evidence.files.documents": ("Document",),
     "evidence.receipts": ("Receipt",),
     "evidence.replay": ("Replay",),
     "evidence.rounds": ("Round",),
     "evidence.verify": ("Verdict", "verify"),
     "game.outcome": ("Winner",),
-    "game.refusals": ("Cause", "Refusal"),
+    "base.refusals": ("Cause", "Refusal"),
     "game.slip": ("Bet", "Slip", "Spot"),
     "game.tables": ("Table",),
     "game.transfer": ("Transfer", "TransferKind"),
-    "house.credits": ("Transferred",),
-    "house.files": ("load_tables",),
+    "house.play.credits": ("Transferred",),
+    "house.tables": ("load_tables",),
     "house.house": ("Health", "House"),
     "house.opening": ("open_house",),
-    "house.pages": ("Page",),
-    "house.play": ("Cancellation", "Played", "Seat"),
-    "house.tokens": ("PlayerToken",),
+    "house.paging": ("Page",),
+    "house.play.orders": ("Cancellation", "Played", "Seat"),
+    "house.keys.tokens": ("PlayerToken",),
     "store.errors": ("StoreError",),
-    "store.search": ("RoundFilter",),
+    "store.queries.search": ("RoundFilter",),
 }
 _MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}
 

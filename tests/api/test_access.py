@@ -10,8 +10,8 @@ import pytest
 
 from baccarat.api.access import Role, new_api_key
 from baccarat.api.calls import SERVICES
-from baccarat.house.keyring import Keyring, Purpose
-from baccarat.house.tokens import issue_token
+from baccarat.house.keys.keyring import Keyring, Purpose
+from baccarat.house.keys.tokens import issue_token
 from tests.support.ports import PROTOCOLS, ask
 from tests.support.server import Server, run
 from tests.support.site import ORIGIN, Site

@@ -11,7 +11,7 @@ import psycopg
 
 from baccarat.api.access import Role, new_api_key
 from baccarat.evidence.rounds import id_of_rules, rules_to_json
-from baccarat.house.files import load_tables
+from baccarat.house.tables import load_tables
 from baccarat.store.migrate import migrate
 from tests.support.server import Server
 from tests.support.site import Site, buy_in

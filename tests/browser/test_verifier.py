@@ -9,13 +9,13 @@ from dataclasses import asdict
 
 import pytest
 
-from baccarat.evidence import merkle
 from baccarat.evidence.canonical import Unreadable
-from baccarat.evidence.checkpoints import Checkpoint, Proof
 from baccarat.evidence.keys import SigningKey
+from baccarat.evidence.log import merkle
+from baccarat.evidence.log.checkpoints import Checkpoint, Proof
 from baccarat.evidence.receipts import Receipt
 from baccarat.evidence.verify import verify
-from baccarat.game import punto_banco, three_card
+from baccarat.game.games import punto_banco, three_card
 from baccarat.game.tables import DEFAULT_TABLES
 from tests.support.programs import CHECKOUT
 from tests.support.site import vector

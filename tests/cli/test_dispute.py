@@ -10,12 +10,12 @@ from zoneinfo import ZoneInfo
 import grpc
 import pytest
 
+from baccarat.base.text import signed
 from baccarat.client.connection import Connection
-from baccarat.evidence.account import narrate
+from baccarat.evidence.narration import narrate
 from baccarat.evidence.receipts import Receipt
 from baccarat.evidence.rounds import Round
 from baccarat.game.cards import card_name
-from baccarat.game.text import signed
 from baccarat.v1 import audit_pb2, audit_pb2_grpc
 from tests.docs.pages import blocks
 from tests.support.calls import BANKER, TIE, play_request

@@ -11,10 +11,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from baccarat.cli.spreadsheet import Sheet, keep_text
+from baccarat.cli.render.spreadsheet import Sheet, keep_text
 from baccarat.client.connection import Connection
 from baccarat.client.feed import stream_records
-from baccarat.evidence.checkpoints import Checkpoint
+from baccarat.evidence.log.checkpoints import Checkpoint
 from baccarat.v1 import audit_pb2, audit_pb2_grpc, round_pb2
 from tests.support.calls import BANKER, TIE, play_request
 from tests.support.server import Server, run

@@ -9,8 +9,8 @@ from fractions import Fraction
 
 import pytest
 
-from baccarat.game import punto_banco
 from baccarat.game.cards import DECK
+from baccarat.game.games import punto_banco
 from tests.support.server import environment, run
 
 EIGHT_DECKS = '\ufeff[tables."<b>shoe"]\r\ngame = "Punto-Banco"\r\ndecks = 8\r\n'

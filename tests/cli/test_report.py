@@ -7,11 +7,11 @@ import pytest
 
 from baccarat import Spot
 from baccarat.api.access import Role, new_api_key
-from baccarat.cli.report_words import conclude
+from baccarat.cli.render.report_words import conclude
 from baccarat.client.connection import Connection
-from baccarat.game.drift import assess
+from baccarat.game.odds.drift import assess
+from baccarat.game.odds.returns import Figures
 from baccarat.game.outcome import Winner
-from baccarat.game.returns import Figures
 from baccarat.house.reports import PAGE_ROWS
 from baccarat.store.migrate import migrate
 from baccarat.v1 import audit_pb2

@@ -4,7 +4,7 @@ import pytest
 import typer
 
 from baccarat.cli.main import build_app
-from baccarat.house.keyring import Keyring
+from baccarat.house.keys.keyring import Keyring
 from tests.support.server import Server, run
 from tests.support.site import ORIGIN
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from baccarat.cli.times import Period, read_around, read_period, read_zone, show_time
+from baccarat.cli.read.times import Period, read_around, read_period, read_zone, show_time
 
 BERLIN = read_zone("Europe/Berlin")
 

@@ -7,9 +7,9 @@ import pytest
 from typer.testing import CliRunner
 
 from baccarat import BadEvidence, Unreadable
-from baccarat.cli.evidence_files import load_checkpoint, load_documents
 from baccarat.cli.main import build_app
-from baccarat.evidence.documents import MAX_DOCUMENT_BYTES
+from baccarat.cli.read.evidence_files import load_checkpoint, load_documents
+from baccarat.evidence.files.documents import MAX_DOCUMENT_BYTES
 from baccarat.evidence.keys import TrustedKeys
 from tests.evidence.samples import DOCUMENTS, EVIDENCE, EXPORT, KEYS, LOG, RECEIPT, SELECTION, STRANGER, TRUSTED
 from tests.support.server import BACCARAT, environment

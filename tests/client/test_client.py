@@ -3,7 +3,7 @@
 import pytest
 
 from baccarat import BadEvidence, CallError, Client, Connection, Refusal, Spot
-from baccarat.house.keyring import Keyring
+from baccarat.house.keys.keyring import Keyring
 from baccarat.v1 import admin_pb2
 from tests.support.calls import play_request
 from tests.support.programs import free_port

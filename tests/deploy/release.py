@@ -4,8 +4,8 @@ from contextlib import ExitStack, contextmanager
 
 from baccarat.api.access import Role, new_api_key
 from baccarat.client.connection import Connection
-from baccarat.evidence.checkpoints import Checkpoint
-from baccarat.house.keyring import Keyring
+from baccarat.evidence.log.checkpoints import Checkpoint
+from baccarat.house.keys.keyring import Keyring
 from baccarat.v1 import audit_pb2
 from tests.deploy.control_plane import Namespace
 from tests.deploy.helm import CHART, LEAST_VALUES, Helm

@@ -5,9 +5,9 @@ import subprocess
 
 import pytest
 
-from baccarat.cli.keepers import ConfigMapKeeper, KeeperBusy
-from baccarat.evidence.checkpoints import Checkpoint
+from baccarat.cli.checkpoint_storage import ConfigMapKeeper, KeeperBusy
 from baccarat.evidence.keys import TrustedKeys
+from baccarat.evidence.log.checkpoints import Checkpoint
 from tests.deploy.control_plane import ApiError
 from tests.deploy.helm import LEAST_VALUES
 from tests.support.audits import play_some

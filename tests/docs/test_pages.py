@@ -15,8 +15,8 @@ from baccarat.api.calls import CALLS
 from baccarat.api.errors import CODES
 from baccarat.cli.main import build_app
 from baccarat.evidence.records import ROUND, SHAPES
-from baccarat.game import punto_banco
-from baccarat.game.odds import spot_odds
+from baccarat.game.games import punto_banco
+from baccarat.game.odds.exact import spot_odds
 from baccarat.game.rules import Price
 from baccarat.game.tables import DEFAULT_TABLES
 from tests.docs.pages import FENCE, PAGES, blocks, read

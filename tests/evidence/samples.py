@@ -7,13 +7,13 @@ from hashlib import sha256
 from google.protobuf.json_format import MessageToDict
 
 from baccarat import Receipt, Round, narrate
-from baccarat.api.messages import round_message
-from baccarat.evidence import merkle
-from baccarat.evidence.checkpoints import Checkpoint, Proof
-from baccarat.evidence.documents import Document
-from baccarat.evidence.exports import end_line, header_line
+from baccarat.api.messages.rounds import round_message
+from baccarat.evidence.files.documents import Document
+from baccarat.evidence.files.exports import end_line, header_line
 from baccarat.evidence.formats.round_v1 import write_dealt
 from baccarat.evidence.keys import SigningKey, TrustedKeys
+from baccarat.evidence.log import merkle
+from baccarat.evidence.log.checkpoints import Checkpoint, Proof
 from baccarat.evidence.records import COMMITMENT, KEY, ROUND
 from baccarat.evidence.rounds import rules_to_json
 from baccarat.game.rules import Game

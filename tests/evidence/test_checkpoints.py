@@ -5,9 +5,9 @@ import pytest
 
 from baccarat import BadEvidence, Unreadable
 from baccarat.evidence.canonical import to_base64
-from baccarat.evidence.checkpoints import MAX_NOTE_CHARACTERS, MAX_SIGNATURES, Checkpoint, Proof
-from baccarat.evidence.documents import read_checkpoint
+from baccarat.evidence.files.documents import read_checkpoint
 from baccarat.evidence.keys import SigningKey, TrustedKeys
+from baccarat.evidence.log.checkpoints import MAX_NOTE_CHARACTERS, MAX_SIGNATURES, Checkpoint, Proof
 from tests.evidence.samples import DOCUMENTS, EVIDENCE, LOG, ORIGIN, RECEIPT, SIGNER, STRANGER, TRUSTED
 
 CHECKPOINT, NOTE, PROOF = LOG.checkpoint, LOG.checkpoint.text, str(EVIDENCE.proof)

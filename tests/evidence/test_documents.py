@@ -6,7 +6,7 @@ import pytest
 from google.protobuf.json_format import MessageToJson
 
 from baccarat import Unreadable, verify
-from baccarat.evidence.documents import MAX_DOCUMENT_BYTES, read_document
+from baccarat.evidence.files.documents import MAX_DOCUMENT_BYTES, read_document
 from tests.evidence.samples import DOCUMENTS, EVIDENCE, KEYS, LOG, RECEIPT, REPLIES, changed, having, nodes
 
 ROUND_REPLY, SEAT_REPLY, EVIDENCE_FILE = DOCUMENTS["Round"], DOCUMENTS["SeatPlayer, new"], DOCUMENTS["evidence"]

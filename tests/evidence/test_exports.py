@@ -4,8 +4,8 @@ from itertools import combinations
 import pytest
 
 from baccarat import Receipt, Unreadable
-from baccarat.evidence.documents import MAX_DOCUMENT_BYTES, Document
-from baccarat.evidence.exports import end_line, header_line, is_export, verify_export
+from baccarat.evidence.files.documents import MAX_DOCUMENT_BYTES, Document
+from baccarat.evidence.files.exports import end_line, header_line, is_export, verify_export
 from baccarat.evidence.findings import name_receipt
 from baccarat.evidence.keys import SigningKey, TrustedKeys
 from tests.evidence.samples import (

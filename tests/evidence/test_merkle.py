@@ -5,7 +5,7 @@ from hashlib import sha256
 import pytest
 
 from baccarat import BadEvidence
-from baccarat.evidence import merkle
+from baccarat.evidence.log import merkle
 
 LARGEST = 34
 DATA = [f"record {index}".encode() for index in range(LARGEST)]

@@ -9,10 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from baccarat import BadEvidence, Receipt, Unreadable, verify
-from baccarat.evidence.checkpoints import Checkpoint, Proof
-from baccarat.evidence.documents import read_checkpoint, read_document
-from baccarat.evidence.exports import Export, verify_export
+from baccarat.evidence.files.documents import read_checkpoint, read_document
+from baccarat.evidence.files.exports import Export, verify_export
 from baccarat.evidence.keys import VerifierKey
+from baccarat.evidence.log.checkpoints import Checkpoint, Proof
 from tests.evidence.samples import (
     DOCUMENTS,
     EVIDENCE,

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from baccarat import Receipt, Round, Unreadable, narrate, verify
+from baccarat.base.clock import first_id_at, new_id
 from baccarat.evidence.canonical import canonical
-from baccarat.evidence.clock import first_id_at, new_id
 from baccarat.evidence.formats.round_v1 import write_dealt
 from baccarat.evidence.keys import SigningKey, VerifierKey
 from baccarat.evidence.rounds import rules_to_json

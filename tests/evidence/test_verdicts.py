@@ -6,8 +6,8 @@ from dataclasses import replace
 import pytest
 
 from baccarat import Receipt, Unreadable, verify
-from baccarat.evidence.checkpoints import Checkpoint
-from baccarat.evidence.documents import Document
+from baccarat.evidence.files.documents import Document
+from baccarat.evidence.log.checkpoints import Checkpoint
 from tests.evidence.samples import EVIDENCE, KEYS, LOG, RECEIPT, SIGNER, STRANGER, Log, having, played
 
 KEPT = {"commitment": RECEIPT.record["commitment"], "client_seed": "lucky"}

@@ -4,9 +4,9 @@ import sys
 from dataclasses import replace
 
 from baccarat.cli.main import main
-from baccarat.store import players
 from baccarat.store.database import Database, Lane
 from baccarat.store.errors import StoreUnavailable
+from baccarat.store.queries import players
 
 
 def answer_without_commit():

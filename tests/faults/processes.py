@@ -7,7 +7,7 @@ import subprocess
 import psutil
 
 from baccarat.client.connection import Connection
-from baccarat.evidence.checkpoints import Checkpoint
+from baccarat.evidence.log.checkpoints import Checkpoint
 from tests.faults.databases import NAME, USER
 from tests.support.server import BACCARAT, Server, environment
 

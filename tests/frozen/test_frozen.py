@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 
 from baccarat import Cause
-from baccarat.evidence.documents import read_checkpoint
+from baccarat.evidence.files.documents import read_checkpoint
 from baccarat.evidence.records import SHAPES
-from baccarat.house.audit_state import AuditState
-from baccarat.house.keyring import Keyring
+from baccarat.house.audit.state import AuditState
+from baccarat.house.keys.keyring import Keyring
 from baccarat.store.migrate import migrate
 from tests.support.audits import findings_of, play_some, read_feed, recoveries_of
 from tests.support.server import Server, run

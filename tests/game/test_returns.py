@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from baccarat.game.chance import Spread
-from baccarat.game.drift import Verdict, assess
-from baccarat.game.odds import chances
+from baccarat.game.odds.chance import Spread
+from baccarat.game.odds.drift import Verdict, assess
+from baccarat.game.odds.exact import chances
+from baccarat.game.odds.returns import Figures, Report, TableDay, spread_of_slip
 from baccarat.game.outcome import Winner
-from baccarat.game.returns import Figures, Report, TableDay, spread_of_slip
 from baccarat.game.slip import Spot
 from baccarat.game.tables import DEFAULT_TABLES
 

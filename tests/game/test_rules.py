@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from baccarat.game import punto_banco, three_card
 from baccarat.game.cards import DECK
-from baccarat.game.odds import count_deals, spot_odds
+from baccarat.game.games import punto_banco, three_card
+from baccarat.game.odds.exact import count_deals, spot_odds
 from baccarat.game.outcome import Winner
 from baccarat.game.rules import GAMES, Game
 from baccarat.game.shuffle import commit, shuffle

@@ -11,7 +11,7 @@ from scipy import stats
 
 from baccarat.game import rules as rules_module
 from baccarat.game.cards import DECK
-from baccarat.game.odds import chances
+from baccarat.game.odds.exact import chances
 from baccarat.game.rules import Rules
 from baccarat.game.shuffle import shuffle
 from baccarat.game.slip import SPOTS

@@ -5,13 +5,14 @@ from collections import Counter
 
 from sqlalchemy import insert
 
-from baccarat.evidence.clock import format_time, new_id, to_microseconds
+from baccarat.base.clock import format_time, new_id, to_microseconds
 from baccarat.evidence.rounds import id_of_rules, rules_to_json
-from baccarat.game.odds import chances
-from baccarat.game.returns import Figures, spread_of_slip
+from baccarat.game.odds.exact import chances
+from baccarat.game.odds.returns import Figures, spread_of_slip
 from baccarat.game.slip import SPOTS
-from baccarat.store import records, schema
+from baccarat.store import schema
 from baccarat.store.location import transaction
+from baccarat.store.queries import records
 
 UNREAD = {
     **dict.fromkeys(["commitment", "server_seed", "next_commitment", "key_id"], "00"),

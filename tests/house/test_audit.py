@@ -7,14 +7,16 @@ from types import SimpleNamespace
 import pytest
 
 from baccarat import Document, Receipt
-from baccarat.evidence.clock import new_id, now_us
+from baccarat.base.clock import new_id, now_us
 from baccarat.game.tables import DEFAULT_TABLES
-from baccarat.house import audit_leaves
-from baccarat.house.batch import Batch
-from baccarat.house.keyring import Keyring
-from baccarat.house.play import PlayOrder, ServedTable
-from baccarat.store import log, records, schema
+from baccarat.house.audit import leaves as audit_leaves
+from baccarat.house.keys.keyring import Keyring
+from baccarat.house.play.batch import Batch
+from baccarat.house.play.orders import PlayOrder
+from baccarat.house.tables import ServedTable
+from baccarat.store import schema
 from baccarat.store.location import connect, transaction
+from baccarat.store.queries import log, records
 from tests.support.audits import findings_of, play_some
 from tests.support.site import ORIGIN, slip
 

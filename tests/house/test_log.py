@@ -6,13 +6,14 @@ from contextlib import aclosing
 import pytest
 
 from baccarat import Cause, Refusal, RoundFilter, StoreError, verify
-from baccarat.evidence import merkle
+from baccarat.evidence.log import merkle
 from baccarat.evidence.records import id_of
-from baccarat.house import log as house_log
-from baccarat.house.batch import Batch
-from baccarat.house.play import PlayOrder, ServedTable
-from baccarat.store import log
+from baccarat.house.log import reading as house_log
+from baccarat.house.play.batch import Batch
+from baccarat.house.play.orders import PlayOrder
+from baccarat.house.tables import ServedTable
 from baccarat.store.location import connect, transaction
+from baccarat.store.queries import log
 from tests.support.audits import findings_of, play_some, read_feed
 from tests.support.site import cause_of, slip
 

@@ -4,7 +4,7 @@ import stat
 import pytest
 
 from baccarat import StoreError, open_house
-from baccarat.house.keyring import Keyring, KeysError, Purpose
+from baccarat.house.keys.keyring import Keyring, KeysError, Purpose
 from tests.support.postgres import Postgres
 from tests.support.server import run
 from tests.support.site import ORIGIN, Site, slip

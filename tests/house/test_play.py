@@ -6,7 +6,7 @@ import pytest
 from baccarat import Cause, Refusal, verify
 from baccarat.game.rules import Price
 from baccarat.game.tables import DEFAULT_TABLES
-from baccarat.house import play
+from baccarat.house.play import orders as play
 from tests.support.site import slip
 
 

@@ -5,13 +5,13 @@ from datetime import UTC, date, datetime, timedelta
 import pytest
 
 from baccarat import Cause, Refusal, Spot
-from baccarat.evidence.clock import to_microseconds
+from baccarat.base.clock import to_microseconds
+from baccarat.game.odds.returns import Figures, Report
 from baccarat.game.outcome import Winner
-from baccarat.game.returns import Figures, Report
 from baccarat.game.rules import Price
 from baccarat.game.tables import DEFAULT_TABLES, MAX_STAKE
 from baccarat.house import reports
-from baccarat.store.search import RoundFilter
+from baccarat.store.queries.search import RoundFilter
 from tests.house.made_up_rounds import MadeUpRounds
 from tests.support.site import slip
 

@@ -13,7 +13,7 @@ import rfc8785
 
 from baccarat.client.connection import Connection
 from baccarat.evidence.keys import SigningKey
-from baccarat.house.keyring import Keyring, Purpose, SecretKey
+from baccarat.house.keys.keyring import Keyring, Purpose, SecretKey
 from baccarat.v1 import audit_pb2
 from tests.support.calls import play_request
 from tests.support.programs import find_go_libraries, find_program

@@ -3,7 +3,7 @@
 import asyncio
 
 from baccarat.evidence.keys import TrustedKeys
-from baccarat.house.audit import Audit
+from baccarat.house.audit.whole import Audit
 from tests.support.site import slip
 
 

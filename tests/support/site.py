@@ -12,7 +12,7 @@ import pytest
 
 from baccarat import Bet, Refusal, Slip, Spot, Transfer, TransferKind, open_house
 from baccarat.game.tables import DEFAULT_TABLES
-from baccarat.house.keyring import Keyring
+from baccarat.house.keys.keyring import Keyring
 from baccarat.store.location import locate
 
 ORIGIN = "baccarat.example/test"

@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 
+from baccarat.base.refusals import Cause, Refusal
+from baccarat.base.text import check_text
 from baccarat.evidence.rounds import Round
-from baccarat.game.refusals import Cause, Refusal
 from baccarat.game.rules import Rules, Wallet
-from baccarat.game.text import check_text
 
 MAX_CREDENTIAL_CHARACTERS = 2048
 

@@ -8,8 +8,8 @@ from google.protobuf.descriptor import MethodDescriptor
 from google.protobuf.message import Message
 from google.protobuf.message_factory import GetMessageClass
 
-from baccarat.api import admin_handlers, audit_handlers, game_handlers, report_handlers
 from baccarat.api.access import Caller, Role
+from baccarat.api.handlers import admin, audit, game, report
 from baccarat.house.house import House
 from baccarat.v1 import admin_pb2, audit_pb2, game_pb2
 
@@ -29,24 +29,24 @@ _AUDIT = frozenset({Role.AUDIT, Role.ADMIN})
 _ADMIN = frozenset({Role.ADMIN})
 
 _HANDLERS: dict[str, tuple[Handler, frozenset[Role] | None]] = {
-    "ListTables": (game_handlers.list_tables, _PLAY | _AUDIT),
-    "SeatPlayer": (game_handlers.seat_player, _PLAY),
-    "PlayRound": (game_handlers.play_round, _PLAY),
-    "PlayRounds": (game_handlers.play_rounds, _PLAY),
-    "CancelRequest": (game_handlers.cancel_request, _PLAY),
-    "GetRound": (game_handlers.get_round, _PLAY | _AUDIT),
-    "ListRounds": (game_handlers.list_rounds, _PLAY | _AUDIT),
-    "ReplayRound": (audit_handlers.replay_round, _PLAY | _AUDIT),
-    "ListKeys": (audit_handlers.list_keys, _PUBLIC),
-    "GetCheckpoint": (audit_handlers.get_checkpoint, _PUBLIC),
-    "GetProof": (audit_handlers.get_proof, _PLAY | _AUDIT),
-    "GetConsistencyProof": (audit_handlers.get_consistency_proof, _PUBLIC),
-    "StreamRecords": (audit_handlers.stream_records, _AUDIT),
-    "GetReport": (report_handlers.get_report, _AUDIT),
-    "TransferCredits": (admin_handlers.transfer_credits, _ADMIN),
-    "IssuePlayerToken": (admin_handlers.issue_player_token, _ADMIN),
-    "SetTableStatus": (admin_handlers.set_table_status, _ADMIN),
-    "SetPlayerStatus": (admin_handlers.set_player_status, _ADMIN),
+    "ListTables": (game.list_tables, _PLAY | _AUDIT),
+    "SeatPlayer": (game.seat_player, _PLAY),
+    "PlayRound": (game.play_round, _PLAY),
+    "PlayRounds": (game.play_rounds, _PLAY),
+    "CancelRequest": (game.cancel_request, _PLAY),
+    "GetRound": (game.get_round, _PLAY | _AUDIT),
+    "ListRounds": (game.list_rounds, _PLAY | _AUDIT),
+    "ReplayRound": (audit.replay_round, _PLAY | _AUDIT),
+    "ListKeys": (audit.list_keys, _PUBLIC),
+    "GetCheckpoint": (audit.get_checkpoint, _PUBLIC),
+    "GetProof": (audit.get_proof, _PLAY | _AUDIT),
+    "GetConsistencyProof": (audit.get_consistency_proof, _PUBLIC),
+    "StreamRecords": (audit.stream_records, _AUDIT),
+    "GetReport": (report.get_report, _AUDIT),
+    "TransferCredits": (admin.transfer_credits, _ADMIN),
+    "IssuePlayerToken": (admin.issue_player_token, _ADMIN),
+    "SetTableStatus": (admin.set_table_status, _ADMIN),
+    "SetPlayerStatus": (admin.set_player_status, _ADMIN),
 }
 
 

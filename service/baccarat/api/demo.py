@@ -4,8 +4,8 @@ import hashlib
 from collections.abc import Iterable
 from dataclasses import replace
 
+from baccarat.base.refusals import Cause, Refusal
 from baccarat.evidence.canonical import parse_json
-from baccarat.game.refusals import Cause, Refusal
 from baccarat.game.rules import Wallet
 from baccarat.game.tables import Table
 from baccarat.house.house import House

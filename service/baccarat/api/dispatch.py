@@ -12,9 +12,9 @@ from google.protobuf.message import DecodeError, Message
 
 from baccarat.api.access import ANONYMOUS, Access, Caller, Role
 from baccarat.api.calls import Call
-from baccarat.api.strict_json import read_json
-from baccarat.game.refusals import Cause, Refusal
-from baccarat.game.text import printable
+from baccarat.api.messages.strict_json import read_json
+from baccarat.base.refusals import Cause, Refusal
+from baccarat.base.text import printable
 from baccarat.house.failures import as_refusal
 from baccarat.house.house import House
 

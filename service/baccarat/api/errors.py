@@ -5,7 +5,7 @@ from google.protobuf.message import Message
 from google.rpc import error_details_pb2, status_pb2
 from grpc import StatusCode
 
-from baccarat.game.refusals import Cause, Refusal
+from baccarat.base.refusals import Cause, Refusal
 
 ERROR_DOMAIN = "baccarat"
 RETRY_DELAY_MS = 200

@@ -8,13 +8,13 @@ from dataclasses import dataclass, replace
 
 from baccarat.api.access import Access
 from baccarat.api.dispatch import Attempt, Dispatcher
-from baccarat.api.grpc_server import serve_grpc
-from baccarat.api.http_app import HttpApp
-from baccarat.api.http_server import serve_http
-from baccarat.api.listening import Address, Tls
-from baccarat.api.logs import Logs
-from baccarat.api.metrics import Metrics
-from baccarat.api.probes import Readiness, probe_app
+from baccarat.api.observe.logs import Logs
+from baccarat.api.observe.metrics import Metrics
+from baccarat.api.observe.probes import Readiness, probe_app
+from baccarat.api.transport.grpc_server import serve_grpc
+from baccarat.api.transport.http_app import HttpApp
+from baccarat.api.transport.http_server import serve_http
+from baccarat.api.transport.listening import Address, Tls
 from baccarat.house.house import House
 
 logger = logging.getLogger(__name__)

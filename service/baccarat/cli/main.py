@@ -30,7 +30,7 @@ def build_app(wanted: str | None = None) -> typer.Typer:
     app.callback()(_top)
     entries = [(panel, *entry) for panel, commands in _COMMANDS.items() for entry in commands.items()]
     for panel, name, module_name in [entry for entry in entries if entry[1] == wanted] or entries:
-        module = import_module(f"baccarat.cli.{module_name}")
+        module = import_module(f"baccarat.cli.commands.{module_name}")
         if hasattr(module, "SUBCOMMANDS"):
             group = typer.Typer(no_args_is_help=True, help=module.__doc__)
             for command in module.SUBCOMMANDS:

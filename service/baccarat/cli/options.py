@@ -8,11 +8,11 @@ from typing import Annotated, Any
 
 import typer
 
+from baccarat.base.files import read_limited
+from baccarat.base.text import decode_saved
 from baccarat.client.connection import DEFAULT_SERVER, Connection
 from baccarat.evidence.keys import TrustedKeys
-from baccarat.game.text import decode_saved
-from baccarat.house.files import read_limited
-from baccarat.house.keyring import KEYS_FILE_NAME, MAX_KEYS_FILE_BYTES
+from baccarat.house.keys.keyring import KEYS_FILE_NAME, MAX_KEYS_FILE_BYTES
 
 DEFAULT_TIMEOUT_SECONDS = 5.0
 

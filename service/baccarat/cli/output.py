@@ -13,12 +13,12 @@ from google.protobuf.json_format import MessageToDict
 from google.protobuf.message import Message
 from rich.cells import cell_len
 
+from baccarat.base.refusals import Refusal
+from baccarat.base.text import printable
 from baccarat.client.connection import CallError
-from baccarat.evidence.account import narrate
 from baccarat.evidence.canonical import BadEvidence
+from baccarat.evidence.narration import narrate
 from baccarat.evidence.rounds import Round
-from baccarat.game.refusals import Refusal
-from baccarat.game.text import printable
 from baccarat.store.errors import StoreError
 
 EXIT_EVIDENCE_FAILS = 1

@@ -5,16 +5,16 @@ import uuid
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
+from baccarat.base.text import quote
 from baccarat.client.connection import CallError, Connection
 from baccarat.evidence.canonical import BadEvidence, Unreadable
-from baccarat.evidence.chains import announced_by
 from baccarat.evidence.findings import examine
 from baccarat.evidence.keys import TrustedKeys, VerifierKey
+from baccarat.evidence.log.chains import announced_by
 from baccarat.evidence.receipts import Receipt
 from baccarat.evidence.records import CANCELLATION, ROUND
 from baccarat.evidence.rounds import Round, id_of_rules
 from baccarat.game.slip import SPOTS, Bet, Slip, Spot
-from baccarat.game.text import quote
 from baccarat.v1 import audit_pb2, game_pb2, round_pb2, table_pb2
 
 MAX_STALE_COMMITMENTS = 8

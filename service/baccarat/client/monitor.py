@@ -4,12 +4,12 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 
 from baccarat.client.connection import CallError, Connection
-from baccarat.evidence import merkle
 from baccarat.evidence.canonical import BadEvidence, Unreadable, from_base64
-from baccarat.evidence.checkpoints import Checkpoint
 from baccarat.evidence.keys import TrustedKeys
+from baccarat.evidence.log import merkle
+from baccarat.evidence.log.checkpoints import Checkpoint
+from baccarat.evidence.log.recoveries import abandons, signed_recoveries
 from baccarat.evidence.receipts import Receipt
-from baccarat.evidence.recoveries import abandons, signed_recoveries
 from baccarat.v1 import audit_pb2
 
 

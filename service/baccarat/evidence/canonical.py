@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 
 import orjson
 
-from baccarat.game.text import quote
+from baccarat.base.text import quote
 
 MAX_JSON_DEPTH = 16
 

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import orjson
 
+from baccarat.base.text import printable, quote
 from baccarat.evidence.canonical import BadEvidence, Unreadable, canonical, from_base64, parse_json, to_base64
 from baccarat.evidence.keys import SIGNATURE_BYTES, SigningKey, TrustedKeys
 from baccarat.evidence.records import Record, check_record
-from baccarat.game.text import printable, quote
 
 
 @dataclass(frozen=True, slots=True)

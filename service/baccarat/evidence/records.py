@@ -5,10 +5,10 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
+from baccarat.base.text import printable, quote
 from baccarat.evidence.canonical import BadEvidence, Unreadable
 from baccarat.evidence.formats import events_v1, round_v1
 from baccarat.evidence.formats.fields import Record as Record
-from baccarat.game.text import printable, quote
 
 ROUND = "baccarat.round.v1"
 COMMITMENT = "baccarat.commitment.v1"

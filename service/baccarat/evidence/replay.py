@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
+from baccarat.base.refusals import Refusal
 from baccarat.evidence.canonical import BadEvidence, canonical
 from baccarat.evidence.formats.round_v1 import write_dealt
 from baccarat.evidence.keys import TrustedKeys
 from baccarat.evidence.receipts import Receipt
 from baccarat.evidence.records import Record
 from baccarat.evidence.rounds import Round, rules_from_json
-from baccarat.game.refusals import Refusal
 from baccarat.game.rules import Wallet
 from baccarat.game.shuffle import commit
 from baccarat.game.slip import Bet, Spot

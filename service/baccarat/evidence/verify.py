@@ -5,17 +5,17 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
+from baccarat.base.text import quote
 from baccarat.evidence.canonical import BadEvidence, Unreadable
-from baccarat.evidence.chains import announced_by
-from baccarat.evidence.checkpoints import Proof
-from baccarat.evidence.documents import Document, read_document
+from baccarat.evidence.files.documents import Document, read_document
+from baccarat.evidence.files.replies import contradictions
 from baccarat.evidence.findings import name_receipt
 from baccarat.evidence.keys import TrustedKeys, VerifierKey
+from baccarat.evidence.log.chains import announced_by
+from baccarat.evidence.log.checkpoints import Proof
 from baccarat.evidence.receipts import Receipt
 from baccarat.evidence.records import ROUND, Record, kind_of
 from baccarat.evidence.replay import find_differences
-from baccarat.evidence.replies import contradictions
-from baccarat.game.text import quote
 
 
 class Status(StrEnum):

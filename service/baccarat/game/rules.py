@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from baccarat.game import punto_banco, three_card
+from baccarat.base.refusals import Cause, Refusal
+from baccarat.game.games import punto_banco, three_card
 from baccarat.game.outcome import Outcome, Winner
-from baccarat.game.refusals import Cause, Refusal
 from baccarat.game.shuffle import MAX_CARDS_DEALT, shuffle
 from baccarat.game.slip import SPOTS, Bet, Spot
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from baccarat.game.refusals import Cause, Refusal
-from baccarat.game.text import check_id, check_text
+from baccarat.base.refusals import Cause, Refusal
+from baccarat.base.text import check_id, check_text
 
 _COMMITMENT = re.compile("[0-9a-f]{64}")
 

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from baccarat.game.odds import spot_odds
-from baccarat.game.refusals import Refusal
+from baccarat.base.refusals import Refusal
+from baccarat.base.text import check_author, quote
+from baccarat.game.odds.exact import spot_odds
 from baccarat.game.rules import BASIS_POINTS, MAX_DECKS, Game, Paytable, Price, Rules, Wallet
 from baccarat.game.slip import SPOTS
-from baccarat.game.text import check_author, quote
 
 MAX_STAKE = 10**12
 MAX_PAYS = 1_000

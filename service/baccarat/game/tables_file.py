@@ -9,11 +9,11 @@ from decimal import Decimal
 from enum import StrEnum
 from typing import Any, TypeVar
 
-from baccarat.game.refusals import Cause, Refusal
+from baccarat.base.refusals import Cause, Refusal
+from baccarat.base.text import MAX_REASON_BYTES, MAX_TEXT_BYTES, check_text, decode_saved, printable, quote
 from baccarat.game.rules import Game, Paytable, Price, Wallet
 from baccarat.game.slip import SPOTS
 from baccarat.game.tables import Table, TableError, default_table
-from baccarat.game.text import MAX_REASON_BYTES, MAX_TEXT_BYTES, check_text, decode_saved, printable, quote
 
 MAX_TABLES_FILE_BYTES = 256 * 1024
 MAX_TABLES = 200

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from baccarat.game.refusals import Cause, Refusal
+from baccarat.base.refusals import Cause, Refusal
+from baccarat.base.text import check_author, check_id
 from baccarat.game.rules import MONEY_LIMIT
-from baccarat.game.text import check_author, check_id
 
 
 class TransferKind(StrEnum):

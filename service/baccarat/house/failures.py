@@ -6,8 +6,8 @@ from typing import TypeVar
 
 from sqlalchemy import Connection
 
-from baccarat.game.refusals import Cause, Refusal
-from baccarat.house.sealing import LogBroken
+from baccarat.base.refusals import Cause, Refusal
+from baccarat.house.log.sealing import LogBroken
 from baccarat.store.database import Database, Lane
 from baccarat.store.errors import StoreBusy, StoreError, StoreTimeout, StoreUnavailable
 

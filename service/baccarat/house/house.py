@@ -8,42 +8,35 @@ from typing import Any, TypeVar
 
 from sqlalchemy import Connection
 
-from baccarat.evidence.clock import is_id
-from baccarat.evidence.documents import Document
+from baccarat.base.clock import is_id
+from baccarat.base.refusals import Cause, Refusal
+from baccarat.base.text import check_author, check_id, quote
+from baccarat.evidence.files.documents import Document
 from baccarat.evidence.keys import VerifierKey
 from baccarat.evidence.receipts import Receipt
 from baccarat.evidence.records import TABLE_STATUS
 from baccarat.evidence.replay import Replay, replay
 from baccarat.evidence.rounds import Round
-from baccarat.game.refusals import Cause, Refusal
 from baccarat.game.slip import Slip
 from baccarat.game.tables import Table
-from baccarat.game.text import check_author, check_id, quote
 from baccarat.game.transfer import Transfer
-from baccarat.house import pages, tokens
-from baccarat.house.batch import Batch, Order, read_round
-from baccarat.house.controls import Closures, PlayerStatusOrder, set_table_status
-from baccarat.house.credits import TransferOrder, Transferred, welcome
+from baccarat.house import paging
 from baccarat.house.failures import run_or_refuse
-from baccarat.house.group_commit import MAX_BATCH_ORDERS, GroupCommit
-from baccarat.house.keys import Keys
-from baccarat.house.log import Log
-from baccarat.house.play import (
-    Cancellation,
-    CancelOrder,
-    Played,
-    PlayOrder,
-    Seat,
-    SeatOrder,
-    ServedTable,
-    table_not_found,
-)
+from baccarat.house.keys import tokens
+from baccarat.house.keys.rotation import Keys
+from baccarat.house.log.reading import Log
+from baccarat.house.log.sealer import Sealer, halted_refusal
+from baccarat.house.log.sealing import LogBroken, read_head
+from baccarat.house.play.batch import Batch, Order, read_round
+from baccarat.house.play.controls import Closures, PlayerStatusOrder, set_table_status
+from baccarat.house.play.credits import TransferOrder, Transferred, welcome
+from baccarat.house.play.group_commit import MAX_BATCH_ORDERS, GroupCommit
+from baccarat.house.play.orders import Cancellation, CancelOrder, Played, PlayOrder, Seat, SeatOrder
 from baccarat.house.reports import Reports
-from baccarat.house.sealer import Sealer, halted_refusal
-from baccarat.house.sealing import LogBroken, read_head
-from baccarat.store import players, records, search
+from baccarat.house.tables import ServedTable, table_not_found
 from baccarat.store.database import Database, Lane
-from baccarat.store.search import RoundFilter
+from baccarat.store.queries import players, records, search
+from baccarat.store.queries.search import RoundFilter
 
 T = TypeVar("T")
 
@@ -209,20 +202,20 @@ class House:
         self,
         wanted: RoundFilter | None = None,
         *,
-        page_size: int = pages.DEFAULT_PAGE_SIZE,
+        page_size: int = paging.DEFAULT_PAGE_SIZE,
         page_token: str | None = None,
-    ) -> pages.Page:
+    ) -> paging.Page:
         """Rounds that meet the filter, newest first."""
         wanted = wanted or RoundFilter()
-        pages.check_filter(wanted)
-        pages.check_page_size(page_size)
-        before = pages.read_token(page_token, wanted) if page_token else None
+        paging.check_filter(wanted)
+        paging.check_page_size(page_size)
+        before = paging.read_token(page_token, wanted) if page_token else None
         found = await self._read(
             lambda connection: search.list_rounds(connection, self.origin, wanted, before, page_size + 1),
             Lane.SCAN if wanted.may_read_everything else Lane.READ,
         )
         rounds = tuple(map(read_round, found[:page_size]))
-        return pages.Page(rounds, pages.write_token(rounds[-1].round_id, wanted) if found[page_size:] else None)
+        return paging.Page(rounds, paging.write_token(rounds[-1].round_id, wanted) if found[page_size:] else None)
 
     async def replay(self, round_id: str) -> Replay:
         """Deal a stored round again from its seeds, and compare it with its record and signature."""

@@ -9,26 +9,26 @@ from pathlib import Path
 
 from sqlalchemy import Connection
 
-from baccarat.evidence.checkpoints import Checkpoint
+from baccarat.base.files import DEFAULT_DATA_DIR
+from baccarat.evidence.log.checkpoints import Checkpoint
 from baccarat.game.tables import DEFAULT_TABLES, Table
-from baccarat.house.controls import log_rules
-from baccarat.house.credits import WELCOME_REQUEST_ID
-from baccarat.house.files import DEFAULT_DATA_DIR
-from baccarat.house.group_commit import DEFAULT_MAX_QUEUED
 from baccarat.house.house import House
-from baccarat.house.keyring import KEYS_FILE_NAME, Keyring
-from baccarat.house.keys import Keys, register_keys
-from baccarat.house.play import ServedTable
-from baccarat.house.recovery import check_kept
-from baccarat.house.sealer import Sealer
-from baccarat.house.sealing import LogBroken
-from baccarat.store import state
+from baccarat.house.keys.keyring import KEYS_FILE_NAME, Keyring
+from baccarat.house.keys.rotation import Keys, register_keys
+from baccarat.house.log.recovery import check_kept
+from baccarat.house.log.sealer import Sealer
+from baccarat.house.log.sealing import LogBroken
+from baccarat.house.play.controls import log_rules
+from baccarat.house.play.credits import WELCOME_REQUEST_ID
+from baccarat.house.play.group_commit import DEFAULT_MAX_QUEUED
+from baccarat.house.tables import ServedTable
 from baccarat.store.database import Database, Lane
 from baccarat.store.errors import StoreError
 from baccarat.store.location import SqliteLocation, locate
 from baccarat.store.migrate import check_schema, migrate
-from baccarat.store.postgres import PostgresDatabase
-from baccarat.store.sqlite import SqliteDatabase
+from baccarat.store.postgres.database import PostgresDatabase
+from baccarat.store.queries import state
+from baccarat.store.sqlite.database import SqliteDatabase
 
 
 @asynccontextmanager

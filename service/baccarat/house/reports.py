@@ -13,17 +13,17 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from sqlalchemy import Connection
 
-from baccarat.evidence.clock import first_id_at, is_id, to_microseconds
+from baccarat.base.clock import first_id_at, is_id, to_microseconds
+from baccarat.base.refusals import Cause, Refusal
+from baccarat.base.text import quote
 from baccarat.evidence.rounds import id_of_rules, rules_to_json
-from baccarat.game.refusals import Cause, Refusal
-from baccarat.game.returns import Figures, Report, TableDay, spread_of
+from baccarat.game.odds.returns import Figures, Report, TableDay, spread_of
 from baccarat.game.rules import Rules
-from baccarat.game.text import quote
-from baccarat.house import pages
+from baccarat.house import paging
 from baccarat.house.failures import run_or_refuse
-from baccarat.store import totals
 from baccarat.store.database import Database, Lane
-from baccarat.store.search import RoundFilter
+from baccarat.store.queries import totals
+from baccarat.store.queries.search import RoundFilter
 
 SLICE_ROUNDS = 20_000
 # A page ends with the slice that reaches either limit.
@@ -66,10 +66,10 @@ class Reports:
         Choose them by player, table and time only: the odds do not hold for rounds that were picked by their cards.
         """
         wanted = wanted or RoundFilter()
-        pages.check_filter(wanted)
+        paging.check_filter(wanted)
         if wanted.winner or wanted.cards:
             raise Refusal(Cause.FIELD_INVALID, "a report cannot pick rounds by their winner or cards")
-        start_id: str | None = pages.read_token(page_token, wanted) if page_token else first_id_at(0)
+        start_id: str | None = paging.read_token(page_token, wanted) if page_token else first_id_at(0)
         if self._under_way >= MAX_REPORTS:
             raise Refusal(Cause.OVERLOADED, f"{MAX_REPORTS} reports are already under way; try again shortly")
         self._under_way += 1
@@ -82,7 +82,7 @@ class Reports:
                     break
         finally:
             self._under_way -= 1
-        return ReportPage(report, start_id and pages.write_token(start_id, wanted))
+        return ReportPage(report, start_id and paging.write_token(start_id, wanted))
 
     async def _add_slice(self, report: Report, wanted: RoundFilter, zone: tzinfo, start_id: str) -> str | None:
         async with self._turn:

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import stats
 
-from baccarat.game.chance import CONFIDENCE
-from baccarat.game.odds import chances
-from baccarat.game.returns import spread_of_slip
+from baccarat.game.odds.chance import CONFIDENCE
+from baccarat.game.odds.exact import chances
+from baccarat.game.odds.returns import spread_of_slip
 from baccarat.game.shuffle import MAX_CARDS_DEALT
 from baccarat.game.slip import SPOTS
 from baccarat.simulation.dealing import WINNERS

@@ -10,8 +10,8 @@ from matplotlib.ticker import EngFormatter, NullFormatter, PercentFormatter
 from scipy import stats
 
 from baccarat.game.cards import DECK
-from baccarat.game.chance import CONFIDENCE
-from baccarat.game.returns import spread_of_slip
+from baccarat.game.odds.chance import CONFIDENCE
+from baccarat.game.odds.returns import spread_of_slip
 from baccarat.game.shuffle import MAX_CARDS_DEALT
 from baccarat.game.slip import SPOTS
 from baccarat.simulation.battery import pair_chances, streak_cells

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from baccarat.game.cards import DECK
-from baccarat.game.odds import chances
+from baccarat.game.odds.exact import chances
 from baccarat.game.outcome import Winner
 from baccarat.game.rules import Rules
 from baccarat.game.shuffle import MAX_CARDS_DEALT

@@ -1,10 +1,10 @@
 """The sentences of a version 1 round. A saved `ReplayRound` reply is held against them, so they are a format too."""
 
-from baccarat.game import punto_banco
+from baccarat.base.text import count, signed
 from baccarat.game.cards import VALUE, Card, card_name, points
+from baccarat.game.games import punto_banco
 from baccarat.game.outcome import Hand, Outcome, Reason, Winner
 from baccarat.game.rules import Game, Payout, Result
-from baccarat.game.text import count, signed
 
 
 def tell_deal(game: Game, outcome: Outcome) -> list[str]:

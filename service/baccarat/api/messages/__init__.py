@@ -1,0 +1,1 @@
+"""The house's values as protobuf messages, and back."""

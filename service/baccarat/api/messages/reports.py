@@ -1,0 +1,61 @@
+"""A report as protobuf messages, and back."""
+
+from collections import Counter
+from dataclasses import asdict
+from datetime import date
+
+import orjson
+
+from baccarat.evidence.canonical import canonical
+from baccarat.evidence.rounds import rules_from_json, rules_to_json
+from baccarat.game.odds.chance import Spread
+from baccarat.game.odds.returns import Figures, Report, TableDay
+from baccarat.game.outcome import Winner
+from baccarat.v1 import audit_pb2, report_pb2
+
+
+def report_message(report: Report, next_page_token: str | None = None) -> audit_pb2.GetReportResponse:
+    rows = [
+        report_pb2.ReportRow(
+            day=key.day.isoformat(),
+            table_id=key.table_id,
+            rules_id=key.rules_id,
+            figures=figures_message(report.rows[key]),
+        )
+        for key in sorted(report.rows)
+    ]
+    return audit_pb2.GetReportResponse(
+        rows=rows,
+        total=figures_message(report.total),
+        rules={rules_id: canonical(rules_to_json(rules)).decode() for rules_id, rules in report.rules.items()},
+        next_page_token=next_page_token or "",
+    )
+
+
+def figures_message(figures: Figures) -> report_pb2.Figures:
+    low, high = figures.usual_shares
+    return report_pb2.Figures(
+        rounds=figures.rounds,
+        staked=str(figures.staked),
+        returned=str(figures.returned),
+        commission=str(figures.commission),
+        player_wins=figures.wins[Winner.PLAYER],
+        banker_wins=figures.wins[Winner.BANKER],
+        ties=figures.wins[Winner.TIE],
+        actual_return=figures.actual_share,
+        expected_return=figures.expected_share,
+        low_return=low,
+        high_return=high,
+        few_rounds=not figures.spread.is_bell_shaped,
+        spread=report_pb2.Spread(**asdict(figures.spread)),
+    )
+
+
+def add_page(report: Report, page: audit_pb2.GetReportResponse) -> None:
+    report.rules |= {rules_id: rules_from_json(orjson.loads(text)) for rules_id, text in page.rules.items()}
+    for row in page.rows:
+        sent = row.figures
+        wins = Counter({Winner.PLAYER: sent.player_wins, Winner.BANKER: sent.banker_wins, Winner.TIE: sent.ties})
+        spread = Spread(*(getattr(sent.spread, name) for name in Spread.__match_args__))
+        figures = Figures(sent.rounds, int(sent.staked), int(sent.returned), int(sent.commission), wins, spread)
+        report.add(TableDay(date.fromisoformat(row.day), row.table_id, row.rules_id), figures)

@@ -1,0 +1,84 @@
+"""Prometheus metrics. Labels hold only calls, codes, reasons and served tables, so their number is bounded."""
+
+import time
+from collections.abc import Callable, Iterator
+from functools import cache
+from importlib.metadata import version
+from typing import Any
+
+from prometheus_client import CollectorRegistry, Counter, Histogram, Info, ProcessCollector, disable_created_metrics
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+
+from baccarat.api.calls import CALLS
+from baccarat.api.dispatch import Attempt
+from baccarat.api.errors import CODES
+from baccarat.api.observe.outcomes import code_and_reason
+from baccarat.api.observe.probes import Readiness
+from baccarat.base.refusals import Cause
+from baccarat.house.house import House
+
+_SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10)
+_FAULTS = (Cause.OUTCOME_UNKNOWN, Cause.OVERLOADED, Cause.RECORD_DAMAGED, Cause.INTERNAL_ERROR)
+
+
+class Metrics:
+    def __init__(self, house: House, readiness: Readiness, dropped_log_lines: Callable[[], int]) -> None:
+        disable_created_metrics()  # type: ignore[no-untyped-call]
+        self._house, self._readiness, self._dropped_log_lines = house, readiness, dropped_log_lines
+        self.registry = registry = CollectorRegistry()
+        ProcessCollector(registry=registry)
+        Info("baccarat_build", "The release.", registry=registry).info({"version": version("baccarat-service")})
+        about = "Calls ended. Each slip of a PlayRounds call that is refused counts too, as PlayRounds.slip."
+        calls = Counter("baccarat_calls", about, ["call", "code", "reason"], registry=registry)
+        seconds = Histogram("baccarat_call_seconds", "Time to answer.", ["call"], buckets=_SECONDS, registry=registry)
+        self._calls, self._seconds = cache(calls.labels), cache(seconds.labels)
+        self._totals = {table_id: [0, 0, 0] for table_id in house.tables}
+        # A series that starts at zero shows its first increase to alerts.
+        for call in CALLS:
+            for code, reason in [("OK", ""), *((CODES[cause].name, cause.name) for cause in _FAULTS)]:
+                self._calls(call.name, code, reason)
+        registry.register(self)
+
+    def observe(self, attempt: Attempt) -> None:
+        name = attempt.call.name
+        self._calls(name, *code_and_reason(attempt)).inc()
+        if not attempt.call.streams:
+            self._seconds(name).observe(time.monotonic() - attempt.started)
+        if attempt.response is None:
+            return
+        if name == "PlayRound":
+            self._count_round(attempt.response)
+        elif name == "PlayRounds":
+            for result in attempt.response.results:
+                if result.HasField("round"):
+                    self._count_round(result)
+                else:
+                    reason = result.refusal.reason
+                    self._calls("PlayRounds.slip", CODES[Cause[reason]].name, reason).inc()
+
+    def collect(self) -> Iterator[Metric]:
+        for index, (name, about) in enumerate(
+            [("rounds", "Rounds dealt and answered"), ("staked", "Their stakes"), ("returned", "What they returned")]
+        ):
+            family = CounterMetricFamily(f"baccarat_{name}", f"{about}. Reports have exact figures.", labels=["table"])
+            for table_id, totals in self._totals.items():
+                family.add_metric([table_id], totals[index])
+            yield family
+        health = self._house.health
+        for name, about, value in (
+            ("ready", "1 while this replica takes play.", self._readiness.fault is None),
+            ("halted", "1 while the database's log is behind what this replica has seen.", health.halted),
+            ("sealing_lag_seconds", "Time since this replica last left nothing unsealed.", health.sealing_lag_seconds),
+            ("log_records", "The size of the newest checkpoint.", health.log_size),
+            ("queued_slips", "Slips and other writes that wait for a transaction.", health.queued),
+        ):
+            yield GaugeMetricFamily(f"baccarat_{name}", about, float(value))
+        yield CounterMetricFamily("baccarat_dropped_log_lines", "Lines that nobody read.", self._dropped_log_lines())
+
+    def _count_round(self, result: Any) -> None:
+        if not result.repeated:
+            played = result.round
+            totals = self._totals[played.table_id]
+            totals[0] += 1
+            totals[1] += played.total_staked
+            totals[2] += played.total_returned

@@ -1,0 +1,1 @@
+"""The ports: gRPC, Connect, gRPC-Web and the pages."""

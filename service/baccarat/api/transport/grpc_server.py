@@ -1,0 +1,78 @@
+"""The service's own gRPC server: the services, health and reflection."""
+
+import asyncio
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from typing import Any
+
+import grpc
+from grpc_health.v1 import health, health_pb2, health_pb2_grpc
+from grpc_reflection.v1alpha import reflection
+
+from baccarat.api.calls import MAX_REQUEST_BYTES
+from baccarat.api.dispatch import Dispatcher
+from baccarat.api.observe.probes import Readiness
+from baccarat.api.transport.grpc_services import add_dispatcher
+from baccarat.api.transport.listening import STOP_GRACE_SECONDS, Address, Tls
+
+HEALTH_POLL_SECONDS = 0.1
+# Calls that wait inside gRPC for the event loop. Past its own default of 1,000 it would cancel them, unexplained.
+MAX_PENDING_CALLS = 8192
+
+
+@asynccontextmanager
+async def serve_grpc(
+    dispatcher: Dispatcher, readiness: Readiness, address: Address, tls: Tls | None, max_age_seconds: int
+) -> AsyncIterator[Address]:
+    """Serve until the block ends, then let the calls in flight finish. Gives the bound address."""
+    server = grpc.aio.server(
+        options=[
+            # gRPC shares ports by default, so a second server would silently take half of the calls.
+            ("grpc.so_reuseport", 0),
+            ("grpc.max_receive_message_length", MAX_REQUEST_BYTES),
+            # Clients then connect again, and so find new replicas. Calls in flight, feeds too, are left to finish.
+            ("grpc.max_connection_age_ms", max_age_seconds * 1000),
+            ("grpc.server.max_pending_requests", MAX_PENDING_CALLS),
+            ("grpc.server.max_pending_requests_hard_limit", MAX_PENDING_CALLS),
+        ]
+    )
+    names = add_dispatcher(server, dispatcher)
+    servicer = health.aio.HealthServicer()
+    health_pb2_grpc.add_HealthServicer_to_server(servicer, server)
+    reflection.enable_server_reflection([*names, health.SERVICE_NAME, reflection.SERVICE_NAME], server)
+    port = _bind(server, address, tls)
+    following = asyncio.create_task(_follow(readiness, servicer, ("", *names)))
+    await server.start()
+    try:
+        yield replace(address, port=port)
+    finally:
+        following.cancel()
+        await servicer.enter_graceful_shutdown()
+        await server.stop(STOP_GRACE_SECONDS)
+
+
+async def _follow(readiness: Readiness, servicer: Any, names: Sequence[str]) -> None:
+    shown, statuses = None, health_pb2.HealthCheckResponse
+    while True:
+        status = statuses.NOT_SERVING if readiness.fault else statuses.SERVING
+        if status != shown:
+            for name in names:
+                await servicer.set(name, status)
+        shown = status
+        await asyncio.sleep(HEALTH_POLL_SECONDS)
+
+
+def _bind(server: grpc.aio.Server, address: Address, tls: Tls | None) -> int:
+    try:
+        if tls is None:
+            return server.add_insecure_port(str(address))
+        tls.context()
+        credentials = grpc.ssl_server_credentials(
+            [(tls.key.read_bytes(), tls.cert.read_bytes())],
+            root_certificates=tls.client_ca.read_bytes() if tls.client_ca else None,
+            require_client_auth=tls.client_ca is not None,
+        )
+        return server.add_secure_port(str(address), credentials)
+    except RuntimeError:
+        raise address.unavailable() from None

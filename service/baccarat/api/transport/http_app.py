@@ -1,0 +1,119 @@
+"""The HTTP port: the services, and the pages."""
+
+import asyncio
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from starlette.applications import Starlette
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.middleware.cors import CORSMiddleware
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import FileResponse, JSONResponse, Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from baccarat.api.demo import admit_guest
+from baccarat.api.dispatch import Dispatcher
+from baccarat.api.transport.connect import ConnectApp, refusal_response
+from baccarat.api.transport.sites import check_local
+from baccarat.base.refusals import Refusal
+
+BODY_TIMEOUT_SECONDS = 10
+MAX_GUEST_BYTES = 1024
+PREFLIGHT_SECONDS = 7200
+
+_WEB = Path(__file__).parents[2] / "web"
+_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+    "base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'; frame-ancestors 'self'"
+)
+_REQUEST_HEADERS = (
+    *("authorization", "content-type", "content-encoding", "traceparent", "tracestate"),
+    *("connect-protocol-version", "connect-timeout-ms", "grpc-timeout", "x-grpc-web", "x-user-agent"),
+)
+_RESPONSE_HEADERS = ("grpc-status", "grpc-message", "grpc-status-details-bin")
+
+
+class HttpApp:
+    """`origins` are the other sites whose pages may call the services, and frame ours."""
+
+    def __init__(self, dispatcher: Dispatcher, origins: Sequence[str] = (), *, demo: bool = False) -> None:
+        self._dispatcher = dispatcher
+        self._origins = origins
+        self._services: Any = ConnectApp(dispatcher)
+        self._pages = _pages(dispatcher, demo)
+        self._with_cors = CORSMiddleware(
+            self._route,
+            allow_origins=origins,
+            allow_methods=("GET", "POST"),
+            allow_headers=_REQUEST_HEADERS,
+            expose_headers=_RESPONSE_HEADERS,
+            max_age=PREFLIGHT_SECONDS,
+        )
+        self._headers = {
+            "content-security-policy": " ".join([_POLICY, *origins]),
+            "x-content-type-options": "nosniff",
+            "referrer-policy": "same-origin",
+            # The modules of two releases must never mix.
+            "cache-control": "no-cache",
+        }
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(self._headers)
+            await send(message)
+
+        app: ASGIApp = self._with_cors
+        if self._dispatcher.access.is_open:
+            headers = Headers(scope=scope)
+            try:
+                check_local(headers.get("host", ""), headers.get("origin"), self._origins)
+            except Refusal as refusal:
+                app = refusal_response(refusal)
+        await app(scope, _with_deadline(receive), send_with_headers)
+
+    async def _route(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await (self._services if scope["path"].startswith("/baccarat.") else self._pages)(scope, receive, send)
+
+
+def _pages(dispatcher: Dispatcher, demo: bool) -> Starlette:
+    async def guest(request: Request) -> Response:
+        body = b""
+        try:
+            async for chunk in request.stream():
+                if len(body := body + chunk) > MAX_GUEST_BYTES:
+                    break
+            return JSONResponse(admit_guest(dispatcher.house, body[:MAX_GUEST_BYTES]))
+        except Refusal as refusal:
+            return refusal_response(refusal)
+        except ClientDisconnect:
+            return Response(status_code=408)
+
+    routes = [
+        Route("/", lambda _: FileResponse(_WEB / "index.html")),
+        Route("/replay", lambda _: FileResponse(_WEB / "replay.html")),
+        Route("/config.json", lambda _: JSONResponse({"demo": demo, "open": dispatcher.access.is_open})),
+        Mount("/assets", StaticFiles(directory=_WEB / "assets", check_dir=False)),
+    ]
+    return Starlette(routes=[*routes, Route("/demo/guest", guest, methods=["POST"])] if demo else routes)
+
+
+def _with_deadline(receive: Receive) -> Receive:
+    """A caller who never finishes their request counts as gone."""
+    deadline: float | None = asyncio.get_running_loop().time() + BODY_TIMEOUT_SECONDS
+
+    async def receive_in_time() -> Message:
+        nonlocal deadline
+        try:
+            async with asyncio.timeout_at(deadline):
+                message = await receive()
+        except TimeoutError:
+            return {"type": "http.disconnect"}
+        if not message.get("more_body"):
+            deadline = None
+        return message
+
+    return receive_in_time

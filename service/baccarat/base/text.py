@@ -1,0 +1,87 @@
+"""Text from users: what we accept, how files are decoded, and how it is shown."""
+
+import codecs
+import re
+
+from baccarat.base.refusals import Cause, Refusal
+
+MAX_TEXT_BYTES = 128
+MAX_REASON_BYTES = 500
+# A person's name, and that of the key that they used.
+MAX_ACTOR_BYTES = 256
+MAX_QUOTED_CHARACTERS = 140
+
+# Unicode Cc, and the lone surrogates that UTF-8 cannot carry.
+_FORBIDDEN = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+_ENCODING_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+
+def check_id(value: str, field: str) -> None:
+    """An id is opaque text of 1 to 128 bytes, without control characters."""
+    if 0 < len(value) <= MAX_TEXT_BYTES and value.isascii() and value.isprintable():
+        return
+    if not value:
+        raise Refusal(Cause.ID_INVALID, f"{field} is empty; give 1 to {MAX_TEXT_BYTES} bytes of text", field)
+    check_text(value, field, Cause.ID_INVALID)
+
+
+def check_author(actor: str, reason: str, *, needs_reason: bool = True) -> None:
+    """Who made a change and why, as the log keeps them."""
+    check_text(actor, "actor", Cause.FIELD_INVALID, MAX_ACTOR_BYTES)
+    check_text(reason, "reason", Cause.FIELD_INVALID, MAX_REASON_BYTES)
+    if needs_reason and not reason.strip():
+        raise Refusal(Cause.FIELD_INVALID, "reason is empty; say why, for the log", "reason")
+
+
+def check_text(value: str, field: str, cause: Cause, max_bytes: int = MAX_TEXT_BYTES) -> None:
+    if found := _FORBIDDEN.search(value):
+        code = ord(found.group())
+        kind = "a control character" if code < 0xD800 else "a character that is not valid Unicode"
+        raise Refusal(cause, f"{field} holds {kind} (U+{code:04X})", field)
+    if (size := len(value.encode())) > max_bytes:
+        raise Refusal(cause, f"{field} is {size} bytes long; the limit is {max_bytes}", field)
+
+
+def saved_encoding(start: bytes) -> str:
+    """The encoding of a text file, from its first four bytes."""
+    encoding = next((name for mark, name in _ENCODING_MARKS if start.startswith(mark)), "utf-8")
+    if encoding == "utf-8" and len(start) >= 2 and (start[0] == 0) != (start[1] == 0):
+        return "utf-16-be" if start[0] == 0 else "utf-16-le"
+    return encoding
+
+
+def decode_saved(data: bytes) -> str:
+    """Text as editors save it (UTF-8 or UTF-16, a BOM or none, any line ending), as plain text."""
+    encoding = saved_encoding(data)
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise ValueError(f"line {line} is not {encoding.upper()} text; save the file as UTF-8") from None
+    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def printable(text: str) -> str:
+    """The text with anything that could steer a terminal or reorder a line spelled as an escape."""
+    if text.isprintable():
+        return text
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+
+
+def quote(value: object) -> str:
+    """A user's value for a message: quoted, escaped and short."""
+    text = f'"{printable(value)}"' if isinstance(value, str) else printable(repr(value))
+    return text if len(text) <= MAX_QUOTED_CHARACTERS else text[:MAX_QUOTED_CHARACTERS] + "…"
+
+
+def signed(amount: int) -> str:
+    return f"{amount:+,}".replace("-", "−") if amount else "0"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"

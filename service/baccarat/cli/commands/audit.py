@@ -1,0 +1,91 @@
+"""`baccarat audit`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from baccarat.base.files import DEFAULT_DATA_DIR
+from baccarat.base.machine import collect_garbage_seldom, count_cores
+from baccarat.base.text import count
+from baccarat.cli.options import (
+    AcceptedRecoveries,
+    Checkpoints,
+    DatabaseUrl,
+    DataDir,
+    Jobs,
+    Json,
+    Keys,
+    Receipts,
+    required_keys,
+    setting,
+    split_list,
+)
+from baccarat.cli.output import EXIT_EVIDENCE_FAILS, say, say_json
+from baccarat.cli.read.evidence_files import load_checkpoints, signed_documents
+from baccarat.cli.render.progress import progress
+from baccarat.house.audit.state import AuditState
+from baccarat.house.audit.whole import Audit
+from baccarat.store.location import locate
+
+
+def audit(
+    database_url: DatabaseUrl = None,
+    data_dir: DataDir = DEFAULT_DATA_DIR,
+    key: Keys = None,
+    checkpoint: Checkpoints = None,
+    receipt: Receipts = None,
+    state: Annotated[
+        Path | None,
+        setting("--state", "Go on from this file if it exists, and update it after a pass.", metavar="FILE"),
+    ] = None,
+    accept_recovery: AcceptedRecoveries = None,
+    jobs: Jobs = None,
+    as_json: Json = False,
+) -> None:
+    """Check every record of a database, its chains and its log. Reads only, and may run during play."""
+    keys = required_keys(key)
+    for path in receipt or ():
+        path.stat()
+    findings, faults = [], 0
+    collect_garbage_seldom()
+    with progress("Auditing") as show_progress:
+        run = Audit(
+            location=locate(database_url, data_dir),
+            keys=keys,
+            checkpoints=load_checkpoints(checkpoint, keys),
+            accepted=split_list(accept_recovery),
+            documents=signed_documents(receipt or [], keys),
+            resume=AuditState.load(state) if state and state.exists() else None,
+            jobs=jobs or count_cores(),
+            progress=show_progress,
+        )
+        for finding in run.run():
+            faults += 1
+            if as_json:
+                findings.append(asdict(finding))
+            else:
+                say(str(finding))
+    if state and run.state and not faults:
+        run.state.save(state)
+    if as_json:
+        counts = {name: getattr(run, name) for name in ("sealed_checked", "unsealed_checked", "documents_checked")}
+        say_json({"passed": not faults, "checkpoint": run.head and run.head.text, **counts, "findings": findings})
+    else:
+        say(*_summary(run, faults))
+    if faults:
+        raise typer.Exit(EXIT_EVIDENCE_FAILS)
+
+
+def _summary(run: Audit, faults: int) -> list[str]:
+    lines = [""] if faults else []
+    lines.append(f"Checked {count(run.sealed_checked, 'sealed record')}, and {run.unsealed_checked:,} not yet sealed.")
+    if run.resume:
+        lines.append(f"The first {run.resume.checkpoint.size:,} passed before, and were not read again.")
+    if run.checkpoints or run.documents_checked or run.resume:
+        kept = count(len(run.checkpoints) + bool(run.resume), "checkpoint")
+        lines.append(f"Compared with {kept} and {count(run.documents_checked, 'receipt')} kept outside.")
+    else:
+        lines.append("No --checkpoint or --receipt was given, so a log cut back to an earlier state would not show.")
+    return [*lines, f"FAILED: {count(faults, 'fault')}." if faults else "Passed."]

@@ -1,0 +1,184 @@
+"""`baccarat dispute`."""
+
+import json
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime, tzinfo
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from baccarat.base.clock import is_id
+from baccarat.base.files import write_whole
+from baccarat.base.text import quote
+from baccarat.cli.commands.verify import describe_verdict, exit_unless_verified, verdict_json
+from baccarat.cli.options import Json, KeptClientSeed, KeptCommitment, Keys, RoundId, calls_server, required_keys
+from baccarat.cli.output import EXIT_NOT_DONE, describe_round, say, say_json
+from baccarat.cli.read.times import Zone, read_zone, show_time
+from baccarat.cli.render.html import render
+from baccarat.client.connection import CallError, Connection
+from baccarat.evidence.canonical import BadEvidence, Unreadable, parse_json
+from baccarat.evidence.files.documents import EVIDENCE_FORMAT, Document
+from baccarat.evidence.keys import TrustedKeys
+from baccarat.evidence.narration import narrate
+from baccarat.evidence.records import Record
+from baccarat.evidence.rounds import Round
+from baccarat.evidence.verify import Verdict, malformed, verify_document
+from baccarat.v1 import audit_pb2, game_pb2
+
+MAX_COPIES = 1000
+# The service waits a moment for a round to be sealed before it says that it is not.
+PROOF_PATIENCE_SECONDS = 5.0
+SERVERS_WORD = (
+    "The public key came from the server that is being checked, so it is the server's own word. "
+    "For an independent check, use a key that was kept beforehand (--key)."
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    """A round's evidence file. `gaps` says what the server should have given and did not."""
+
+    content: dict[str, object]
+    gaps: tuple[str, ...]
+
+
+@calls_server
+def dispute(
+    connection: Connection,
+    round_id: RoundId,
+    key: Keys = None,
+    commitment: KeptCommitment = None,
+    client_seed: KeptClientSeed = None,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="FOLDER", help="Where to write the two files. Made if missing.")
+    ] = Path(),
+    zone: Zone = None,
+    as_json: Json = False,
+) -> None:
+    """Check a round, and write its evidence file and a report to send to the player."""
+    round_id, local = _read_round_id(round_id), read_zone(zone)
+    if output.exists() and not output.is_dir():
+        raise ValueError(f"--output {output} is a file; give a folder")
+    keys = required_keys(key) if key else _servers_keys(connection)
+    evidence = fetch_evidence(connection, round_id)
+    # Saved before it is judged: evidence that fails is the evidence that matters most.
+    evidence_file, report_file = _save(evidence, output, round_id)
+    try:
+        document = Document.from_json(evidence.content)
+        played = Round.from_receipt(document.receipt)
+        verdict = verify_document(document, keys, commitment, client_seed)
+    except BadEvidence as bad:
+        document, played, verdict = None, None, malformed(bad)
+
+    report = render(
+        "dispute.html",
+        round_id=round_id,
+        verdict=verdict,
+        gaps=evidence.gaps,
+        key_is_servers_word=not key,
+        evidence_name=evidence_file.name,
+        written_at=show_time(datetime.now(UTC), local),
+        **_about_round(document, played, keys, local),
+    )
+    write_whole(report_file, report)
+
+    if as_json:
+        facts = {"round_id": round_id, "evidence": str(evidence_file), "report": str(report_file)}
+        whole = {"verified": verdict.verified and not evidence.gaps, "gaps": evidence.gaps}
+        say_json({**facts, **verdict_json(verdict), **whole, "key_from_server": not key})
+    else:
+        say(*(describe_round(played) if played else ()), *_describe(verdict, evidence.gaps))
+        say(*([] if key else [SERVERS_WORD]), "", f"Evidence: {evidence_file}", f"Report:   {report_file}")
+    exit_unless_verified(verdict)
+    if evidence.gaps:
+        raise typer.Exit(EXIT_NOT_DONE)
+
+
+def fetch_evidence(connection: Connection, round_id: str) -> Evidence:
+    """All that the server has on a round, sound or not, and nothing of any other player."""
+    gaps = []
+    request = audit_pb2.GetProofRequest(round_id=round_id)
+    try:
+        reply = connection.call(connection.audit.GetProof, request, patience=PROOF_PATIENCE_SECONDS)
+    except CallError as error:
+        if error.reason is None:
+            raise
+        # A round that the log lacks still has a receipt. If there is no such round, this call says so.
+        found = connection.call(connection.game.GetRound, game_pb2.GetRoundRequest(round_id=round_id))
+        reply = audit_pb2.GetProofResponse(receipt=found.round.receipt)
+        gaps.append(f"The server gave no proof that the round is in its log: {error} ({error.reason}).")
+    record = _record_in(reply.receipt)
+    if record.get("round_id") != round_id:
+        raise ValueError(f"asked for round {round_id}, the server sent something else; nothing was written")
+    if reply.announcement and _record_in(reply.announcement).get("player_id") != record.get("player_id"):
+        reply.announcement = reply.announcement_proof = ""
+        gaps.append("The record that the server gave as the announcement is not this player's, so it is left out.")
+    elif not gaps:
+        parts = {
+            "proof that the round is in its log": reply.proof,
+            "record that announced the round's commitment": reply.announcement,
+            "proof that the announcement is in its log": reply.announcement_proof or not reply.announcement,
+        }
+        gaps += [f"The server gave no {name}." for name, part in parts.items() if not part]
+    content: dict[str, object] = {"format": EVIDENCE_FORMAT}
+    content |= {name: getattr(reply, name) for name in ("receipt", "proof", "announcement", "announcement_proof")}
+    # What is malformed is kept as it came, for `verify` to name.
+    with suppress(BadEvidence, Unreadable):
+        content = Document.from_json(content).to_json()
+    return Evidence(content, tuple(gaps))
+
+
+def _read_round_id(text: str) -> str:
+    """It becomes part of a file's name, so nothing but a UUID will do."""
+    if not is_id(round_id := text.strip().lower()):
+        raise ValueError(f"{quote(text)} is not a round id, which is a UUID; `baccarat rounds` finds it")
+    return round_id
+
+
+def _servers_keys(connection: Connection) -> TrustedKeys:
+    listed = connection.call(connection.audit.ListKeys, audit_pb2.ListKeysRequest())
+    return TrustedKeys(each.verifier_key for each in listed.keys)
+
+
+def _record_in(receipt: str) -> Record:
+    """Whatever its shape, as a tampered record may have any."""
+    with suppress(BadEvidence, Unreadable):
+        match parse_json(receipt):
+            case {"record": dict(record)}:
+                return record
+    return {}
+
+
+def _save(evidence: Evidence, folder: Path, round_id: str) -> tuple[Path, Path]:
+    """Write the evidence file, and name its report. Earlier files stay: they may show what the server now denies."""
+    folder.mkdir(parents=True, exist_ok=True)
+    data = (json.dumps(evidence.content, indent=2) + "\n").encode()
+    for copy in range(1, MAX_COPIES + 1):
+        name = f"round-{round_id}" if copy == 1 else f"round-{round_id}-{copy}"
+        evidence_file, report_file = folder / f"{name}.json", folder / f"{name}.html"
+        if not (evidence_file.exists() or report_file.exists()):
+            write_whole(evidence_file, data, overwrite=False)
+            return evidence_file, report_file
+    raise ValueError(f"{folder} already holds {MAX_COPIES:,} copies of this round's evidence; give another --output")
+
+
+def _about_round(
+    document: Document | None, played: Round | None, keys: TrustedKeys, zone: tzinfo | None
+) -> dict[str, object]:
+    if document is None or played is None:
+        return {"played": None}
+    return {
+        "played": played,
+        "account": narrate(played),
+        "played_at": show_time(played.played_at, zone),
+        "zone": str(zone or UTC),
+        "proof": document.proof,
+        "signer": keys.find(played.receipt.record["origin"], played.receipt.key_id),
+    }
+
+
+def _describe(verdict: Verdict, gaps: tuple[str, ...]) -> list[str]:
+    *checks, conclusion = describe_verdict(verdict)
+    return [*checks, "INCOMPLETE." if gaps and not verdict.failed else conclusion, *gaps]

@@ -1,0 +1,183 @@
+"""`baccarat export`."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, tzinfo
+from enum import StrEnum
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import Annotated, BinaryIO, TypeAlias
+
+import typer
+
+from baccarat.base.files import writing_whole
+from baccarat.base.text import count, quote
+from baccarat.cli.commands.dispute import fetch_evidence
+from baccarat.cli.commands.rounds import Player, Table, search, search_request
+from baccarat.cli.options import Json, calls_server
+from baccarat.cli.output import say, say_json, warn
+from baccarat.cli.read.times import From, Period, To, Zone, read_period, read_zone
+from baccarat.cli.render.progress import progress
+from baccarat.cli.render.spreadsheet import Cell, Sheet, Verbatim
+from baccarat.client.connection import Connection
+from baccarat.client.feed import stream_records
+from baccarat.evidence.canonical import BadEvidence, parse_json
+from baccarat.evidence.files.exports import end_line, header_line
+from baccarat.evidence.log.checkpoints import Checkpoint
+from baccarat.evidence.receipts import Receipt
+from baccarat.evidence.rounds import Round
+from baccarat.game.slip import SPOTS
+from baccarat.v1 import game_pb2, round_pb2
+
+PROOFS_IN_FLIGHT = 4
+COLUMNS = (
+    *("round_id", "played_at", "local_time", "zone", "player_id", "number", "request_id", "table_id", "game"),
+    *("player_cards", "player_points", "banker_cards", "banker_points", "winner"),
+    *(f"{spot}_{part}" for spot in SPOTS for part in ("stake", "returned")),
+    *("commission", "total_staked", "total_returned", "net", "balance"),
+)
+
+Advance: TypeAlias = Callable[[int, int], None]
+ReadPage: TypeAlias = Callable[[Sequence[round_pb2.Round]], Iterator[str]]
+
+
+class Format(StrEnum):
+    JSONL = "jsonl"
+    CSV = "csv"
+
+
+_SUFFIXES = {".jsonl": Format.JSONL, ".ndjson": Format.JSONL, ".csv": Format.CSV}
+
+
+@calls_server
+def export(
+    connection: Connection,
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The file to write or replace.")],
+    file_format: Annotated[
+        Format | None, typer.Option("--format", case_sensitive=False, help="By default, the file's suffix.")
+    ] = None,
+    player: Player = None,
+    table: Table = None,
+    start: From = None,
+    end: To = None,
+    zone: Zone = None,
+    as_json: Json = False,
+) -> None:
+    """Save the whole log or some rounds: as JSON Lines for `verify`, or as CSV for a spreadsheet."""
+    file_format = file_format or _SUFFIXES.get(output.suffix.lower())
+    if file_format is None:
+        raise ValueError(f"cannot tell the format of {quote(output.name)}; end it in .jsonl or .csv, or give --format")
+    local = read_zone(zone)
+    period = read_period(start, end, local)
+    whole_log = player is None and table is None and period == Period()
+    request = search_request(player, table, period)
+
+    with writing_whole(output) as file, progress("records" if whole_log else "rounds found so far") as advance:
+        if whole_log:
+            checkpoint, lines = _read_log(connection, advance)
+        else:
+            read: ReadPage = _receipts if file_format is Format.CSV else partial(_evidence, connection)
+            checkpoint, lines = None, _search(connection, request, read, advance)
+        written = _write_csv(file, lines, local) if file_format is Format.CSV else _write_jsonl(file, checkpoint, lines)
+
+    if as_json:
+        head = checkpoint and checkpoint.text
+        say_json({"file": str(output), "format": file_format, "records": written, "checkpoint": head})
+    else:
+        noun = "record" if whole_log and file_format is Format.JSONL else "round"
+        scope = ", the whole log," if noun == "record" else f" {period.describe(local)}".rstrip()
+        say(f"Wrote {count(written, noun)}{scope} to {output}")
+
+
+def _read_log(connection: Connection, advance: Advance) -> tuple[Checkpoint, Iterator[str]]:
+    """The log's checkpoint now, and the receipts of just the records that it signs."""
+    messages = stream_records(connection)
+    if (first := next(messages, None)) is None:
+        raise ValueError("the server sent no checkpoint; nothing was written")
+    checkpoint = Checkpoint.parse(first.checkpoint)
+
+    def receipts() -> Iterator[str]:
+        # A feed that resumed after a break goes on past the first checkpoint.
+        records = chain.from_iterable(message.records for message in chain([first], messages))
+        for index in range(checkpoint.size):
+            record = next(records, None)
+            if record is None or record.index != index:
+                raise ValueError(f"the server left out record {index:,} of {checkpoint.size:,}; nothing was written")
+            yield record.receipt
+            advance(index + 1, checkpoint.size)
+
+    return checkpoint, receipts()
+
+
+def _search(
+    connection: Connection, request: game_pb2.ListRoundsRequest, read: ReadPage, advance: Advance
+) -> Iterator[str]:
+    """What `read` makes of each page. A search has no total, so progress counts towards the rounds found so far."""
+    found = 0
+    for page in search(connection, request):
+        for done, line in enumerate(read(page), found + 1):
+            yield line
+            advance(done, found + len(page))
+        found += len(page)
+
+
+def _receipts(page: Sequence[round_pb2.Round]) -> Iterator[str]:
+    return (each.receipt for each in page)
+
+
+def _evidence(connection: Connection, page: Sequence[round_pb2.Round]) -> Iterator[str]:
+    round_ids = [each.round_id for each in page]
+    with ThreadPoolExecutor(PROOFS_IN_FLIGHT) as pool:
+        for round_id, evidence in zip(round_ids, pool.map(partial(fetch_evidence, connection), round_ids), strict=True):
+            for gap in evidence.gaps:
+                warn(f"round {round_id}: {gap}")
+            yield json.dumps(evidence.content, separators=(",", ":"))
+
+
+def _write_jsonl(file: BinaryIO, checkpoint: Checkpoint | None, lines: Iterable[str]) -> int:
+    file.write(f"{header_line(checkpoint)}\n".encode())
+    written = 0
+    for line in lines:
+        file.write(f"{line}\n".encode())
+        written += 1
+    file.write(f"{end_line(written)}\n".encode())
+    return written
+
+
+def _write_csv(file: BinaryIO, receipts: Iterable[str], zone: tzinfo | None) -> int:
+    sheet, written = Sheet(file, COLUMNS), 0
+    for played in filter(None, map(_read_round, receipts)):
+        sheet.add(_row(played, zone or UTC))
+        written += 1
+    return written
+
+
+def _read_round(receipt: str) -> Round | None:
+    """None for any other kind of record, known or not. A round is never passed over: the sums would be wrong."""
+    match value := parse_json(receipt):
+        case {"record": {"type": str(record_type)}} if not record_type.startswith("baccarat.round."):
+            return None
+        case {"record": {"round_id": round_id}}:
+            subject = f"round {quote(round_id)}"
+        case _:
+            subject = "a record"
+    try:
+        return Round.from_receipt(Receipt.from_json(value))
+    except BadEvidence as bad:
+        raise BadEvidence(f"{subject} cannot be put in a row: {bad}; a JSON Lines export keeps it as it is") from None
+
+
+def _row(played: Round, zone: tzinfo) -> list[Cell]:
+    outcome, payouts = played.outcome, {payout.spot: payout for payout in played.payouts}
+    row: list[Cell] = [Verbatim(played.round_id), Verbatim(played.receipt.record["played_at"])]
+    row += [played.played_at.astimezone(zone), Verbatim(zone)]
+    row += [played.player_id, played.number, played.request_id, played.table_id, played.rules.game]
+    for hand in (outcome.player_hand, outcome.banker_hand):
+        row += [Verbatim(" ".join(hand.cards)), hand.points]
+    row.append(outcome.winner)
+    for spot in SPOTS:
+        row += [payouts[spot].stake, payouts[spot].returned] if spot in payouts else [None, None]
+    commission = sum(payout.commission for payout in played.payouts)
+    return [*row, commission, played.total_staked, played.total_returned, played.net, played.balance]

@@ -1,0 +1,111 @@
+"""`baccarat monitor`."""
+
+import json
+import signal
+import threading
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from baccarat.base.text import count
+from baccarat.cli.checkpoint_storage import SERVICE_ACCOUNT, ConfigMapKeeper, FileKeeper, Keeper, KeeperBusy
+from baccarat.cli.options import AcceptedRecoveries, Json, Keys, calls_server, required_keys, setting, split_list
+from baccarat.cli.output import say, say_json, warn
+from baccarat.client.connection import CallError, Connection
+from baccarat.client.monitor import LogDiverged, next_checkpoint
+from baccarat.evidence.canonical import BadEvidence
+from baccarat.evidence.log.checkpoints import Checkpoint
+
+
+@calls_server
+def monitor(
+    connection: Connection,
+    checkpoint: Annotated[
+        Path | None,
+        setting("--checkpoint", "The file that keeps the newest checkpoint, or a folder for it.", metavar="FILE"),
+    ] = None,
+    configmap: Annotated[
+        str | None, setting("--configmap", "In Kubernetes: keep it in this ConfigMap instead.", metavar="NAME")
+    ] = None,
+    service_account: Annotated[
+        Path, setting("--service-account", "The pod's credentials, for --configmap.", metavar="FOLDER")
+    ] = SERVICE_ACCOUNT,
+    key: Keys = None,
+    interval: Annotated[float, setting("--interval", "Seconds between checks.", min=0.05, max=86_400)] = 5.0,
+    heartbeat: Annotated[
+        Path | None, setting("--heartbeat", "Touch this file after each check that passes.", metavar="FILE")
+    ] = None,
+    once: Annotated[bool, typer.Option("--once", help="Check once, and exit.")] = False,
+    accept_recovery: AcceptedRecoveries = None,
+    as_json: Json = False,
+) -> None:
+    """Follow a service's log from outside, and exit 1 if it is ever rolled back or forked."""
+    keys = required_keys(key)
+    keeper = _keeper(checkpoint, configmap, service_account)
+    check = partial(next_checkpoint, connection, keys, accepted=split_list(accept_recovery))
+    stop = threading.Event()
+    signal.signal(signal.SIGTERM, lambda *_: stop.set())
+    seen: Checkpoint | None = None
+    shown: Checkpoint | str | None = None
+    while not stop.is_set():
+        try:
+            stored = keeper.load(keys)
+            # Someone else may have written there, or a save failed. The log must extend both.
+            if seen and stored and seen != stored:
+                check(seen)
+            kept = stored or seen
+            seen = check(kept)
+            if seen != stored:
+                keeper.save(seen)
+        except LogDiverged as diverged:
+            raise _keep_proof(keeper, diverged) from None
+        except KeeperBusy as busy:
+            if once:
+                raise
+            if shown != str(busy):
+                warn(f"still trying: {busy}")
+            shown = str(busy)
+        except CallError as error:
+            if error.reason == "LOG_HALTED":
+                raise BadEvidence(f"HALTED: {error}") from None
+            if once or not error.is_retryable:
+                raise
+            if shown != error.code.name:
+                warn(f"no checkpoint from {connection.server}; still trying: {error}")
+            shown = error.code.name
+        else:
+            if seen != shown:
+                _show(seen, kept, as_json)
+            shown = seen
+            if heartbeat:
+                heartbeat.touch()
+        if once:
+            return
+        stop.wait(interval)
+
+
+def _keeper(checkpoint: Path | None, configmap: str | None, service_account: Path) -> Keeper:
+    if checkpoint and not configmap:
+        return FileKeeper(checkpoint)
+    if configmap and not checkpoint:
+        return ConfigMapKeeper(configmap, service_account)
+    raise ValueError("give either --checkpoint or --configmap, to keep the newest checkpoint in")
+
+
+def _keep_proof(keeper: Keeper, diverged: LogDiverged) -> BadEvidence:
+    try:
+        keeper.save_conflict(diverged.offered)
+    except (OSError, ValueError) as error:
+        # The evidence has failed all the same, and the exit code must say so.
+        return BadEvidence(f"{diverged}. Could not save {json.dumps(diverged.offered.text)}: {error}")
+    return BadEvidence(f"{diverged}. Both are signed: keep {keeper.proof} as proof")
+
+
+def _show(newest: Checkpoint, kept: Checkpoint | None, as_json: bool) -> None:
+    if as_json:
+        say_json({"size": newest.size, "extends": kept and kept.size, "checkpoint": newest.text}, indent=None)
+    else:
+        basis = f"after the {kept.size:,} seen before" if kept else "kept as the first checkpoint"
+        say(f"{newest.origin}: {count(newest.size, 'record')}, {basis}.")

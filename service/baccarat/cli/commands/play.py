@@ -1,0 +1,120 @@
+"""`baccarat play`, `cancel` and `replay`."""
+
+import os
+import re
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from baccarat.base.text import quote
+from baccarat.cli.options import Json, Keys, PlayerId, RoundId, calls_server, trusted_keys
+from baccarat.cli.output import EXIT_EVIDENCE_FAILS, describe_round, program, say, say_json, warn
+from baccarat.client.client import Client
+from baccarat.client.connection import DEFAULT_SERVER, CallError, Connection
+from baccarat.evidence.receipts import Receipt
+from baccarat.evidence.replay import Difference, find_differences
+from baccarat.evidence.rounds import Round
+from baccarat.game.slip import Bet, Spot
+from baccarat.v1 import audit_pb2, game_pb2
+
+_BET = re.compile(r"\s*(player|banker|tie)\s*[=:]\s*(-?[0-9]{1,19})\s*", re.IGNORECASE)
+
+
+@calls_server
+def play(
+    connection: Connection,
+    player: PlayerId,
+    bet: Annotated[list[str], typer.Option(metavar="SPOT=STAKE", help="Such as banker=100. Repeats.")],
+    table: Annotated[str, typer.Option(help="The table's id.")] = "three-card",
+    request_id: Annotated[str | None, typer.Option(help="Give it again to retry. Random by default.")] = None,
+    client_seed: Annotated[str | None, typer.Option(help="Your part of the shuffle. Random by default.")] = None,
+    receipt: Annotated[Path | None, typer.Option(help="Save the round's receipt in this file.")] = None,
+    key: Keys = None,
+    as_json: Json = False,
+) -> None:
+    """Play one round, pinned to its commitment, and verify its receipt."""
+    bets = [_parse_bet(each) for each in bet]
+    if receipt and (receipt.is_dir() or not os.access(receipt.parent, os.W_OK)):
+        raise ValueError(f"cannot write the receipt to {receipt}, so nothing was played")
+    try:
+        played = Client(connection, trusted_keys(key)).play(
+            player, table, bets, request_id=request_id, client_seed=client_seed
+        )
+    except CallError as error:
+        if error.outcome_unknown:
+            again = shlex.join(["--request-id", str(error.request_id)])
+            error.add_note(f"the round may have been played, so retry with {again}")
+        raise
+    if as_json:
+        say_json(played.response)
+    else:
+        command = [program(), "replay", played.round.round_id]
+        command += [] if connection.server == DEFAULT_SERVER else ["--server", connection.server]
+        repeated = ["This request id had already played, so nothing new was dealt."] if played.repeated else []
+        dealt = ", and it was dealt from the commitment held before the bet" if played.fair else ""
+        if played.redrawn_after_silence:
+            warn("an attempt went unanswered and its commitment was then retired, so this round is of a new one")
+        say(*describe_round(played.round), *repeated, f"Its receipt holds{dealt}.", f"Replay it: {shlex.join(command)}")
+    if receipt:
+        receipt.write_text(f"{played.round.receipt}\n", encoding="utf-8")
+
+
+@calls_server
+def cancel(
+    connection: Connection,
+    player: PlayerId,
+    request_id: Annotated[str, typer.Option(help="The slip's request id.")],
+    key: Keys = None,
+    as_json: Json = False,
+) -> None:
+    """Settle a slip that went unanswered: show its round, or make sure that it never plays."""
+    played = Client(connection, trusted_keys(key)).cancel(player, request_id)
+    if as_json:
+        say_json({"cancelled": played is None, "receipt": played and played.receipt.to_json()})
+    elif played:
+        say(*describe_round(played), "It has been played, so it cannot be cancelled.")
+    else:
+        say(
+            f"Request id {quote(request_id)} of player {quote(player)} has played no round, and never will.",
+            "If your own wallet debited its stakes, refund them.",
+        )
+    asked = game_pb2.ListRoundsRequest(player_id=player, page_size=1)
+    if played is None and not connection.call(connection.game.ListRounds, asked).rounds:
+        warn(f"player {quote(player)} has never played; check the id, letter for letter, before any refund")
+
+
+@calls_server
+def replay(connection: Connection, round_id: RoundId, as_json: Json = False) -> None:
+    """Deal a round again from its seeds, and tell it in plain language."""
+    response = connection.call(connection.audit.ReplayRound, audit_pb2.ReplayRoundRequest(round_id=round_id))
+    played = Round.from_receipt(Receipt.parse(response.round.receipt))
+    reported = [Difference(each.field, each.recorded, each.replayed) for each in response.differences]
+    # Replayed here too, so that the verdict is not just the server's word.
+    for found in find_differences(played.receipt.record):
+        if found not in reported:
+            reported.append(found)
+            response.differences.add(field=found.field, recorded=found.recorded, replayed=found.replayed)
+            response.matches = False
+    if as_json:
+        say_json(response)
+    else:
+        fairness = played.fairness
+        say(
+            *describe_round(played),
+            f"  Commitment:  {fairness.commitment} ({'pinned' if fairness.pinned else 'not pinned'} by the slip)",
+            f"  Server seed: {fairness.server_seed}",
+            f"  Client seed: {quote(fairness.client_seed)}",
+            "",
+            "The replay matches the record." if response.matches else "The replay DOES NOT MATCH the record:",
+            *(f"  {difference}" for difference in reported),
+        )
+    if not response.matches:
+        raise typer.Exit(EXIT_EVIDENCE_FAILS)
+
+
+def _parse_bet(text: str) -> Bet:
+    if not (match := _BET.fullmatch(text)) or abs(int(match[2])) >= 2**63:
+        raise ValueError(f"--bet {quote(text)} is not player, banker or tie with a whole stake, such as banker=100")
+    return Bet(Spot(match[1].lower()), int(match[2]))

@@ -1,0 +1,99 @@
+"""`baccarat recover`."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from baccarat.base.files import DEFAULT_DATA_DIR
+from baccarat.base.machine import local_actor
+from baccarat.base.text import check_author, count, quote, signed
+from baccarat.cli.options import Actor, Checkpoints, DatabaseUrl, DataDir, Json, KeysFile, Receipts, keys_path
+from baccarat.cli.output import EXIT_NOT_DONE, say, say_json, say_table, warn
+from baccarat.cli.read.evidence_files import load_checkpoints, signed_documents
+from baccarat.evidence.findings import name_receipt
+from baccarat.evidence.log.recoveries import tree_of
+from baccarat.evidence.receipts import Receipt
+from baccarat.evidence.records import CANCELLATION, COMMITMENT, KEY, LOSS, RECOVERY, RULES, id_of
+from baccarat.evidence.rounds import Round
+from baccarat.house.keys.keyring import Keyring
+from baccarat.house.log.recovery import Damage, find_damage, record_recovery
+from baccarat.store.location import locate
+
+# The service writes these again by itself.
+_REMADE = (COMMITMENT, KEY, RULES, CANCELLATION, LOSS, RECOVERY)
+_SHOWN_FIELDS = ("player_id", "table_id", "request_id", "kind", "change", "reason", "suspended", "open")
+
+
+def recover(
+    database_url: DatabaseUrl = None,
+    data_dir: DataDir = DEFAULT_DATA_DIR,
+    keys_file: KeysFile = None,
+    checkpoint: Checkpoints = None,
+    receipt: Receipts = None,
+    reason: Annotated[str, typer.Option(help="Why, for the log.")] = "the database was restored",
+    actor: Actor = None,
+    close: Annotated[
+        bool, typer.Option("--close", help="Also close all play, until you have put things right.")
+    ] = False,
+    yes: Annotated[bool, typer.Option("--yes", help="Do it. Without this, only show what was lost.")] = False,
+    as_json: Json = False,
+) -> None:
+    """After a restore: retire every open commitment, log the break, and bar the request ids of lost rounds."""
+    actor = actor or local_actor()
+    check_author(actor, reason)
+    location, keyring = locate(database_url, data_dir), Keyring.load(keys_path(data_dir, keys_file))
+    checkpoints = load_checkpoints(checkpoint, keyring.trusted)
+    damage = find_damage(location, keyring, checkpoints, signed_documents(receipt or [], keyring.trusted))
+    if not as_json:
+        _show(damage, len(checkpoints), bool(receipt))
+        yes = yes or (sys.stdin.isatty() and typer.confirm(f"Record this in the {location}, for good?"))
+    recovery = record_recovery(location, keyring, damage, actor, reason, close=close) if yes else None
+    if as_json:
+        lost = {name: getattr(damage, name) for name in ("lost_rounds", "conflicts", "lost_others")}
+        say_json(
+            {
+                "recovery_id": recovery and id_of(recovery.record),
+                "already_recorded": damage.already_recorded,
+                "abandoned": [tree_of(each) for each in damage.abandoned],
+                **{name: [each.to_json() for each in receipts] for name, receipts in lost.items()},
+            }
+        )
+    elif recovery:
+        say("", "Recovered: every open commitment is retired, and halted replicas resume by themselves.")
+        if close:
+            say("All play is closed. `baccarat open --all --reason WHY` opens it.")
+        if recovery.record["abandoned"] or recovery.record["lost_records"]:
+            say(f"Give `monitor` and `audit`: --accept-recovery {id_of(recovery.record)}")
+    if not recovery:
+        warn("nothing was changed; add --yes to recover")
+        raise typer.Exit(EXIT_NOT_DONE)
+
+
+def _show(damage: Damage, checkpoints: int, has_receipts: bool) -> None:
+    say(*(f"The log no longer extends the checkpoint of {count(each.size, 'record')}." for each in damage.abandoned))
+    if not damage.abandoned:
+        say("The log extends every checkpoint given." if checkpoints else "No --checkpoint was given.")
+    if not has_receipts:
+        say("No --receipt was given, so no lost round can be listed or barred. You can run this again with some.")
+    elif damage.already_recorded:
+        say(f"Left out: {count(damage.already_recorded, 'loss record')} that an earlier recovery wrote.")
+    elif not damage.lost:
+        say("The database has every record given.")
+    if rounds := [Round.from_receipt(each) for each in damage.lost_rounds]:
+        say("", f"{count(len(rounds), 'round')} lost. Each was played, and its request id is barred:")
+        say_table(
+            ["Round", "Player", ">Number", "Request", "Wallet", ">Net"],
+            [(r.round_id, r.player_id, r.number, r.request_id, r.rules.wallet, signed(r.net)) for r in rounds],
+        )
+    _show_records(damage.conflicts, "lost, whose request id has been USED AGAIN since. Settle these by hand:")
+    others = [each for each in damage.lost_others if each.record["type"] not in _REMADE]
+    _show_records(others, "of other kinds lost. Make these changes again, each transfer under its own request id:")
+
+
+def _show_records(receipts: list[Receipt], what: str) -> None:
+    if receipts:
+        say("", f"{count(len(receipts), 'record')} {what}")
+    for receipt in receipts:
+        fields = ", ".join(f"{name} {quote(receipt.record[name])}" for name in _SHOWN_FIELDS if name in receipt.record)
+        say(f"{name_receipt(receipt)}: {fields}")

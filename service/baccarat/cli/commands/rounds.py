@@ -1,0 +1,149 @@
+"""`baccarat rounds`."""
+
+import re
+from collections.abc import Iterator, Sequence
+from datetime import UTC, tzinfo
+from itertools import chain, islice
+from typing import Annotated
+
+import typer
+
+from baccarat.base.text import check_id, count, quote, signed
+from baccarat.cli.options import Json, calls_server
+from baccarat.cli.output import say, say_json, say_table, to_json
+from baccarat.cli.read.times import From, Period, To, Zone, read_around, read_period, read_zone, show_time
+from baccarat.client.connection import SEARCH_PATIENCE_SECONDS, Connection
+from baccarat.game.cards import Card
+from baccarat.game.outcome import Winner
+from baccarat.game.rules import MONEY_LIMIT
+from baccarat.game.shuffle import MAX_CARDS_DEALT
+from baccarat.v1 import game_pb2, round_pb2
+
+DEFAULT_LIMIT = 20
+MAX_LIMIT = 10_000
+PAGE_SIZE = 500
+
+Player = Annotated[str | None, typer.Option("--player", metavar="ID", help="Only this player's rounds.")]
+Table = Annotated[str | None, typer.Option("--table", metavar="ID", help="Only rounds at this table.")]
+
+_CARD = re.compile("(10|[A2-9TJQK]) ?([CDHS])")
+# Phones put an invisible variation selector after a suit.
+_SUIT_LETTERS = str.maketrans("♣♦♥♠♧♢♡♤,", "CDHSCDHS ", "\ufe0e\ufe0f")
+_WINNERS = {round_pb2.Winner.Value(f"WINNER_{each.name}"): each for each in Winner}
+
+
+@calls_server
+def rounds(
+    connection: Connection,
+    player: Player = None,
+    table: Table = None,
+    number: Annotated[
+        int | None, typer.Option(min=1, max=MONEY_LIMIT - 1, metavar="N", help="The player's Nth round.")
+    ] = None,
+    request_id: Annotated[str | None, typer.Option(metavar="ID", help="The slip's request id.")] = None,
+    cards: Annotated[
+        list[str] | None, typer.Option("--cards", metavar="CARDS", help='Cards of either hand, such as "10h, K♠".')
+    ] = None,
+    stake: Annotated[
+        int | None, typer.Option(min=1, max=MONEY_LIMIT - 1, metavar="N", help="The stake on one spot, or in total.")
+    ] = None,
+    winner: Annotated[Winner | None, typer.Option(case_sensitive=False, help="The hand that won.")] = None,
+    at: Annotated[
+        str | None, typer.Option(metavar="TIME", help='Around this time, such as "2026-08-14 21:30", or on this day.')
+    ] = None,
+    within: Annotated[
+        str | None, typer.Option(metavar="LENGTH", help="How far off --at may be, such as 90s or 2h. 5m by default.")
+    ] = None,
+    start: From = None,
+    end: To = None,
+    zone: Zone = None,
+    limit: Annotated[int, typer.Option(min=1, max=MAX_LIMIT, help="The most rounds to list.")] = DEFAULT_LIMIT,
+    as_json: Json = False,
+) -> None:
+    """Find rounds from what a screenshot shows, newest first."""
+    local = read_zone(zone)
+    if at is not None and (start is not None or end is not None):
+        raise ValueError("give either --at, or --from and --to")
+    if at is None and within is not None:
+        raise ValueError("--within says how far off --at may be; give --at too")
+    period = read_period(start, end, local) if at is None else read_around(at, within, local)
+    request = search_request(player, table, period)
+    if request_id is not None:
+        check_id(request_id, "--request-id")
+    request.request_id, request.number, request.stake = request_id or "", number or 0, stake or 0
+    request.cards.extend(read_cards(" ".join(cards)) if cards else ())
+    if winner:
+        request.winner = round_pb2.Winner.Value(f"WINNER_{winner.name}")
+    # One more than is shown tells whether there are more.
+    request.page_size = min(limit + 1, PAGE_SIZE)
+    found = list(islice(chain.from_iterable(search(connection, request)), limit + 1))
+    shown, more = found[:limit], len(found) > limit
+    if as_json:
+        say_json({"rounds": [to_json(each) for each in shown], "more": more})
+        return
+    if shown:
+        _list(shown, local)
+    searched = f" {period.describe(local)}".rstrip()
+    if more:
+        say(f"The newest {count(limit, 'round')}{searched}. There are more: narrow the search, or raise --limit.")
+    else:
+        say(f"Found {count(len(shown), 'round') if shown else 'no round'}{searched}.")
+
+
+def search_request(player: str | None, table: str | None, period: Period) -> game_pb2.ListRoundsRequest:
+    # To the API an empty id means everyone, which an unset shell variable must not ask for.
+    for value, flag in ((player, "--player"), (table, "--table")):
+        if value is not None:
+            check_id(value, flag)
+    request = game_pb2.ListRoundsRequest(player_id=player or "", table_id=table or "", page_size=PAGE_SIZE)
+    for field, moment in ((request.start_time, period.start), (request.end_time, period.end)):
+        if moment:
+            field.FromDatetime(moment)
+    return request
+
+
+def search(connection: Connection, request: game_pb2.ListRoundsRequest) -> Iterator[Sequence[round_pb2.Round]]:
+    """Each page of a search, newest first. It moves the request's page token along."""
+    while True:
+        page = connection.call(connection.game.ListRounds, request, patience=SEARCH_PATIENCE_SECONDS)
+        yield page.rounds
+        if not page.next_page_token:
+            return
+        request.page_token = page.next_page_token
+
+
+def read_cards(text: str) -> list[Card]:
+    """Cards as people type them: "10h", "TD" or "K♠", with commas, spaces or nothing between."""
+    plain = " ".join(text.upper().translate(_SUIT_LETTERS).split())
+    found = [rank.replace("10", "T") + suit for rank, suit in _CARD.findall(plain)]
+    if (rest := _CARD.sub(" ", plain).split()) or not found:
+        raise ValueError(
+            f"--cards: {quote(rest[0] if rest else text)} is not a card; "
+            "write a rank (A, 2 to 10, J, Q, K) and then a suit (C, D, H, S or its symbol), such as 10h or K♠"
+        )
+    if len(found) > MAX_CARDS_DEALT:
+        raise ValueError(f"--cards names {len(found)} cards, but a round has at most {MAX_CARDS_DEALT}")
+    return found
+
+
+def _list(found: Sequence[round_pb2.Round], zone: tzinfo | None) -> None:
+    time = f"Time ({zone or UTC})"
+    say_table(
+        ["Round", time, "Player", ">No.", "Table", "Player hand", "Banker hand", "Winner", ">Staked", ">Net"],
+        (
+            (
+                each.round_id,
+                show_time(each.played_at.ToDatetime(UTC), zone),
+                each.player_id,
+                each.number,
+                each.table_id,
+                " ".join(each.player_hand.cards),
+                " ".join(each.banker_hand.cards),
+                _WINNERS.get(each.winner, "unknown"),
+                f"{each.total_staked:,}",
+                signed(each.net),
+            )
+            for each in found
+        ),
+    )
+    say("")

@@ -1,0 +1,150 @@
+"""`baccarat serve`."""
+
+import asyncio
+import shlex
+import signal
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager, AbstractContextManager, ExitStack
+from pathlib import Path
+from typing import Annotated
+
+from baccarat.api.access import Access
+from baccarat.api.demo import WELCOME_CREDITS, with_credits
+from baccarat.api.dispatch import Attempt
+from baccarat.api.observe.logs import LogLevel, Logs
+from baccarat.api.replica import Replica
+from baccarat.api.transport.listening import Address, Tls
+from baccarat.api.transport.sites import parse_origin
+from baccarat.base.files import DEFAULT_DATA_DIR
+from baccarat.base.machine import collect_garbage_seldom
+from baccarat.cli.options import Checkpoints, DatabaseUrl, DataDir, Json, KeysFile, TablesFile, setting, split_list
+from baccarat.cli.output import program, say, say_json
+from baccarat.cli.read.evidence_files import load_checkpoints
+from baccarat.client.connection import DEFAULT_SERVER
+from baccarat.game.tables import DEFAULT_TABLES
+from baccarat.house.house import House
+from baccarat.house.opening import open_house
+from baccarat.house.play.group_commit import DEFAULT_MAX_QUEUED
+from baccarat.house.tables import load_tables
+
+OFF = "off"
+
+
+def serve(
+    grpc_listen: Annotated[str, setting("--grpc-listen", "Where gRPC listens.", metavar="HOST:PORT")] = DEFAULT_SERVER,
+    http_listen: Annotated[
+        str, setting("--http-listen", "Where Connect, gRPC-Web and the pages listen, or off.", metavar="HOST:PORT")
+    ] = "127.0.0.1:8080",
+    probe_listen: Annotated[
+        str, setting("--probe-listen", "Where /livez, /readyz and /metrics listen.", metavar="HOST:PORT")
+    ] = OFF,
+    data_dir: DataDir = DEFAULT_DATA_DIR,
+    database_url: DatabaseUrl = None,
+    keys_file: KeysFile = None,
+    tables: TablesFile = None,
+    checkpoint: Checkpoints = None,
+    demo: Annotated[bool, setting("--demo", "Play money: credits tables, guests, 10,000 credits each.")] = False,
+    api_key_hash: Annotated[
+        list[str] | None,
+        setting("--api-key-hash", "From `keys api`. Repeats. With none, only loopback is served.", metavar="HASH"),
+    ] = None,
+    cors_origin: Annotated[
+        list[str] | None, setting("--cors-origin", "A site whose pages may call the service. Repeats.", metavar="URL")
+    ] = None,
+    tls_cert: Annotated[Path | None, setting("--tls-cert", "The server's PEM certificate chain.")] = None,
+    tls_key: Annotated[Path | None, setting("--tls-key", "That certificate's key.")] = None,
+    tls_client_ca: Annotated[
+        Path | None, setting("--tls-client-ca", "Mutual TLS: callers need a certificate from this authority.")
+    ] = None,
+    drain_seconds: Annotated[
+        float, setting("--drain-seconds", "How long to go on serving, not ready, after SIGTERM.", min=0, max=600)
+    ] = 0,
+    max_connection_age: Annotated[
+        int, setting("--max-connection-age", "Seconds until a client is asked to connect again.", min=1, max=86_400)
+    ] = 300,
+    max_queued: Annotated[
+        int, setting("--max-queued", "Waiting slips past which more are refused.", min=1, max=1_000_000)
+    ] = DEFAULT_MAX_QUEUED,
+    log_level: Annotated[
+        LogLevel, setting("--log-level", "At info, each call gets a line.", case_sensitive=False)
+    ] = LogLevel.INFO,
+    otlp_endpoint: Annotated[
+        str | None, setting("--otlp-endpoint", "Send traces to this OTLP gRPC collector.", metavar="URL")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Run the service until SIGTERM or Ctrl-C."""
+    if (tls_cert or tls_key or tls_client_ca) and not (tls_cert and tls_key):
+        raise ValueError("TLS needs both --tls-cert and --tls-key")
+    key_hashes = split_list(api_key_hash)
+    replica = Replica(
+        access=Access(key_hashes) if key_hashes else Access.open(),
+        grpc=Address.parse(grpc_listen, "--grpc-listen"),
+        http=None if http_listen == OFF else Address.parse(http_listen, "--http-listen"),
+        probe=None if probe_listen == OFF else Address.parse(probe_listen, "--probe-listen"),
+        tls=Tls(tls_cert, tls_key, tls_client_ca) if tls_cert and tls_key else None,
+        origins=[parse_origin(each) for each in split_list(cors_origin)],
+        demo=demo,
+        drain_seconds=drain_seconds,
+        max_age_seconds=max_connection_age,
+    )
+    served = load_tables(tables) if tables else DEFAULT_TABLES
+    opening = open_house(
+        data_dir,
+        database_url=database_url,
+        keys_file=keys_file,
+        tables=with_credits(served) if demo else served,
+        max_queued=max_queued,
+        welcome_credits=WELCOME_CREDITS if demo else 0,
+        checkpoints=load_checkpoints(checkpoint, None),
+    )
+    with Logs(log_level) as logs, ExitStack() as stack:
+        observers = [stack.enter_context(_tracing(otlp_endpoint))] if otlp_endpoint else []
+        asyncio.run(_run(opening, replica, logs, observers, as_json))
+
+
+async def _run(
+    opening: AbstractAsyncContextManager[House],
+    replica: Replica,
+    logs: Logs,
+    observers: list[Callable[[Attempt], None]],
+    as_json: bool,
+) -> None:
+    stop = asyncio.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    async with opening as house, replica.serving(house, logs, observers) as bound:
+        collect_garbage_seldom()
+        if as_json:
+            ports = {"grpc": str(bound.grpc), "http": bound.http_url, "probe": bound.probe and f"http://{bound.probe}"}
+            say_json({**ports, "verifier_key": str(house.active_key)}, indent=None)
+        else:
+            say(*_banner(house, bound))
+        await stop.wait()
+
+
+def _tracing(endpoint: str) -> AbstractContextManager[Callable[[Attempt], None]]:
+    try:
+        from baccarat.api.observe.traces import tracing
+    except ImportError:
+        raise ValueError("--otlp-endpoint needs the traces extra: in a clone, pip install '.[traces]'") from None
+    return tracing(endpoint)
+
+
+def _banner(house: House, replica: Replica) -> list[str]:
+    table = next(iter(house.tables.values()))
+    rules = table.rules
+    stake = 100 if rules.min_stake <= 100 <= rules.max_stake and 100 % rules.stake_step == 0 else rules.min_stake
+    command = [program(), "play", "--player", "alice", "--table", table.table_id, "--bet", f"banker={stake}"]
+    command += [] if str(replica.grpc) == DEFAULT_SERVER else ["--server", str(replica.grpc)]
+    command += [] if replica.access.is_open else ["--api-key", "KEY"]
+    command += ["--tls"] if replica.tls else []
+    url = replica.http_url
+    return [
+        f"Serving gRPC on {replica.grpc}{f', and Connect and gRPC-Web on {url}' if url else ''}. Ctrl-C stops it.",
+        f"Public key: {house.active_key}",
+        "",
+        *([f"This is a demo, with play money. Play in a browser: {url}/"] if replica.demo and url else []),
+        "Play a round from another terminal:",
+        f"  {shlex.join(command)}",
+    ]

@@ -1,0 +1,214 @@
+"""`baccarat simulate`. Nothing from its extra is imported until it runs, so `--help` needs none of it."""
+
+import platform
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+from importlib.metadata import version
+from importlib.util import find_spec
+from itertools import groupby
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, BinaryIO
+
+import typer
+from markupsafe import Markup
+
+from baccarat.base.files import writing_whole
+from baccarat.base.machine import count_cores
+from baccarat.base.text import check_id, count
+from baccarat.cli.commands.odds import TableIds, choose_tables, describe_rules, name_rules
+from baccarat.cli.options import Jobs, Json, TablesFile
+from baccarat.cli.output import EXIT_EVIDENCE_FAILS, say, say_json, say_table
+from baccarat.cli.render.html import render
+from baccarat.cli.render.progress import progress
+from baccarat.game.odds.chance import CONFIDENCE
+from baccarat.game.odds.exact import spot_odds
+from baccarat.game.odds.returns import spread_of_slip
+from baccarat.game.slip import SPOTS
+from baccarat.game.tables import Table
+from baccarat.simulation.dealing import CSV_HEADER, play_rounds
+
+if TYPE_CHECKING:
+    from baccarat.simulation.battery import Finding
+    from baccarat.simulation.tally import Tally
+
+# With fewer, some cell of a chi-square test would expect under 9 deals.
+MIN_ROUNDS = 50_000
+MAX_ROUNDS = 10_000_000_000
+DEFAULT_ROUNDS = 1_000_000
+EXTRA = ("numpy", "scipy", "matplotlib")
+
+
+@dataclass(frozen=True, slots=True)
+class _Run:
+    table: Table
+    tally: "Tally"
+    findings: list["Finding"]
+
+
+def simulate(
+    rounds: Annotated[
+        int, typer.Option(min=MIN_ROUNDS, max=MAX_ROUNDS, metavar="N", help="Rounds to play at each table.")
+    ] = DEFAULT_ROUNDS,
+    tables: TablesFile = None,
+    table_ids: TableIds = None,
+    seed: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="Makes the run repeatable. Without it, seeds are random.")
+    ] = None,
+    jobs: Jobs = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="FILE", help="The HTML report. simulation-TIME.html by default."),
+    ] = None,
+    cards: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write each round's cards, as CSV. For one table.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Play many rounds through the real deal and settlement, and test them for fairness at 99% jointly."""
+    if missing := [name for name in EXTRA if find_spec(name) is None]:
+        raise ValueError(
+            f"simulate needs {', '.join(missing)}; in a clone of the repository, run: pip install '.[simulate]'"
+        )
+    chosen, started_at, started = choose_tables(tables, table_ids), datetime.now(UTC), time.monotonic()
+    output = output or Path(f"simulation-{started_at:%Y%m%d-%H%M%S}.html")
+    if seed is not None:
+        check_id(seed, "--seed")
+    if cards and len(chosen) > 1:
+        raise ValueError("--cards holds the rounds of one table; name it with --table")
+    if cards and cards.resolve() == output.resolve():
+        raise ValueError("--cards and --output name the same file")
+    # Opened first, so that a bad path is found before the long part.
+    with ExitStack() as files:
+        page = files.enter_context(writing_whole(output))
+        raw = files.enter_context(writing_whole(cards)) if cards else None
+        runs = [_run(table, rounds, jobs or count_cores(), seed, raw) for table in chosen]
+        result = _summarise(runs) | {
+            "seed": seed,
+            "started_at": started_at.isoformat(timespec="seconds"),
+            "seconds": round(time.monotonic() - started, 1),
+            "versions": {"python": platform.python_version()} | {n: version(n) for n in ("baccarat-service", *EXTRA)},
+            "report": str(output),
+            "cards": cards and str(cards),
+        }
+        page.write(_render(result, runs))
+    if as_json:
+        say_json(result)
+    else:
+        _print(result, runs)
+    if not result["passed"]:
+        raise typer.Exit(EXIT_EVIDENCE_FAILS)
+
+
+def _run(table: Table, rounds: int, jobs: int, seed: str | None, raw: BinaryIO | None) -> _Run:
+    from baccarat.simulation.battery import examine
+    from baccarat.simulation.tally import Tally
+
+    tally = Tally(table.rules)
+    if raw:
+        raw.write(CSV_HEADER)
+    # Tables get different deals from one seed.
+    batches = play_rounds(table.rules, rounds, jobs, None if seed is None else (seed, table.table_id))
+    with progress(f"{table.rules.game} rounds") as advance, closing(batches):
+        for batch in batches:
+            tally.add(batch)
+            if raw:
+                raw.write(batch.as_csv())
+            advance(tally.rounds, rounds)
+    return _Run(table, tally, examine(tally))
+
+
+def _summarise(runs: Sequence[_Run]) -> dict[str, Any]:
+    from baccarat.simulation.battery import least_p_value
+
+    findings = [finding for run in runs for finding in run.findings]
+    least = least_p_value(findings)
+    tables = [
+        {
+            "table_id": run.table.table_id,
+            **name_rules(run.table.rules),
+            "rounds": run.tally.rounds,
+            "cards_sha256": run.tally.digest.hexdigest(),
+            "spots": _spots(run.tally),
+            "tests": [{**asdict(finding), "passed": finding.p_value >= least} for finding in run.findings],
+        }
+        for run in runs
+    ]
+    failed = sum(not finding.p_value >= least for finding in findings)
+    verdict = {"passed": not failed, "tests": len(findings), "failed": failed}
+    return {**verdict, "confidence": CONFIDENCE, "least_p_value": least, "tables": tables}
+
+
+def _spots(tally: "Tally") -> list[dict[str, Any]]:
+    rules, spots = tally.rules, []
+    staked = tally.rounds * rules.min_stake
+    for spot, wins in zip(SPOTS, tally.wins.tolist(), strict=True):
+        odds = spot_odds(rules, spot)
+        low, high = spread_of_slip(rules, {spot: rules.min_stake}, tally.rounds).usual_range()
+        won = {"spot": spot, "wins": wins, "win_share": wins / tally.rounds, "win_chance": float(odds.win_chance)}
+        paid = {"actual_return": tally.returned[spot] / staked, "expected_return": float(odds.expected_return)}
+        spots.append({**won, **paid, "low_return": low / staked, "high_return": high / staked})
+    return spots
+
+
+def _families(table: dict[str, Any]) -> list[dict[str, Any]]:
+    families = [(name, list(tests)) for name, tests in groupby(table["tests"], lambda test: test["family"])]
+    return [{"name": name, "tests": tests, "worst": min(tests, key=lambda t: t["p_value"])} for name, tests in families]
+
+
+def _conclusion(result: dict[str, Any]) -> tuple[str, str]:
+    tests, least = count(result["tests"], "test"), f"{result['least_p_value']:.2g}"
+    if result["passed"]:
+        return "Passed.", f"None of {tests} has a p-value under {least}, the threshold for {CONFIDENCE:.0%} jointly."
+    return "FAILED.", (
+        f"{result['failed']} of {tests} fell under the p-value of {least}. A fair deal fails up to 1 run in 100, "
+        "narrowly; a fault fails again, and worse with more rounds. Keep this report beside that of any second run."
+    )
+
+
+def _print(result: dict[str, Any], runs: Sequence[_Run]) -> None:
+    for run, table in zip(runs, result["tables"], strict=True):
+        say(f"{table['table_id']}: {table['rounds']:,} rounds of {describe_rules(run.table.rules)}", "")
+        say_table(
+            ["Spot", ">Won", ">Chance", ">Return", ">Expected", ">99% range"],
+            (
+                [
+                    spot["spot"].title(),
+                    *(f"{spot[key]:.3%}" for key in ("win_share", "win_chance", "actual_return", "expected_return")),
+                    f"{spot['low_return']:.3%} to {spot['high_return']:.3%}",
+                ]
+                for spot in table["spots"]
+            ),
+        )
+        say("")
+        say_table(
+            ["Tests", ">Number", ">Least p-value", "Result"],
+            (
+                [
+                    family["name"],
+                    len(family["tests"]),
+                    f"{family['worst']['p_value']:.2g}",
+                    "passed" if family["worst"]["passed"] else f"FAILED: {family['worst']['subject']}",
+                ]
+                for family in _families(table)
+            ),
+        )
+        say("")
+    say(" ".join(_conclusion(result)), *(f"Wrote {path}" for path in (result["report"], result["cards"]) if path))
+
+
+def _render(result: dict[str, Any], runs: Sequence[_Run]) -> bytes:
+    from baccarat.simulation.plots import draw
+
+    tables = [
+        {
+            **table,
+            "terms": describe_rules(run.table.rules),
+            "families": _families(table),
+            "plots": {name: Markup(svg) for name, svg in draw(run.tally, str(index)).items()},
+        }
+        for index, (run, table) in enumerate(zip(runs, result["tables"], strict=True))
+    ]
+    return render("simulation.html", result=result, tables=tables, conclusion=_conclusion(result))

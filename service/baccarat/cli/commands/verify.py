@@ -1,0 +1,67 @@
+"""`baccarat verify`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from baccarat.cli.options import Json, KeptClientSeed, KeptCommitment, Keys, trusted_keys
+from baccarat.cli.output import EXIT_EVIDENCE_FAILS, EXIT_NOT_DONE, describe_round, say, say_json
+from baccarat.cli.read.evidence_files import open_evidence
+from baccarat.evidence.canonical import BadEvidence
+from baccarat.evidence.files.documents import read_document
+from baccarat.evidence.files.exports import verify_export
+from baccarat.evidence.findings import Finding
+from baccarat.evidence.records import ROUND
+from baccarat.evidence.rounds import Round
+from baccarat.evidence.verify import Status, Verdict, malformed, verify_document
+
+
+def verify(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A receipt, an API reply, evidence or an export.")],
+    key: Keys = None,
+    commitment: KeptCommitment = None,
+    client_seed: KeptClientSeed = None,
+    as_json: Json = False,
+) -> None:
+    """Check a receipt, an evidence file or an export offline, trusting only the keys that you give."""
+    keys = trusted_keys(key)
+    story: list[str] = []
+    findings: list[Finding] = []
+    try:
+        with open_evidence(file) as content:
+            if isinstance(content, str):
+                document = read_document(content)
+                verdict = verify_document(document, keys, commitment, client_seed)
+                if document.receipt.record["type"] == ROUND and not verdict.failed:
+                    story = describe_round(Round.from_receipt(document.receipt))
+            elif commitment is None and client_seed is None:
+                verdict = verify_export(content, keys, findings.append if as_json else lambda each: say(str(each)))
+            else:
+                raise ValueError("--commitment and --client-seed are about one round, but this file is an export")
+    except BadEvidence as bad:
+        verdict = malformed(bad)
+    if as_json:
+        say_json({**verdict_json(verdict), "findings": [asdict(finding) for finding in findings]})
+    else:
+        say(*story, *describe_verdict(verdict))
+    exit_unless_verified(verdict)
+
+
+def verdict_json(verdict: Verdict) -> dict[str, object]:
+    return {"verified": verdict.verified, "checks": [asdict(check) for check in verdict.checks]}
+
+
+def exit_unless_verified(verdict: Verdict) -> None:
+    if not verdict.verified:
+        raise typer.Exit(EXIT_EVIDENCE_FAILS if verdict.failed else EXIT_NOT_DONE)
+
+
+def describe_verdict(verdict: Verdict) -> list[str]:
+    marks = {Status.FAILED: "FAILED"}
+    lines = [f"  {each.name:<11} {marks.get(each.status, each.status):<12} {each.detail}" for each in verdict.checks]
+    if verdict.failed:
+        return [*lines, "", "FAILED."]
+    unsigned = "Not verified: give the operator's public key with --key (`baccarat keys public` prints it)."
+    return [*lines, "", "Verified." if verdict.verified else unsigned]

@@ -1,0 +1,1 @@
+"""HTML, spreadsheets and progress."""

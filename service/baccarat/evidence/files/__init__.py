@@ -1,0 +1,1 @@
+"""Evidence as people hand it in: receipts, replies, evidence files and exports."""

@@ -1,0 +1,116 @@
+"""An API reply repeats its receipt's facts unsigned. People read those, so they must agree with it."""
+
+import re
+from collections.abc import Iterator
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+
+from baccarat.base.clock import MICROSECONDS, to_microseconds
+from baccarat.base.text import quote
+from baccarat.evidence.canonical import BadEvidence
+from baccarat.evidence.log.chains import announced_by
+from baccarat.evidence.log.merkle import leaf_hash
+from baccarat.evidence.narration import narrate
+from baccarat.evidence.receipts import Receipt
+from baccarat.evidence.records import CANCELLATION, ROUND, TRANSFER
+from baccarat.evidence.rounds import Round
+
+_PLAIN_FIELDS = ("round_id", "player_id", "number", "request_id", "table_id", "total_staked", "total_returned", "net")
+_OTHER_FIELDS = ("player_hand", "banker_hand", "winner", "reason", "played_at", "payouts", "balance", "fairness")
+_HAND_FIELDS = ("cards", "points", "faces", "three_faces", "natural")
+_PAYOUT_FIELDS = ("spot", "stake", "result", "commission", "returned")
+_FAIRNESS_FIELDS = ("commitment", "pinned", "server_seed", "client_seed", "next_commitment")
+_REPLY_FIELDS = ("round", "matches", "differences", "account", "commitment", "next_number")
+# Equal to nothing that JSON holds, so a field that the receipt does not bear out always disagrees.
+_NOT_SIGNED = object()
+_BELOW_A_MICROSECOND = re.compile("[.,][0-9]{6}0*[1-9]")
+
+
+def contradictions(reply: dict[str, Any], receipt: Receipt) -> list[str]:
+    """The reply's fields that say otherwise, given a receipt whose replay holds.
+
+    Fields that it lacks are passed over, as are those that are new to us or that no record has, such as `repeated`.
+    """
+    facts = dict.fromkeys((*_PLAIN_FIELDS, *_OTHER_FIELDS, *_REPLY_FIELDS), _NOT_SIGNED)
+    facts["leaf_hash"] = leaf_hash(receipt.body).hex()
+    if receipt.record["type"] == ROUND:
+        played = Round.from_receipt(receipt)
+        told = _round_facts(played)
+        facts |= {**told, "round": told, "matches": True, "differences": [], "account": narrate(played).lines()}
+    if announced := announced_by(receipt.record):
+        facts |= zip(("player_id", "next_number", "commitment"), announced, strict=True)
+    if receipt.record["type"] == TRANSFER:
+        facts["balance"] = receipt.record["balance"]
+    facts["cancelled"] = receipt.record["type"] == CANCELLATION
+    if "commitment" in reply and "fairness" not in reply:
+        # SeatPlayer gives the balance of that moment, which a transfer may have moved since the receipt.
+        del facts["balance"]
+    return list(_compare("", reply, facts))
+
+
+def snake_case(name: str) -> str:
+    """Protobuf's JSON spells a field either way."""
+    return re.sub("[A-Z]", lambda capital: "_" + capital[0].lower(), name)
+
+
+def in_snake_case(message: dict[str, Any]) -> dict[str, Any]:
+    fields = {snake_case(name): field for name, field in message.items()}
+    if len(fields) != len(message):
+        raise BadEvidence("a key is given twice, in two spellings")
+    return fields
+
+
+def _round_facts(played: Round) -> dict[str, object]:
+    return {
+        **_fields_of(played, (*_PLAIN_FIELDS, "played_at", "balance")),
+        "player_hand": _fields_of(played.outcome.player_hand, _HAND_FIELDS),
+        "banker_hand": _fields_of(played.outcome.banker_hand, _HAND_FIELDS),
+        **_fields_of(played.outcome, ("winner", "reason")),
+        "payouts": [_fields_of(payout, _PAYOUT_FIELDS) for payout in played.payouts],
+        "fairness": _fields_of(played.fairness, _FAIRNESS_FIELDS),
+    }
+
+
+def _fields_of(value: object, names: tuple[str, ...]) -> dict[str, object]:
+    return {name: getattr(value, name) for name in names}
+
+
+def _compare(path: str, shown: object, signed: object) -> Iterator[str]:
+    if isinstance(signed, dict) and isinstance(shown, dict):
+        seen = set()
+        for key, value in shown.items():
+            if (name := snake_case(key)) in signed:
+                field = f"{path}.{name}".lstrip(".")
+                yield from [f"{field} is given twice"] if name in seen else _compare(field, value, signed[name])
+                seen.add(name)
+    elif isinstance(signed, list | tuple) and isinstance(shown, list) and len(shown) == len(signed):
+        for index, pair in enumerate(zip(shown, signed, strict=True)):
+            yield from _compare(f"{path}[{index}]", *pair)
+    elif not _is_spelling_of(shown, signed):
+        yield f"{path} shows {quote(shown)}, which is not what was signed"
+
+
+def _is_spelling_of(shown: object, signed: object) -> bool:
+    # To Python, true is 1.
+    if isinstance(shown, bool) or isinstance(signed, bool):
+        return shown is signed
+    if isinstance(signed, StrEnum):
+        # The protobuf enums have the same names and order, and count from 1.
+        members = type(signed)
+        return shown in (f"{members.__name__.upper()}_{signed.name}", list(members).index(signed) + 1)
+    if isinstance(signed, datetime):
+        return _is_time(shown, signed)
+    return shown == signed or (isinstance(signed, int) and shown == str(signed))
+
+
+def _is_time(shown: object, signed: datetime) -> bool:
+    if isinstance(shown, dict):
+        # Clients that print a message without protobuf's JSON mapping show a Timestamp's own fields.
+        seconds, microseconds = divmod(to_microseconds(signed), MICROSECONDS)
+        parts = ((shown.get("seconds"), seconds), (shown.get("nanos", 0), microseconds * 1000))
+        return all(_is_spelling_of(*pair) for pair in parts)
+    try:
+        return datetime.fromisoformat(str(shown)) == signed and not _BELOW_A_MICROSECOND.search(str(shown))
+    except ValueError:
+        return False

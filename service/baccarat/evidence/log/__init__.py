@@ -1,0 +1,1 @@
+"""The log's tree, its checkpoints, and the order of its records."""

@@ -1,0 +1,1 @@
+"""Exact odds, and how far luck can move a total."""

@@ -1,0 +1,155 @@
+"""The audit of a whole database. It only reads, trusts only the keys that it is given, and may run during play."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+
+from sqlalchemy import Connection
+
+from baccarat.evidence.canonical import BadEvidence, Unreadable
+from baccarat.evidence.files.documents import Document
+from baccarat.evidence.findings import Finding, name_receipt, name_record
+from baccarat.evidence.keys import TrustedKeys
+from baccarat.evidence.log import merkle
+from baccarat.evidence.log.chains import Chains
+from baccarat.evidence.log.checkpoints import Checkpoint
+from baccarat.evidence.log.recoveries import abandons, signed_recoveries
+from baccarat.evidence.receipts import Receipt
+from baccarat.evidence.records import RECOVERY, ROUND, id_of
+from baccarat.house.audit.leaves import LEAVES_A_RUN, Examined, examine_leaves, examine_span
+from baccarat.house.audit.state import AuditState
+from baccarat.house.audit.tree import TreeCheck
+from baccarat.house.log.sealing import find_break, span_hashes
+from baccarat.store.location import Location, connect, transaction
+from baccarat.store.migrate import check_schema
+from baccarat.store.queries import integrity as queries
+from baccarat.store.queries import log, records, state
+
+
+@dataclass(kw_only=True)
+class Audit:
+    """`checkpoints` and `documents` were kept outside the database. `run` gives the findings, and fills in the rest.
+
+    `accepted` has the ids of the recovery records whose breaks are no fault.
+    """
+
+    location: Location
+    keys: TrustedKeys
+    checkpoints: Sequence[Checkpoint] = ()
+    documents: Iterable[Document] = ()
+    accepted: Collection[str] = ()
+    resume: AuditState | None = None
+    jobs: int = 1
+    progress: Callable[[int, int], None] = lambda done, total: None
+
+    head: Checkpoint | None = field(default=None, init=False)
+    sealed_checked: int = field(default=0, init=False)
+    unsealed_checked: int = field(default=0, init=False)
+    documents_checked: int = field(default=0, init=False)
+    state: AuditState | None = field(default=None, init=False)
+
+    def run(self) -> Iterator[Finding]:
+        with connect(self.location) as connection:
+            check_schema(connection)
+            # One moment, read quickly: the head, the queue and the players agree only with each other.
+            with transaction(connection, snapshot=True):
+                self._origin = state.read_origin(connection) or ""
+                head_findings = list(self._read_head(connection))
+                size = self.head.size if self.head else queries.count_leaves(connection)
+                queued = log.read_queue(connection)
+                stored_standings = dict(queries.read_standings(connection))
+            yield from head_findings
+            yield from self._check_recoveries(connection)
+            for outside in self.checkpoints:
+                yield from self._check_extends(connection, outside)
+            if self.resume:
+                yield from self._check_extends(connection, self.resume.checkpoint)
+                # Standings from a log that is gone would accuse every later record.
+                if self.head is None or find_break(connection, self.resume.checkpoint, self.head):
+                    self.resume = None
+            self._chains = Chains(self.resume.standings if self.resume else None)
+            yield from self._check_sealed(connection, size)
+            if self.head:
+                self.state = AuditState(self.head, dict(self._chains.standings))
+            for start in range(0, len(queued), LEAVES_A_RUN):
+                run = queued[start : start + LEAVES_A_RUN]
+                yield from self._follow(examine_leaves(connection, self._origin, self.keys, run))
+            self.unsealed_checked = len(queued)
+            for player_id in stored_standings | self._chains.standings:
+                yield from self._chains.compare(player_id, stored_standings.get(player_id))
+            for stray in queries.find_strays(connection):
+                yield Finding("inclusion", name_record(*stray), "is not in the log: it is forged, or its leaf was cut")
+            for round_id, *barring in queries.find_barred_rounds(connection):
+                yield Finding("chains", name_record(ROUND, round_id), f"is barred by {name_record(*barring)}")
+            yield from self._check_documents(connection)
+
+    def _read_head(self, connection: Connection) -> Iterator[Finding]:
+        text = log.read_head(connection)
+        if text is None and not self._origin and not queries.count_leaves(connection):
+            return
+        try:
+            head = Checkpoint.parse(str(text))
+            head.check_signature(self.keys)
+        except (BadEvidence, Unreadable) as bad:
+            yield Finding("tree", "the database's checkpoint", str(bad))
+            return
+        self.head = head
+        if span_hashes(connection, [(0, head.size)]) != [head.root]:
+            yield Finding("tree", "the database's checkpoint", "signs another tree than the one that is stored")
+        if beyond := queries.count_leaves(connection, head.size):
+            yield Finding("tree", "the database's checkpoint", f"is an old one: {beyond:,} leaves come after it")
+
+    def _check_recoveries(self, connection: Connection) -> Iterator[Finding]:
+        recoveries = signed_recoveries(records.all_receipts(connection, self._origin, RECOVERY), self.keys)
+        self._accepted = [each for each in recoveries if each["record_id"] in self.accepted]
+        for each in recoveries:
+            if (each["abandoned"] or each["lost_records"]) and each not in self._accepted:
+                fault = f"admits that a restore lost records; --accept-recovery {each['record_id']} accepts that"
+                yield Finding("history", name_record(RECOVERY, each["record_id"]), fault)
+
+    def _is_accepted_loss(self, connection: Connection, kept: Receipt) -> bool:
+        loss = records.find_loss(connection, self._origin, id_of(kept.record)) if self._accepted else None
+        return loss is not None and loss.record["receipt"] == str(kept)
+
+    def _check_extends(self, connection: Connection, outside: Checkpoint) -> Iterator[Finding]:
+        if any(abandons(recovery, outside) for recovery in self._accepted):
+            return
+        subject = f"the kept checkpoint of {outside.size:,} records"
+        if self.head is None or self.head.origin != outside.origin:
+            yield Finding("history", subject, f"the database has no signed log of {outside.origin}")
+        elif fault := find_break(connection, outside, self.head):
+            yield Finding("history", subject, fault)
+
+    def _check_sealed(self, connection: Connection, size: int) -> Iterator[Finding]:
+        start = self.resume.checkpoint.size if self.resume else 0
+        peaks = [(last + 1 - (1 << level), last + 1) for last, level in merkle.peaks_of((0, start))]
+        tree = TreeCheck(start, span_hashes(connection, peaks))
+        for examined in examine_span(self.location, self._origin, self.keys, (start, size), self.jobs):
+            yield from self._follow(examined)
+            for leaf in examined.leaves:
+                yield from tree.add(leaf)
+            self.sealed_checked += len(examined.leaves)
+            self.progress(self.sealed_checked, size - start)
+        yield from tree.skip_to(size)
+
+    def _follow(self, examined: Examined) -> Iterator[Finding]:
+        yield from examined.findings
+        for link in examined.links:
+            yield from self._chains.follow(link)
+
+    def _check_documents(self, connection: Connection) -> Iterator[Finding]:
+        documents, compared = iter(self.documents), set()
+        while run := list(islice(documents, LEAVES_A_RUN)):
+            wanted = [(each.receipt.record["type"], id_of(each.receipt.record)) for each in run]
+            stored = records.receipts_by_id(connection, self._origin, wanted)
+            for key, document in zip(wanted, run, strict=True):
+                kept = document.receipt
+                if key not in stored:
+                    if not self._is_accepted_loss(connection, kept):
+                        yield Finding("history", name_receipt(kept), "has a signed receipt, but is not in the database")
+                elif stored[key].body != kept.body:
+                    yield Finding("history", name_receipt(kept), "is not what its signed receipt says")
+                if document.proof and (outside := document.proof.checkpoint).root not in compared:
+                    compared.add(outside.root)
+                    yield from self._check_extends(connection, outside)
+            self.documents_checked += len(run)

@@ -1,0 +1,1 @@
+"""The secret keys, their rotation, and the tokens that they sign."""

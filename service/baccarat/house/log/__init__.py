@@ -1,0 +1,1 @@
+"""Sealing the log, reading it, and mending it after a restore."""

@@ -1,0 +1,156 @@
+"""After a restore: finding what was lost, and putting that on record."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+
+from sqlalchemy import Connection
+
+from baccarat.base.clock import now_us
+from baccarat.base.text import check_author
+from baccarat.evidence.files.documents import Document
+from baccarat.evidence.formats.events_v1 import MAX_ABANDONED
+from baccarat.evidence.log.checkpoints import Checkpoint
+from baccarat.evidence.log.recoveries import abandons, signed_recoveries, tree_of
+from baccarat.evidence.receipts import Receipt
+from baccarat.evidence.records import CANCELLATION, LOSS, RECOVERY, ROUND, Record, id_of
+from baccarat.house.keys.keyring import Keyring
+from baccarat.house.keys.rotation import register_keys
+from baccarat.house.log import sealing
+from baccarat.house.play.batch import Batch
+from baccarat.house.play.controls import set_table_status
+from baccarat.house.play.group_commit import MAX_BATCH_ORDERS
+from baccarat.house.play.orders import CancelOrder
+from baccarat.store.errors import StoreError
+from baccarat.store.location import Location, connect, transaction
+from baccarat.store.migrate import check_schema
+from baccarat.store.queries import log, players, records, state
+from baccarat.store.queries.players import Claim, Fate
+
+
+@dataclass(slots=True)
+class Damage:
+    """What the database lacks of the evidence kept outside it, and no earlier recovery has put on record."""
+
+    abandoned: list[Checkpoint] = field(default_factory=list)
+    lost_rounds: list[Receipt] = field(default_factory=list)
+    # Lost rounds whose request ids have been played or cancelled again, and lost cancellations whose ids have played.
+    conflicts: list[Receipt] = field(default_factory=list)
+    lost_others: list[Receipt] = field(default_factory=list)
+    already_recorded: int = 0
+
+    @property
+    def lost(self) -> list[Receipt]:
+        return [*self.lost_rounds, *self.conflicts, *self.lost_others]
+
+
+def find_damage(
+    location: Location, keyring: Keyring, checkpoints: Iterable[Checkpoint], documents: Iterable[Document]
+) -> Damage:
+    """Changes nothing. The caller has checked the evidence's signatures."""
+    damage, kept = Damage(), {each.root: each for each in checkpoints}
+    missing: dict[str, Receipt] = {}
+    with connect(location) as connection:
+        check_schema(connection)
+        if (origin := state.read_origin(connection)) not in (None, keyring.origin):
+            raise StoreError(f"wrong keys: they are for {keyring.origin}, but this database belongs to {origin}")
+        for run in _runs(documents):
+            kept |= {each.proof.checkpoint.root: each.proof.checkpoint for each in run if each.proof}
+            wanted = {(each.receipt.record["type"], id_of(each.receipt.record)): each.receipt for each in run}
+            stored = records.receipts_by_id(connection, keyring.origin, wanted)
+            missing |= {key[1]: receipt for key, receipt in wanted.items() if key not in stored}
+        damage.abandoned = [each for each in kept.values() if _find_break(connection, keyring, each)]
+        # A lost loss record stands for the record that it kept.
+        for loss in [each.record for each in missing.values() if each.record["type"] == LOSS]:
+            missing[loss["lost_record_id"]] = Receipt.parse(loss["receipt"])
+        for record_id, receipt in sorted(missing.items()):
+            if records.find_loss(connection, keyring.origin, record_id):
+                damage.already_recorded += 1
+            elif _is_overtaken(connection, receipt.record):
+                damage.conflicts.append(receipt)
+            else:
+                (damage.lost_rounds if receipt.record["type"] == ROUND else damage.lost_others).append(receipt)
+    if len(damage.abandoned) > MAX_ABANDONED:
+        raise ValueError(f"a recovery abandons at most {MAX_ABANDONED:,} checkpoints; give fewer files at a time")
+    return damage
+
+
+def record_recovery(
+    location: Location, keyring: Keyring, damage: Damage, actor: str, reason: str, *, close: bool = False
+) -> Receipt:
+    """Retire every open commitment, log the break and each loss, and bar the lost request ids, in one transaction."""
+    check_author(actor, reason)
+    orders: list[_LossOrder | CancelOrder] = [_LossOrder(each) for each in damage.lost_rounds]
+    for other in (each.record for each in damage.lost_others):
+        # A host has refunded on the strength of a cancellation, so it must still hold.
+        if other["type"] == CANCELLATION:
+            orders.append(CancelOrder(other["player_id"], other["request_id"], actor))
+    # Players are locked in key order, as play does.
+    orders.sort(key=lambda order: order.claim.player_id.encode())
+    with connect(location) as connection, transaction(connection):
+        state.check_durable(connection)
+        register_keys(connection, keyring)
+        state.renew_epoch(connection)
+        receipt = keyring.sign_event(
+            RECOVERY,
+            now_us(),
+            abandoned=[tree_of(each) for each in damage.abandoned],
+            lost_records=len(damage.lost),
+            actor=actor,
+            reason=reason,
+        )
+        unbarred = (_loss_fields(each, bars=False) for each in (*damage.conflicts, *damage.lost_others))
+        log.add_events(connection, [receipt, *(keyring.sign_event(LOSS, now_us(), **each) for each in unbarred)])
+        if close:
+            set_table_status(connection, keyring, None, False, actor, reason)
+        for start in range(0, len(orders), MAX_BATCH_ORDERS):
+            run = orders[start : start + MAX_BATCH_ORDERS]
+            Batch(connection, keyring, [order.claim for order in run]).run(run)
+        while sealing.seal(connection, keyring, None, wait=True).leaves == sealing.MAX_LEAVES_A_SEAL:
+            pass
+    return receipt
+
+
+def check_kept(connection: Connection, keyring: Keyring, kept: Sequence[Checkpoint]) -> None:
+    """Raise `LogBroken` unless the log extends each checkpoint, or a recovery has given that one up."""
+    for checkpoint in kept:
+        if fault := _find_break(connection, keyring, checkpoint):
+            recoveries = signed_recoveries(records.all_receipts(connection, keyring.origin, RECOVERY), keyring.trusted)
+            if not any(abandons(recovery, checkpoint) for recovery in recoveries):
+                raise sealing.LogBroken(fault)
+
+
+class _LossOrder:
+    def __init__(self, lost: Receipt) -> None:
+        self._lost = lost
+        self.claim = Claim(lost.record["player_id"], lost.record["request_id"], seats=True)
+
+    def carry_out(self, batch: Batch) -> None:
+        key = self.claim.player_id, str(self.claim.request_id)
+        fields = _loss_fields(self._lost, bars=key not in batch.locked.settled)
+        batch.locked.settled.setdefault(key, Fate.LOST)
+        batch.add_event(batch.locked.players[key[0]], LOSS, **fields)
+
+
+def _loss_fields(lost: Receipt, *, bars: bool) -> Record:
+    request = {name: lost.record[name] if bars else None for name in ("player_id", "request_id")}
+    return {"lost_record_id": id_of(lost.record), "receipt": str(lost), **request}
+
+
+def _is_overtaken(connection: Connection, lost: Record) -> bool:
+    """Whether the record's request id has met another fate since the restore."""
+    others = {ROUND: (ROUND, CANCELLATION), CANCELLATION: (ROUND,)}.get(lost["type"], ())
+    return any(
+        players.find_request(connection, lost["origin"], lost["player_id"], lost["request_id"], each) for each in others
+    )
+
+
+def _find_break(connection: Connection, keyring: Keyring, kept: Checkpoint) -> str | None:
+    if log.read_head(connection) is None:
+        return f"the database has no log, but once had {kept.size:,} records" if kept.size else None
+    return sealing.find_break(connection, kept, sealing.read_head(connection, keyring, None))
+
+
+def _runs(documents: Iterable[Document]) -> Iterator[list[Document]]:
+    remaining = iter(documents)
+    return iter(lambda: list(islice(remaining, MAX_BATCH_ORDERS)), [])

@@ -1,0 +1,153 @@
+"""One transaction's work: the locked players, and the records that their orders add."""
+
+import os
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol, TypeVar
+
+from sqlalchemy import Connection
+
+from baccarat.base.refusals import Cause, Refusal
+from baccarat.evidence.canonical import BadEvidence
+from baccarat.evidence.receipts import Receipt
+from baccarat.evidence.records import COMMITMENT, check_record
+from baccarat.evidence.rounds import Round
+from baccarat.game.shuffle import commit
+from baccarat.house.keys.keyring import Keyring, Purpose
+from baccarat.store.queries import players
+from baccarat.store.queries.players import Claim, Fate, Player
+
+SALT_BYTES = 16
+
+T_co = TypeVar("T_co", covariant=True)
+
+
+class Order(Protocol[T_co]):
+    """Something to do for one player, with their row locked."""
+
+    @property
+    def claim(self) -> Claim: ...
+
+    def carry_out(self, batch: "Batch") -> T_co:
+        """Do it, or raise `Refusal` before changing any money or seed."""
+
+
+class Batch:
+    """`closed` has the ids of the closed tables, and None if all play is."""
+
+    def __init__(self, connection: Connection, keyring: Keyring, claims: Sequence[Claim]) -> None:
+        self.connection = connection
+        self.keyring = keyring
+        self.locked = players.lock(connection, claims)
+        self.closed: frozenset[str | None] = frozenset()
+        self._time_us = self.locked.now_us
+        self._requested: dict[tuple[str, str, object], Receipt] = {}
+        self._receipts: list[Receipt] = []
+        self._changed: dict[str, Player] = {}
+        self._rounds: dict[tuple[str, str], Round] = {}
+        self._announcements: dict[str, Receipt] = {}
+
+    def run(self, orders: Sequence[Order[Any]], welcome: Callable[["Batch", Player], None] | None = None) -> list[Any]:
+        """Carry the orders out in turn. Each gives its result or its `Refusal`."""
+        for player in self.locked.players.values():
+            if player.incarnation != self.locked.incarnation:
+                is_new = player.commitment is None
+                self._announce(player)
+                if is_new and welcome:
+                    welcome(self, player)
+        results: list[Any] = []
+        for order in orders:
+            try:
+                results.append(order.carry_out(self))
+            except Refusal as refusal:
+                # Its traceback would keep the whole batch alive.
+                results.append(refusal.with_traceback(None))
+        if self._receipts:
+            players.write(self.connection, list(self._changed.values()), self._receipts)
+        return results
+
+    def tick(self) -> int:
+        """The database's time, different for each record so that they sort in their order."""
+        self._time_us += 1
+        return self._time_us
+
+    def add_event(self, player: Player, record_type: str, **fields: object) -> Receipt:
+        receipt = self.keyring.sign_event(record_type, self.tick(), **{"player_id": player.player_id, **fields})
+        self._add(player, receipt)
+        self._requested[record_type, player.player_id, fields.get("request_id")] = receipt
+        return receipt
+
+    def find_event(self, record_type: str, player_id: str, request_id: str) -> Receipt | None:
+        """The record of that type which a request id has made, in this batch or before it."""
+        return self._requested.get((record_type, player_id, request_id)) or players.find_request(
+            self.connection, self.keyring.origin, player_id, request_id, record_type
+        )
+
+    def add_round(self, player: Player, played: Round) -> None:
+        self._add(player, played.receipt)
+        self._rounds[player.player_id, played.request_id] = played
+        self._announcements[player.player_id] = played.receipt
+
+    def find_round(self, player_id: str, request_id: str) -> Round | None:
+        """The round that a request id has played, in this batch or before it."""
+        key = (player_id, request_id)
+        if key not in self._rounds and self.locked.settled.get(key) is Fate.PLAYED:
+            stored = players.find_request(self.connection, self.keyring.origin, *key)
+            return read_round(stored) if stored else None
+        return self._rounds.get(key)
+
+    def announcement(self, player: Player) -> Receipt | None:
+        """The record that signs the player's open commitment."""
+        return self._announcements.get(player.player_id) or players.find_announcement(
+            self.connection, self.keyring.origin, player.player_id, player.next_number, str(player.commitment)
+        )
+
+    def open_seed(self, player: Player) -> bytes:
+        """The seed behind the player's open commitment."""
+        if player.seed_key_id not in self.keyring.keys:
+            raise Refusal(
+                Cause.SEED_KEY_MISSING,
+                f"this replica does not have seed key {player.seed_key_id} yet; send the same request again",
+            )
+        seed = self._derive_seed(player)
+        if commit(seed) != player.commitment:
+            raise Refusal(Cause.RECORD_DAMAGED, "the player's stored salt does not match their commitment")
+        return seed
+
+    def commit_to_new_seed(self, player: Player) -> None:
+        player.salt = os.urandom(SALT_BYTES).hex()
+        player.seed_key_id = self.keyring.active_ids[Purpose.SEED]
+        player.incarnation = self.locked.incarnation
+        player.commitment = commit(self._derive_seed(player))
+
+    def _announce(self, player: Player) -> None:
+        """Seat a new player, or retire a commitment whose seed may have been seen before a restore."""
+        retired = player.commitment
+        self.commit_to_new_seed(player)
+        self._announcements[player.player_id] = self.add_event(
+            player,
+            COMMITMENT,
+            number=player.next_number,
+            commitment=player.commitment,
+            retired_commitment=retired,
+        )
+
+    def _add(self, player: Player, receipt: Receipt) -> None:
+        self._receipts.append(receipt)
+        self._changed[player.player_id] = player
+
+    def _derive_seed(self, player: Player) -> bytes:
+        return self.keyring.server_seed(
+            str(player.seed_key_id),
+            str(player.salt),
+            self.locked.incarnation,
+            player.next_number,
+            player.player_id,
+        )
+
+
+def read_round(stored: Receipt) -> Round:
+    try:
+        check_record(stored.record)
+    except BadEvidence as bad:
+        raise Refusal(Cause.RECORD_DAMAGED, f"round {stored.record['round_id']} is damaged: {bad}") from None
+    return Round.from_receipt(stored)

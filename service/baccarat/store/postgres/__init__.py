@@ -1,0 +1,1 @@
+"""PostgreSQL for the running service."""

@@ -1,0 +1,49 @@
+"""What the audit asks of the database as a whole."""
+
+from collections.abc import Iterator
+
+from sqlalchemy import Connection, exists, func, select
+
+from baccarat.evidence.log.chains import Standing
+from baccarat.evidence.records import CANCELLATION, LOSS
+from baccarat.store import schema
+from baccarat.store.queries import records
+
+_PLAYERS_A_PAGE = 10_000
+
+
+def count_leaves(connection: Connection, start: int = 0) -> int:
+    return connection.execute(select(func.count()).where(schema.log_leaves.c.leaf_index >= start)).scalar_one()
+
+
+def read_standings(connection: Connection) -> Iterator[tuple[str, Standing]]:
+    players = schema.players.c
+    query = select(players.player_id, *players[Standing._fields]).order_by(players.player_id).limit(_PLAYERS_A_PAGE)
+    rows = connection.execute(query).all()
+    while rows:
+        yield from ((player_id, Standing(*standing)) for player_id, *standing in rows)
+        rows = connection.execute(query.where(players.player_id > rows[-1][0])).all()
+
+
+def find_strays(connection: Connection) -> Iterator[tuple[str, str]]:
+    """The type and id of each record that is neither sealed nor queued.
+
+    A record moves from the queue to the leaves in one commit, so one statement never misses it in both.
+    """
+    for record_type in schema.RECORD_TABLES:
+        record_id = records.id_column(record_type)
+        absent = [
+            ~exists().where(table.c.record_id == record_id, table.c.record_type == record_type)
+            for table in (schema.log_leaves, schema.log_queue)
+        ]
+        yield from ((record_type, each) for each in connection.execute(select(record_id).where(*absent)).scalars())
+
+
+def find_barred_rounds(connection: Connection) -> Iterator[tuple[str, str, str]]:
+    """Each round whose request id is also cancelled or lost: its id, and that record's type and id."""
+    rounds = schema.rounds.c
+    for record_type in (CANCELLATION, LOSS):
+        barred = schema.RECORD_TABLES[record_type].c
+        same = (rounds.player_id == barred.player_id, rounds.request_id == barred.request_id)
+        for round_id, record_id in connection.execute(select(rounds.round_id, barred.record_id).where(*same)):
+            yield round_id, record_type, record_id

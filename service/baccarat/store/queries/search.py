@@ -1,0 +1,76 @@
+"""Finding rounds, newest first."""
+
+from collections import Counter
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy import BigInteger, ColumnElement, Connection, func, literal
+
+from baccarat.base.clock import first_id_at, to_microseconds
+from baccarat.evidence.formats.round_v1 import SPOTS
+from baccarat.evidence.receipts import Receipt
+from baccarat.evidence.records import ROUND
+from baccarat.game.cards import Card
+from baccarat.game.outcome import Winner
+from baccarat.game.rules import Wallet
+from baccarat.store import schema
+from baccarat.store.queries import records
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class RoundFilter:
+    """A round must meet every condition that is set. `start_time` is included and `end_time` is not."""
+
+    player_id: str | None = None
+    table_id: str | None = None
+    start_time: datetime | None = None
+    end_time: datetime | None = None
+    winner: Winner | None = None
+    number: int | None = None
+    request_id: str | None = None
+    # Each of these was dealt to one hand or the other.
+    cards: tuple[Card, ...] | None = None
+    # On one spot, or in total.
+    stake: int | None = None
+    wallet: Wallet | None = None
+
+    @property
+    def may_read_everything(self) -> bool:
+        """Whether no index narrows it, and matches may be too rare to fill a page soon."""
+        return self.player_id is None and any((self.number, self.request_id, self.cards, self.stake))
+
+
+def get_round(connection: Connection, origin: str, round_id: str) -> Receipt | None:
+    return records.find_receipt(connection, origin, ROUND, schema.rounds.c.round_id == round_id)
+
+
+def list_rounds(
+    connection: Connection, origin: str, wanted: RoundFilter, before_round_id: str | None, limit: int
+) -> list[Receipt]:
+    round_id = schema.rounds.c.round_id
+    query = records.select_records(ROUND).where(*conditions(wanted)).order_by(round_id.desc()).limit(limit)
+    if before_round_id:
+        query = query.where(round_id < before_round_id)
+    return records.read_receipts(connection, origin, ROUND, query)
+
+
+def conditions(wanted: RoundFilter) -> list[ColumnElement[bool]]:
+    rounds = schema.rounds.c
+    found = [
+        rounds[name] == value
+        for name in ("player_id", "table_id", "winner", "number", "request_id")
+        if (value := getattr(wanted, name)) is not None
+    ]
+    if wanted.start_time:
+        found.append(rounds.round_id >= first_id_at(to_microseconds(wanted.start_time)))
+    if wanted.end_time:
+        found.append(rounds.round_id < first_id_at(to_microseconds(wanted.end_time)))
+    if wanted.wallet:
+        found.append(rounds.balance.is_(None) if wanted.wallet == Wallet.HOST else rounds.balance.is_not(None))
+    dealt = rounds.player_cards + " " + rounds.banker_cards
+    for card, copies in Counter(wanted.cards or ()).items():
+        found.append(dealt.like("%" + f"{card}%" * copies))
+    if wanted.stake:
+        stakes = [func.coalesce(rounds[f"{spot}_stake"], 0) for spot in SPOTS]
+        found.append(literal(wanted.stake, BigInteger).in_([*stakes, stakes[0] + stakes[1] + stakes[2]]))
+    return found

@@ -1,0 +1,60 @@
+"""Facts about the database as a whole: its origin, its incarnation, and whether it is durable."""
+
+import secrets
+
+from sqlalchemy import Connection, exists, select, update
+
+from baccarat.store import schema
+from baccarat.store.errors import StoreError, StoreUnavailable
+from baccarat.store.location import is_postgres
+from baccarat.store.queries import records
+
+
+def lock_house(connection: Connection) -> None:
+    """Take turns with other replicas at starting up, and at changing a table's status. Play never takes this lock."""
+    connection.execute(select(schema.house.c.id).with_for_update())
+
+
+def read_origin(connection: Connection) -> str | None:
+    return connection.execute(select(schema.log_origin.c.origin)).scalar()
+
+
+def claim_origin(connection: Connection, origin: str) -> None:
+    records.insert_if_new(connection, schema.log_origin, [{"id": 1, "origin": origin}])
+
+
+def read_incarnation(connection: Connection) -> str:
+    """A value that changes whenever the database may have lost commits."""
+    if is_postgres(connection):
+        return str(connection.exec_driver_sql("SELECT incarnation_v1()").scalar_one())
+    return str(connection.execute(select(schema.house.c.epoch)).scalar_one())
+
+
+def renew_epoch(connection: Connection) -> None:
+    connection.execute(update(schema.house).values(epoch=secrets.token_hex(8)))
+
+
+def is_seed_key_in_use(connection: Connection, seed_key_id: str) -> bool:
+    """Whether a commitment that can still be played was made under that key."""
+    players = schema.players.c
+    in_use = exists().where(players.seed_key_id == seed_key_id, players.incarnation == read_incarnation(connection))
+    return bool(connection.execute(select(in_use)).scalar())
+
+
+def has_players_but_no_transfer(connection: Connection, request_id: str) -> bool:
+    made = exists().where(schema.transfers.c.request_id == request_id)
+    return bool(connection.execute(select(exists().select_from(schema.players) & ~made)).scalar())
+
+
+def check_durable(connection: Connection) -> None:
+    """Raise unless a commit here is on disk when it is acknowledged."""
+    if not is_postgres(connection):
+        return
+    names = ("fsync", "synchronous_commit", "transaction_read_only")
+    settings = ", ".join(f"current_setting('{name}')" for name in names)
+    fsync, synchronous_commit, read_only = connection.exec_driver_sql(f"SELECT {settings}").one()
+    if "off" in (fsync, synchronous_commit):
+        name = "fsync" if fsync == "off" else "synchronous_commit"
+        raise StoreError(f"PostgreSQL has {name} off, so a crash could lose answered rounds; turn it on")
+    if read_only == "on":
+        raise StoreUnavailable("the database is read-only")
