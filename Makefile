@@ -1,4 +1,4 @@
-# docs/development.md describes these targets. They keep to GNU make 3.81 and POSIX tools, as on macOS.
+# docs/contributor/development.md describes these targets. They keep to GNU make 3.81 and POSIX tools, as on macOS.
 
 BIN := .venv/bin
 LOCK := requirements.lock

@@ -1,4 +1,4 @@
-# One replica and its PostgreSQL on one machine. docs/deploying.md has the commands, which write .env.
+# One replica and its PostgreSQL on one machine. docs/operator/deploying.md has the commands, which write .env.
 name: baccarat
 
 x-baccarat: &baccarat

@@ -1,4 +1,4 @@
-# docs/deploying.md is the guide. Four values have no default: image.repository, database.host, publicKeys and
+# docs/operator/deploying.md is the guide. Four values have no default: image.repository, database.host, publicKeys and
 # apiKeyHashes. Each `secret` names a Secret that you make; the chart never makes or changes one.
 
 image:
@@ -141,8 +141,8 @@ serviceMonitor:
   labels: {}
 alerts:
   enabled: false
-  # Where your copy of docs/runbook.md is read.
-  runbookUrl: docs/runbook.md
+  # Where your copy of docs/operator/runbook.md is read.
+  runbookUrl: docs/operator/runbook.md
   labels: {}
 
 # A ConfigMap for Grafana's sidecar.

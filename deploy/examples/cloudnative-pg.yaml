@@ -1,4 +1,4 @@
-# PostgreSQL for the chart, under CloudNativePG 1.28 or later. docs/deploying.md makes the three Secrets.
+# PostgreSQL for the chart, under CloudNativePG 1.28 or later. docs/operator/deploying.md makes the three Secrets.
 # Add backups before you take bets: this has none.
 apiVersion: postgresql.cnpg.io/v1
 kind: Cluster

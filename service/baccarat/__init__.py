@@ -1,4 +1,4 @@
-"""Baccarat rounds that anyone can replay. docs/python.md describes this API."""
+"""Baccarat rounds that anyone can replay. docs/front-end/backend.md describes this API."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

@@ -1,4 +1,4 @@
-"""The benchmark: make bench ARGS=--help. docs/performance.md gives its method. Run it on an idle machine."""
+"""The benchmark: make bench ARGS=--help. docs/operator/performance.md gives its method. Run it on an idle machine."""
 
 import argparse
 import json

@@ -239,7 +239,9 @@ def test_the_how_to_runs(tmp_path):
         }
         endings = {"rounds": "Found 1 round", "replay": "The replay matches", "dispute": "Report:"}
         endings |= {"verify": "Verified.", "export": "Wrote "}
-        script = re.sub("|".join(examples), lambda found: examples[found[0]], "".join(blocks("docs/disputes.md", "sh")))
+        script = re.sub(
+            "|".join(examples), lambda found: examples[found[0]], "".join(blocks("docs/support/disputes.md", "sh"))
+        )
         for _, command, *args in map(shlex.split, script.splitlines()):
             told = run(command, *args, env={"BACCARAT_SERVER": server.address}, cwd=tmp_path).stdout
             assert told.splitlines()[-1].startswith(endings[command]), told

@@ -138,7 +138,7 @@ def test_only_metrics_and_labels_that_exist_are_named(sqlite_site):
         assert len(selectors) == len(re.findall(r"\b(?:(?:baccarat|process|kube)_\w+|up)\b", query)) > 0
         for metric, matchers in selectors:
             if metric.startswith("kube_"):
-                assert f"`{metric}`" in read("docs/runbook.md")
+                assert f"`{metric}`" in read("docs/operator/runbook.md")
                 continue
             grouped = re.findall(r"\w+", " ".join(re.findall(r"by \((.*?)\)", query)))
             assert set(grouped) <= exported[metric] | {"namespace", "job"}, query
@@ -148,6 +148,6 @@ def test_only_metrics_and_labels_that_exist_are_named(sqlite_site):
 
 
 def test_each_alert_has_its_section_of_the_runbook():
-    assert re.findall(r"^## (Baccarat\w+)$", read("docs/runbook.md"), re.MULTILINE) == list(RULES)
+    assert re.findall(r"^### (Baccarat\w+)$", read("docs/operator/runbook.md"), re.MULTILINE) == list(RULES)
     for name, rule in RULES.items():
-        assert rule["annotations"]["runbook_url"] == f"docs/runbook.md#{name.lower()}"
+        assert rule["annotations"]["runbook_url"] == f"docs/operator/runbook.md#{name.lower()}"

@@ -116,7 +116,9 @@ def test_all_that_is_missing_is_named_at_once(helm):
 
 
 def test_the_guides_install_command_renders(helm):
-    [command] = re.findall(r"^helm upgrade --install (.+?)\n```", read("docs/deploying.md"), re.MULTILINE | re.DOTALL)
+    [command] = re.findall(
+        r"^helm upgrade --install (.+?)\n```", read("docs/operator/deploying.md"), re.MULTILINE | re.DOTALL
+    )
     names = re.findall(r"--set(?:-string)? \"?([\w.]+)", command)
     examples = {"publicKeys": LEAST_VALUES["publicKeys"][0], "apiKeyHashes": LEAST_VALUES["apiKeyHashes"][0]}
     settings = [f"{name}={{{examples[name]}}}" if name in examples else f"{name}=example" for name in names]

@@ -4,7 +4,7 @@ import re
 
 from tests.support.programs import CHECKOUT
 
-PAGES = ["README.md", *sorted(f"docs/{path.name}" for path in (CHECKOUT / "docs").glob("*.md"))]
+PAGES = ["README.md", *sorted(str(path.relative_to(CHECKOUT)) for path in CHECKOUT.glob("docs/**/*.md"))]
 FENCE = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
 
@@ -16,6 +16,11 @@ def blocks(page, language):
     found = [code for marked, code in FENCE.findall(read(page)) if marked == language]
     assert found, f"{page} has no {language} block"
     return found
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.+)", FENCE.sub("", read(page)), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
 
 
 def readme_block(start):

@@ -19,25 +19,25 @@ from baccarat.game.games import punto_banco
 from baccarat.game.odds.exact import spot_odds
 from baccarat.game.rules import Price
 from baccarat.game.tables import DEFAULT_TABLES
-from tests.docs.pages import FENCE, PAGES, blocks, read
-from tests.support.programs import CHECKOUT
+from tests.docs.pages import FENCE, PAGES, anchors, blocks, read
+from tests.support.programs import CHECKOUT, find_program
 from tests.support.server import Server, environment
 from tests.support.site import vector
 
 
 def test_every_reason_is_listed_with_its_code():
-    listed = re.findall(r"^\| `([A-Z_]+)` \| `([A-Z_]+)` \|", read("docs/api.md"), re.MULTILINE)
+    listed = re.findall(r"^\| `([A-Z_]+)` \| `([A-Z_]+)` \|", read("docs/front-end/api.md"), re.MULTILINE)
     assert sorted(listed) == sorted((cause.name, CODES[cause].name) for cause in Cause)
 
 
 def test_every_call_is_listed_with_its_roles():
-    rows = re.findall(r"^\| `(\w+Service/\w+)` \|.*\| (.+) \|$", read("docs/api.md"), re.MULTILINE)
+    rows = re.findall(r"^\| `(\w+Service/\w+)` \|.*\| (.+) \|$", read("docs/front-end/api.md"), re.MULTILINE)
     assert {f"baccarat.v1.{name}": set(roles.split(", ")) for name, roles in rows} == {
         f"{call.service}/{call.name}": call.roles or {"anyone"} for call in CALLS
     }
 
 
-@pytest.mark.parametrize("example", blocks("docs/python.md", "python"), ids=lambda _: "example")
+@pytest.mark.parametrize("example", blocks("docs/front-end/backend.md", "python"), ids=lambda _: "example")
 def test_the_python_examples_run(example, tmp_path):
     with Server("--data-dir", tmp_path / "server") if "Client" in example else nullcontext() as server:
         env = environment(server and {"BACCARAT_SERVER": server.address})
@@ -49,7 +49,9 @@ def test_the_python_examples_run(example, tmp_path):
 
 
 def test_every_record_type_is_listed_with_its_fields():
-    rows = re.findall(r"^\| `([a-z-]+)` \| (`.+?) \| .+ \|$", read("docs/log.md").partition("## Record types")[2], re.M)
+    rows = re.findall(
+        r"^\| `([a-z-]+)` \| (`.+?) \| .+ \|$", read("docs/support/log.md").partition("## Record types")[2], re.M
+    )
     shared = {"type", "origin", "record_id", "recorded_at"}
     assert {
         f"baccarat.{name}.v1": set(re.findall(r"`(\w+)`", re.sub(r"\(.*\)", "", fields))) | shared
@@ -59,11 +61,11 @@ def test_every_record_type_is_listed_with_its_fields():
 
 def test_every_flag_of_serve_is_listed():
     flags = [option.opts[0] for option in typer.main.get_command(build_app("serve")).commands["serve"].params]
-    assert [flag for flag in flags if f"`{flag}`" not in read("docs/operations.md")] == []
+    assert [flag for flag in flags if f"`{flag}`" not in read("docs/operator/operations.md")] == []
 
 
 def test_the_example_tables_file_loads(tmp_path):
-    [example] = blocks("docs/tables.md", "toml")
+    [example] = blocks("docs/games.md", "toml")
     (tmp_path / "tables.toml").write_text(example, encoding="utf-8")
     plain, high_limit = load_tables(tmp_path / "tables.toml")
     assert plain == DEFAULT_TABLES[0]
@@ -77,11 +79,11 @@ def test_the_printed_odds_are_the_counted_ones():
             assert (
                 f"| `{table.table_id}` | {spot.title()} | {price.pays} to 1 | {price.commission_bps / 100:g}% "
                 f"| {float(odds.win_chance):.2%} | {float(odds.expected_return):.2%} |"
-            ) in read("docs/rules.md")
+            ) in read("docs/games.md")
 
 
 def test_the_printed_drawing_rules_are_the_played_ones():
-    rows = re.findall(r"^\| (.+) \| 0 to (\d) \|$", read("docs/rules.md"), re.MULTILINE)
+    rows = re.findall(r"^\| (.+) \| 0 to (\d) \|$", read("docs/games.md"), re.MULTILINE)
     printed = {
         value: list(range(int(most) + 1))
         for values, most in rows
@@ -94,7 +96,7 @@ def test_the_printed_drawing_rules_are_the_played_ones():
 
 
 def test_the_printed_shuffle_gives_the_vectors():
-    [example] = blocks("docs/fairness.md", "python")
+    [example] = blocks("docs/support/fairness.md", "python")
     names = {}
     exec(example, names)
     for case in vector("shuffles"):
@@ -103,7 +105,7 @@ def test_the_printed_shuffle_gives_the_vectors():
 
 
 def test_the_worked_example_is_the_vectors_round():
-    page, record = read("docs/fairness.md"), vector("receipt")["receipt"]["record"]
+    page, record = read("docs/support/fairness.md"), vector("receipt")["receipt"]["record"]
     text = f"baccarat-deal-v1:0:{record['client_seed']}"
     block = hmac.digest(bytes.fromhex(record["server_seed"]), text.encode(), "sha256")
     for value in (record["server_seed"], record["commitment"], text, block.hex(), *record):
@@ -122,9 +124,16 @@ def test_relative_links_resolve():
         target = (CHECKOUT / page).parent / path if path else CHECKOUT / page
         assert target.exists(), f"{page} links to {link}"
         if anchor:
-            headings = re.findall(r"^#+ (.+)", FENCE.sub("", read(target)), re.MULTILINE)
-            anchors = [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
-            assert anchor in anchors, f"{page} links to {link}"
+            assert anchors(target).count(anchor) == 1, f"{page} links to {link}"
+
+
+def test_every_page_that_another_file_names_exists():
+    search = [find_program("git"), "grep", "-IoE", r"docs/[a-z0-9/-]+\.md(#[a-z0-9-]+)?", "--", ":!*.md"]
+    found = subprocess.run(search, cwd=CHECKOUT, capture_output=True, text=True, check=True, timeout=60)
+    for line in found.stdout.splitlines():
+        page, _, anchor = line.partition(":")[2].partition("#")
+        assert page in PAGES, line
+        assert not anchor or anchor in anchors(page), line
 
 
 def test_every_proto_field_has_a_comment(tmp_path):

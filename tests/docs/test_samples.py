@@ -115,4 +115,6 @@ def test_each_error_has_its_reason_in_both_forms(samples):
 
 
 def test_the_index_lists_every_sample(samples):
-    assert set(re.findall(r"\]\(examples/samples/(.+?\.json)\)", read("docs/browser.md"))) == set(samples)
+    assert set(re.findall(r"\]\(\.\./examples/samples/(.+?\.json)\)", read("docs/front-end/browser.md"))) == set(
+        samples
+    )

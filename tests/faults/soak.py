@@ -1,4 +1,4 @@
-"""The long run. It prints its figures as docs/faults.md has them, and exits 1 if a check or a limit fails."""
+"""The long run. It prints the figures in docs/contributor/development.md, and exits 1 if a check or a limit fails."""
 
 import argparse
 import os

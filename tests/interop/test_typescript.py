@@ -1,4 +1,4 @@
-"""A client generated with buf and protobuf-es, and the code in docs/browser.md, against a real server."""
+"""A client generated with buf and protobuf-es, and the code in docs/front-end/browser.md, against a real server."""
 
 import json
 import re
@@ -14,7 +14,7 @@ from tests.support.programs import CHECKOUT, find_program
 from tests.support.server import Server
 
 NODE = CHECKOUT / "tests/interop/node"
-PAGE = "docs/browser.md"
+PAGE = "docs/front-end/browser.md"
 ADMIN_KEY, KEY_HASH = new_api_key(Role.ADMIN)
 BUY_IN = 2**52 + 1
 TABLES = "".join(f'[tables.{game}]\ngame = "{game}"\nwallet = "credits"\n' for game in ("three-card", "punto-banco"))

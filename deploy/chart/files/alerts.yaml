@@ -8,14 +8,14 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: No replica takes bets.
-          runbook_url: docs/runbook.md#baccaratdown
+          runbook_url: docs/operator/runbook.md#baccaratdown
 
       - alert: BaccaratHalted
         expr: max by (namespace, job) (baccarat_halted{job="baccarat"}) == 1
         labels: {severity: critical}
         annotations:
           summary: The database has lost records that a replica has seen.
-          runbook_url: docs/runbook.md#baccarathalted
+          runbook_url: docs/operator/runbook.md#baccarathalted
 
       - alert: BaccaratReplicaNotReady
         expr: baccarat_ready{job="baccarat"} == 0 or up{job="baccarat"} == 0
@@ -23,7 +23,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: A replica has taken no bets for 10 minutes.
-          runbook_url: docs/runbook.md#baccaratreplicanotready
+          runbook_url: docs/operator/runbook.md#baccaratreplicanotready
 
       # Any replica may seal, so the log is as fresh as the freshest.
       - alert: BaccaratSealingLag
@@ -32,7 +32,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: Records wait over 30 seconds for a checkpoint.
-          runbook_url: docs/runbook.md#baccaratsealinglag
+          runbook_url: docs/operator/runbook.md#baccaratsealinglag
 
       - alert: BaccaratErrors
         expr: >-
@@ -42,14 +42,14 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: Over 1% of calls fail through no fault of the caller.
-          runbook_url: docs/runbook.md#baccaraterrors
+          runbook_url: docs/operator/runbook.md#baccaraterrors
 
       - alert: BaccaratRecordDamaged
         expr: sum by (namespace, job) (increase(baccarat_calls_total{job="baccarat", reason="RECORD_DAMAGED"}[1h])) > 0
         labels: {severity: critical}
         annotations:
           summary: A call met a stored record that does not hold.
-          runbook_url: docs/runbook.md#baccaratrecorddamaged
+          runbook_url: docs/operator/runbook.md#baccaratrecorddamaged
 
       - alert: BaccaratOverloaded
         expr: >-
@@ -59,7 +59,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Over 1% of calls are shed.
-          runbook_url: docs/runbook.md#baccaratoverloaded
+          runbook_url: docs/operator/runbook.md#baccaratoverloaded
 
       - alert: BaccaratSlowPlay
         expr: >-
@@ -69,14 +69,14 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: One round in a hundred takes over half a second.
-          runbook_url: docs/runbook.md#baccaratslowplay
+          runbook_url: docs/operator/runbook.md#baccaratslowplay
 
       - alert: BaccaratLogLinesDropped
         expr: sum by (namespace, job) (increase(baccarat_dropped_log_lines_total{job="baccarat"}[15m])) > 0
         labels: {severity: warning}
         annotations:
           summary: Log lines were dropped, so some refusals have left no trace.
-          runbook_url: docs/runbook.md#baccaratloglinesdropped
+          runbook_url: docs/operator/runbook.md#baccaratloglinesdropped
 
   # These read kube-state-metrics. Leave them out where there is no Kubernetes.
   - name: baccarat-checks
@@ -86,7 +86,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: An audit found a fault, or could not finish.
-          runbook_url: docs/runbook.md#baccaratauditfailed
+          runbook_url: docs/operator/runbook.md#baccaratauditfailed
 
       - alert: BaccaratAuditOverdue
         expr: >-
@@ -95,7 +95,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: No audit has passed for two days.
-          runbook_url: docs/runbook.md#baccaratauditoverdue
+          runbook_url: docs/operator/runbook.md#baccaratauditoverdue
 
       # Also fires without kube-state-metrics, which would silence the two above.
       - alert: BaccaratMonitorDown
@@ -106,4 +106,4 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: The monitor has found a rollback or a fork, or cannot check.
-          runbook_url: docs/runbook.md#baccaratmonitordown
+          runbook_url: docs/operator/runbook.md#baccaratmonitordown

@@ -39,7 +39,7 @@ metadata:
 spec:
   {{- /* Each selector is narrowed to this release. */}}
   {{- regexReplaceAll `\b(job|job_name|cronjob|deployment)(=~?)"baccarat` (.Files.Get "files/alerts.yaml") (printf `%s${1}${2}"%s` $here $name)
-    | replace "docs/runbook.md" .Values.alerts.runbookUrl | fromYaml | toYaml | nindent 2 }}
+    | replace "docs/operator/runbook.md" .Values.alerts.runbookUrl | fromYaml | toYaml | nindent 2 }}
 {{- end }}
 {{- if .Values.dashboard.enabled }}
 ---

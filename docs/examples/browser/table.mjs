@@ -1,4 +1,4 @@
-// Plays at a credits table from a page, with `fetch` and a player token. docs/browser.md walks through it.
+// Plays at a credits table from a page, with `fetch` and a player token. docs/front-end/browser.md walks through it.
 
 const TIMEOUT_MS = 10_000;
 // The other codes say nothing about the slip: send it again, after renewing the token if need be.

@@ -1,4 +1,4 @@
-// The backend that the browser talks to. docs/backend.md lists its routes and settings.
+// The backend that the browser talks to. docs/front-end/backend.md lists its routes and settings.
 
 import { createServer } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";

@@ -1,4 +1,4 @@
-"""Every way a call can be turned down. docs/api.md lists them for callers."""
+"""Every way a call can be turned down. docs/front-end/api.md lists them for callers."""
 
 from enum import Enum, auto
 

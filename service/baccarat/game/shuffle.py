@@ -1,4 +1,4 @@
-"""The deal, version 1: Fisher-Yates driven by HMAC-SHA256. docs/fairness.md specifies it."""
+"""The deal, version 1: Fisher-Yates driven by HMAC-SHA256. docs/support/fairness.md specifies it."""
 
 import hashlib
 import hmac

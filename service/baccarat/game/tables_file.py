@@ -1,4 +1,4 @@
-"""The TOML tables file. docs/tables.md describes it."""
+"""The TOML tables file. docs/games.md describes it."""
 
 import difflib
 import re

@@ -1,4 +1,4 @@
-"""How far luck can move a sum over independent rounds. docs/reports.md gives the method and its limits."""
+"""How far luck can move a sum over independent rounds. docs/support/reports.md gives the method and its limits."""
 
 import math
 from dataclasses import dataclass
