@@ -6,9 +6,13 @@ import select
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from operator import methodcaller
+
+from tests.support.forks import START_TIMEOUT_SECONDS, Forked
 
 BACCARAT = [sys.executable, "-m", "baccarat"]
-START_TIMEOUT_SECONDS = 60
 
 
 def environment(extra=None):
@@ -16,17 +20,38 @@ def environment(extra=None):
     return {**inherited, **(extra or {})}
 
 
-def run(*args, env=None, cwd=None, expect=0, timeout=120):
+@contextmanager
+def pipe():
+    reading, writing = os.pipe()
+    with open(reading, encoding="utf-8") as reader, open(writing, "wb") as writer:
+        yield reader, writer
+
+
+def start(args, stdout, stderr, *, command=None, env=None, cwd=None):
+    """Start a command, by a quick fork where that is the same thing. Given a `command`, it always starts afresh."""
+    args = list(map(str, args))
+    # Python and the libraries read their own variables as they load. On macOS, a fork without an exec is unsafe.
+    can_fork = sys.platform == "linux" and all(name.startswith("BACCARAT_") for name in env or ())
+    with open(os.devnull) as stdin:
+        if can_fork and command is None:
+            return Forked(args, (stdin, stdout, stderr), environment(env), cwd)
+        whole = [*map(str, command or BACCARAT), *args]
+        return subprocess.Popen(whole, stdin=stdin, stdout=stdout, stderr=stderr, env=environment(env), cwd=cwd)
+
+
+def run(*args, command=None, env=None, cwd=None, expect=0, timeout=120):
     """Run a command to its end, and check its exit code."""
-    done = subprocess.run(
-        [*BACCARAT, *map(str, args)],
-        capture_output=True,
-        encoding="utf-8",
-        stdin=subprocess.DEVNULL,
-        env=environment(env),
-        cwd=cwd,
-        timeout=timeout,
-    )
+    with pipe() as (output, stdout), pipe() as (errors, stderr), ThreadPoolExecutor() as readers:
+        process = start(args, stdout, stderr, command=command, env=env, cwd=cwd)
+        stdout.close()
+        stderr.close()
+        texts = readers.map(methodcaller("read"), (output, errors))
+        try:
+            process.wait(timeout)
+        finally:
+            process.kill()
+            process.wait()
+        done = subprocess.CompletedProcess(args, process.returncode, *texts)
     assert done.returncode == expect, f"exit {done.returncode}\n{done.stdout}\n{done.stderr}"
     assert "Traceback" not in done.stderr, done.stderr
     return done
@@ -35,24 +60,18 @@ def run(*args, env=None, cwd=None, expect=0, timeout=120):
 class Server:
     """`baccarat serve` on free ports, unless the arguments name others."""
 
-    def __init__(self, *args, command=BACCARAT, env=None):
-        self._command = [
-            *map(str, command),
-            "serve",
-            "--json",
-            "--grpc-listen",
-            "127.0.0.1:0",
-            "--http-listen",
-            "127.0.0.1:0",
-            *map(str, args),
-        ]
-        self._env = environment(env)
+    def __init__(self, *args, command=None, env=None):
+        named = {str(each).partition("=")[0] for each in args}
+        ports = [f"{flag}=127.0.0.1:0" for flag in ("--grpc-listen", "--http-listen") if flag not in named]
+        self._args = ["serve", "--json", *ports, *args]
+        self._command, self._env = command, env
 
     def __enter__(self):
         self._log = tempfile.NamedTemporaryFile("a+", encoding="utf-8")
-        self.process = subprocess.Popen(
-            self._command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=self._log, env=self._env
-        )
+        reading, writing = os.pipe()
+        with open(writing, "wb") as stdout:
+            self.process = start(self._args, stdout, self._log, command=self._command, env=self._env)
+        self.process.stdout = open(reading, "rb")
         ready, _, _ = select.select([self.process.stdout], [], [], START_TIMEOUT_SECONDS)
         line = self.process.stdout.readline() if ready else b""
         if b'"grpc"' not in line:
