@@ -12,6 +12,7 @@ WITH_TOOLS := PATH="$(CURDIR)/.tools/bin:$$PATH"
 # Debian keeps pgbouncer in a folder that is only on root's PATH.
 WITH_SBIN := PATH="$$PATH:/usr/sbin"
 APART := interop browser deploy faults
+QUICK := game evidence house client frozen
 TSC := $(WITH_TOOLS) $(NODE)/node_modules/.bin/tsc
 
 # Tried in turn, since python3 on macOS is often older than another that is installed beside it.
@@ -20,14 +21,16 @@ WORKERS ?= 2
 # Python's images set this, and every process that a test starts would then compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help run test test-interop test-browser test-deploy test-faults soak bench
-.PHONY: lint format generate check-generated samples lock lock-node
+.PHONY: help run check test test-quick test-interop test-browser test-deploy test-faults soak bench
+.PHONY: lint lint-python format generate check-generated samples lock lock-node
 .PHONY: install install-dev node-programs typescript-client
 .NOTPARALLEL:
 
 help:
 	@echo 'make run           install and serve the demo'
+	@echo 'make check         lint the Python and run the quick tests, before each commit'
 	@echo 'make test          run the tests, installing PostgreSQL if it is missing'
+	@echo 'make test-quick    run only the quick tests'
 	@echo 'make test-interop  run the tests that need outside clients, installing them'
 	@echo 'make test-browser  run the tests of the pages, installing Chromium if it is missing'
 	@echo 'make test-deploy   test the chart, the alerts and the Dockerfile, installing Kubernetes and Helm'
@@ -43,6 +46,12 @@ help:
 
 run: install
 	@$(BIN)/baccarat serve --demo $(ARGS)
+
+check: lint-python test-quick
+
+test-quick: install-dev
+	@$(INSTALL_PROGRAMS) test
+	$(BIN)/pytest -n $(WORKERS) -m 'not slow' $(QUICK:%=tests/%) $(ARGS)
 
 test: install-dev
 	@$(INSTALL_PROGRAMS) test
@@ -72,12 +81,14 @@ bench: install-dev
 	@$(INSTALL_PROGRAMS) test
 	$(BIN)/python -m tests.bench $(ARGS)
 
-lint: install-dev check-generated typescript-client
-	@$(INSTALL_PROGRAMS) lint
+lint-python: install-dev check-generated
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+lint: lint-python typescript-client
+	@$(INSTALL_PROGRAMS) lint
 	$(WITH_TOOLS) buf lint proto
 	$(TSC) -p $(NODE)/tsconfig.examples.json
 	$(TSC) -p tests/browser/tsconfig.json

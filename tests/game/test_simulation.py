@@ -21,6 +21,8 @@ from baccarat.simulation.battery import examine, least_p_value
 from baccarat.simulation.dealing import WINNERS, Batch, play_rounds
 from baccarat.simulation.tally import MAX_LAG, Tally
 
+pytestmark = pytest.mark.slow
+
 THREE_CARD, PUNTO_BANCO = (table.rules for table in DEFAULT_TABLES)
 ROUNDS = 50_000
 

@@ -20,6 +20,8 @@ from baccarat.store.queries import log, records
 from tests.support.audits import findings_of, play_some
 from tests.support.site import ORIGIN, slip
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 async def past(site):
