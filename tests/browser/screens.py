@@ -52,6 +52,15 @@ class TableScreen(Screen):
         self["deal"].click()
         self.idle()
 
+    def start_deal(self):
+        """Press Deal, and return the call, which waits on its way until the test lets it go on."""
+        held = []
+        self.page.route("**/PlayRound", lambda route: held.append(route), times=1)
+        self["deal"].click()
+        while not held:
+            self.page.wait_for_timeout(10)
+        return held[0]
+
     def expect_round(self, played):
         expect(self["round-id"]).to_have_text(played["roundId"])
         expect(self["badge"]).to_have_text("Verified")
@@ -88,3 +97,13 @@ def lose_reply(route):
     """The service gets the call, and the page never hears."""
     route.fetch()
     route.abort()
+
+
+def drop(route):
+    """The service never gets the call."""
+    route.abort()
+
+
+def give_token(page, token):
+    page.evaluate("token => { location.hash = `token=${token}`; }", token)
+    page.wait_for_url(lambda url: "token" not in url)

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.screens import TableScreen, lose_reply, sent
+from tests.browser.screens import TableScreen, drop, lose_reply, sent
 from tests.browser.services import TABLES, keyed_service, refusal
 from tests.support.programs import free_port
 
@@ -35,11 +35,9 @@ def suspend(casino, player_id, status="SUSPENDED"):
 
 def deal_into_silence(table, reaches_service):
     """Press Deal, and leave the call hanging."""
-    calls = []
-    table.page.route(PLAY_ROUND, lambda route: calls.append(route.fetch() if reaches_service else route), times=1)
-    table["deal"].click()
-    while not calls:
-        table.page.wait_for_timeout(10)
+    call = table.start_deal()
+    if reaches_service:
+        call.fetch()
 
 
 @pytest.mark.parametrize(
@@ -83,15 +81,15 @@ def test_a_bet_left_for_long_is_cancelled_rather_than_played(page, casino, playe
 
 
 @pytest.mark.parametrize(
-    ("mishap", "button", "rounds"),
+    ("mishap", "button", "rounds", "notice"),
     [
-        (lose_reply, "Cancel the bet", 1),
-        (lambda route: route.abort(), "Cancel the bet", 0),
-        (lambda route: route.abort(), "Try again", 1),
+        (lose_reply, "Cancel the bet", 1, "It was too late to cancel: your bet had already been played."),
+        (drop, "Cancel the bet", 0, "Your bet was cancelled, and nothing was staked."),
+        (drop, "Try again", 1, "Pick a chip and tap a spot. Each takes 20 to 1,000."),
     ],
     ids=["too late to cancel", "cancelled", "tried again"],
 )
-def test_a_long_silence_leaves_the_choice_to_the_player(page, casino, player_id, table, mishap, button, rounds):
+def test_a_long_silence_leaves_the_choice_to_the_player(page, casino, player_id, table, mishap, button, rounds, notice):
     page.route(PLAY_ROUND, mishap)
     table.deal()
     expect(table["notice"]).to_contain_text("may have been played")
@@ -103,8 +101,67 @@ def test_a_long_silence_leaves_the_choice_to_the_player(page, casino, player_id,
     assert len(casino.rounds(player_id)) == rounds
     if rounds:
         table.expect_round(casino.rounds(player_id)[0])
-    else:
-        expect(table["notice"]).to_have_text("Your bet was cancelled, and nothing was staked.")
+    expect(table["notice"]).to_have_text(notice)
+
+
+def test_a_cancel_that_gets_no_answer_says_so(page, watch, casino, player_id, table, slips):
+    watch.may_fail("CancelRequest")
+    page.route("**/baccarat.v1.*/*", drop)
+    table.deal()
+    slips.clear()
+    table.press("Cancel the bet")
+    expect(table["notice"]).to_contain_text("The table is not answering. Your bet is not cancelled yet")
+    page.unroute("**/baccarat.v1.*/*")
+    table.press("Cancel again")
+    expect(table["notice"]).to_have_text("Your bet was cancelled, and nothing was staked.")
+    assert (slips, casino.rounds(player_id)) == ([], [])
+
+
+def test_a_round_is_taken_up_though_its_reply_and_the_refresh_are_lost(page, watch, casino, player_id, table, slips):
+    watch.may_fail("SeatPlayer")
+    table.deal()
+    table.bet("tie", 20)
+    page.route(PLAY_ROUND, lose_reply, times=1)
+    page.route("**/SeatPlayer", drop)
+    table.deal()
+    played, _ = casino.rounds(player_id)
+    table.expect_round(played)
+    expect(table["history"].get_by_role("link")).to_have_count(2)
+    expect(table["notice"]).to_contain_text("Your balance may be out of date.")
+    table.press("Rebet")
+    assert table.stakes() == {"tie": "20"}
+    table.deal()
+    assert slips[-1]["commitment"] == played["fairness"]["nextCommitment"] and len(slips) == 4
+    expect(table["notice"]).to_contain_text("Pick a chip")
+
+
+def test_an_old_round_that_is_finished_late_does_not_turn_the_balance_back(page, watch, casino, player_id, table):
+    watch.may_fail("SeatPlayer")
+    deal_into_silence(table, reaches_service=True)
+    later = casino.play(player_id)
+
+    def go_on_and_drop_the_refresh(route):
+        page.route("**/SeatPlayer", drop)
+        route.continue_()
+
+    page.route(PLAY_ROUND, go_on_and_drop_the_refresh, times=1)
+    page.reload()
+    expect(table["notice"]).to_contain_text("Your balance may be out of date.")
+    expect(table["balance"]).to_have_text(f"{int(later['balance']):,}")
+    expect(table["commitment"]).to_have_text(later["fairness"]["nextCommitment"])
+
+
+def test_a_table_picked_during_a_deal_is_moved_to_after_it(casino, player_id, table):
+    call = table.start_deal()
+    table["tables"].select_option("shoe")
+    table["tables"].select_option("macau")
+    call.continue_()
+    table.idle()
+    [played] = casino.rounds(player_id)
+    assert played["tableId"] == "main"
+    expect(table["tables"]).to_have_value("macau")
+    expect(table.spot("tie")).to_contain_text("20 to 1")
+    expect(table["balance"]).to_have_text(f"{int(played['balance']):,}")
 
 
 def test_a_refusal_after_a_silence_is_made_final(page, casino, player_id, table, slips):

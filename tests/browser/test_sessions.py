@@ -1,20 +1,10 @@
 """Who the table page plays as, and where it can be put."""
 
-import threading
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
-
-import pytest
 from playwright.sync_api import expect
 
-from tests.browser.screens import ReplayScreen, TableScreen, lose_reply
-from tests.browser.services import keyed_service, refusal
+from tests.browser.screens import ReplayScreen, TableScreen, give_token, lose_reply
+from tests.browser.services import refusal
 from tests.support.waiting import wait_until
-
-
-def give_token(page, token):
-    page.evaluate("token => { location.hash = `token=${token}`; }", token)
-    page.wait_for_url(lambda url: "token" not in url)
 
 
 def expired_token(casino, player_id):
@@ -59,6 +49,21 @@ def test_a_new_token_finishes_the_bet_that_the_old_one_could_not(page, watch, ca
     expect(table["notice"]).to_contain_text("may have been played")
     give_token(page, casino.token(player_id))
     table.expect_round(*casino.rounds(player_id))
+
+
+def test_a_buy_in_and_a_token_during_a_deal_are_taken_up_after_it(page, casino):
+    player_id = casino.new_player()
+    table = TableScreen.open(page, casino, player_id)
+    table.bet("player")
+    call = table.start_deal()
+    reply = call.fetch()
+    casino.transfer(player_id, "BUY_IN", 1000)
+    token = casino.token(player_id, ttlSeconds=600)
+    give_token(page, token)
+    with page.expect_request(lambda request: request.headers.get("authorization") == f"Bearer {token}"):
+        call.fulfill(response=reply)
+    [played] = casino.rounds(player_id)
+    table.expect_round(played | {"balance": int(played["balance"]) + 1000})
 
 
 def test_another_players_token_starts_afresh(page, casino):
@@ -110,29 +115,3 @@ def test_both_pages_work_under_a_proxys_path(page, demo):
     table.deal()
     table["history"].get_by_role("link").click()
     ReplayScreen(page).expect_verdict("Verified")
-
-
-@pytest.fixture
-def lobby(tmp_path):
-    """The address of another site, which serves the files in `tmp_path`."""
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as site:
-        threading.Thread(target=site.serve_forever).start()
-        yield f"http://127.0.0.1:{site.server_port}"
-        site.shutdown()
-
-
-def test_an_allowed_site_embeds_the_table_and_renews_its_token(page, watch, lobby, tmp_path):
-    watch.may_fail("favicon.ico")
-    with keyed_service(tmp_path, "--cors-origin", lobby) as casino:
-        player_id = casino.new_player()
-        frame = f'<iframe width="900" height="800" src="{casino.http}/#token={casino.token(player_id)}"></iframe>'
-        (tmp_path / "index.html").write_text(frame, encoding="utf-8")
-        page.goto(lobby)
-        table = TableScreen(page.frame_locator("iframe")).idle()
-        table.bet("tie")
-
-        token = casino.token(player_id, ttlSeconds=600)
-        with page.expect_request(lambda request: request.headers.get("authorization") == f"Bearer {token}"):
-            page.locator("iframe").evaluate("(frame, src) => { frame.src = src; }", f"{casino.http}/#token={token}")
-        table.deal()
-        table.expect_round(*casino.rounds(player_id))

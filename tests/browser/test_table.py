@@ -68,6 +68,9 @@ def test_undo_clear_and_rebet_after_a_reload(page, demo):
     assert table.stakes() == {"player": "100", "tie": "20"}
     table.press("Clear")
     assert table.stakes() == {}
+    table.press("Undo")
+    assert table.stakes() == {"player": "100", "tie": "20"}
+    table.press("Clear")
     table.bet("banker", 200)
     table.bet("tie", 20)
     table.deal()
@@ -76,8 +79,12 @@ def test_undo_clear_and_rebet_after_a_reload(page, demo):
     page.reload()
     table.expect_round(played)
     assert table.checks()["fairness"] == "held"
+    table.bet("player", 100)
+    table.press("Rebet")
     table.press("Rebet")
     assert table.stakes() == {"banker": "200", "tie": "20"}
+    table.press("Undo")
+    assert table.stakes() == {"player": "100"}
 
 
 def test_stakes_outside_the_limits_are_not_sent(page, casino):

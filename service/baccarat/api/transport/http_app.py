@@ -43,7 +43,7 @@ class HttpApp:
         self._dispatcher = dispatcher
         self._origins = origins
         self._services: Any = ConnectApp(dispatcher)
-        self._pages = _pages(dispatcher, demo)
+        self._pages = _pages(dispatcher, origins, demo)
         self._with_cors = CORSMiddleware(
             self._route,
             allow_origins=origins,
@@ -79,7 +79,7 @@ class HttpApp:
         await (self._services if scope["path"].startswith("/baccarat.") else self._pages)(scope, receive, send)
 
 
-def _pages(dispatcher: Dispatcher, demo: bool) -> Starlette:
+def _pages(dispatcher: Dispatcher, origins: Sequence[str], demo: bool) -> Starlette:
     async def guest(request: Request) -> Response:
         body = b""
         try:
@@ -92,10 +92,11 @@ def _pages(dispatcher: Dispatcher, demo: bool) -> Starlette:
         except ClientDisconnect:
             return Response(status_code=408)
 
+    config = {"demo": demo, "open": dispatcher.access.is_open, "origins": list(origins)}
     routes = [
         Route("/", lambda _: FileResponse(_WEB / "index.html")),
         Route("/replay", lambda _: FileResponse(_WEB / "replay.html")),
-        Route("/config.json", lambda _: JSONResponse({"demo": demo, "open": dispatcher.access.is_open})),
+        Route("/config.json", lambda _: JSONResponse(config)),
         Mount("/assets", StaticFiles(directory=_WEB / "assets", check_dir=False)),
     ]
     return Starlette(routes=[*routes, Route("/demo/guest", guest, methods=["POST"])] if demo else routes)

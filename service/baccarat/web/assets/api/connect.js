@@ -4,7 +4,7 @@
  * @typedef {import("./messages.js").Calls} Calls
  * @typedef {{reason?: string, metadata?: Record<string, string>, retryDelay?: string}} Detail
  * @typedef {{code?: string, message?: string, details?: {type: string, debug?: Detail}[]}} ErrorBody
- * @typedef {{demo: boolean, open: boolean}} Config
+ * @typedef {{demo: boolean, open: boolean, origins?: string[]}} Config
  */
 
 const TIMEOUT_MS = 10_000;

@@ -30,7 +30,9 @@
  *   totalStaked: Int64, totalReturned: Int64, net: Int64, balance?: Int64,
  *   fairness: {nextCommitment: string}, receipt: string,
  * }} Round
- * @typedef {{playerId: string, tableId?: string, pageSize: number, pageToken?: string}} Search
+ * @typedef {{
+ *   playerId: string, tableId?: string, startTime?: string, endTime?: string, pageSize: number, pageToken?: string,
+ * }} Search
  *
  * @typedef {{
  *   "GameService/ListTables": [{}, {tables?: Table[]}],

@@ -2,11 +2,12 @@
 
 import { randomHex } from "../game/crypto.js";
 import { ApiError, call, fetchGuest } from "./connect.js";
-import { Shelf } from "./storage.js";
+import { Shelf, openChannel } from "./storage.js";
 
 /** @typedef {import("./messages.js").Calls} Calls */
 
 const GUEST_SECRET_BYTES = 32;
+const BORROW_TIMEOUT_MS = 1500;
 /** @type {Shelf<string>} */
 const tab = new Shelf("session", "sessionStorage");
 /** @type {Shelf<string>} */
@@ -73,12 +74,47 @@ export function takeToken() {
   const fragment = new URLSearchParams(location.hash.slice(1));
   const token = fragment.get("token");
   if (token === null) return null;
-  tab.set("token", token);
+  keepToken(token);
   fragment.delete("token");
   const address = new URL(location.href);
   address.hash = fragment.toString();
   history.replaceState(null, "", address);
   return token;
+}
+
+/** @param {string} token */
+export function keepToken(token) {
+  tab.set("token", token);
+}
+
+/**
+ * Share this tab's token with another of the service's tabs that is opening one of the player's rounds.
+ * @param {(roundId: string) => boolean} isOwn
+ */
+export function lendToken(isOwn) {
+  const tabs = openChannel("token");
+  tabs.onmessage = ({ data: { wanted } }) => {
+    const token = tab.get("token");
+    if (token && isOwn(wanted)) tabs.postMessage({ roundId: wanted, token });
+  };
+}
+
+/**
+ * Ask the open tables for the token of a round's player, and keep it for this tab. False if none has it.
+ * @param {string} roundId
+ * @returns {Promise<boolean>}
+ */
+export function borrowToken(roundId) {
+  const tabs = openChannel("token");
+  return new Promise((resolve) => {
+    setTimeout(resolve, BORROW_TIMEOUT_MS, false);
+    tabs.onmessage = ({ data }) => {
+      if (data.roundId !== roundId) return;
+      keepToken(data.token);
+      resolve(true);
+    };
+    tabs.postMessage({ wanted: roundId });
+  }).finally(() => tabs.close());
 }
 
 export function forgetToken() {

@@ -3,6 +3,14 @@
 // Two services behind one proxy share an origin, but not a path.
 const PREFIX = `baccarat:${new URL(".", location.href).pathname}:`;
 
+/**
+ * A line to the service's other tabs, on which nothing is stored.
+ * @param {string} name
+ */
+export function openChannel(name) {
+  return new BroadcastChannel(PREFIX + name);
+}
+
 /** @template Value */
 export class Shelf {
   /** @type {Map<string, Value>} */

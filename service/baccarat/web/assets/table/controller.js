@@ -2,18 +2,16 @@
 
 import { ApiError } from "../api/connect.js";
 import { readGame, readPayouts, readSpot } from "../api/messages.js";
-import { forgetGuest } from "../api/session.js";
 import { findUnfinished, makeWager, place, resume, withdraw } from "../api/wagers.js";
-import { byId, element, enable, onPress } from "../view/dom.js";
-import { figure } from "../view/words.js";
+import { statusOf } from "../evidence/verify.js";
 import { auditRound } from "./audit.js";
+import { Controls } from "./controls.js";
 import { Fairness } from "./fairness.js";
-import { showHistory } from "./history.js";
-import { Layout } from "./layout.js";
-import { explain, showNotice } from "./notice.js";
+import { advise, explainFate, showRetry } from "./notice.js";
 import { Result } from "./result.js";
 import { showRules } from "./rules.js";
 import { Stakes } from "./stakes.js";
+import { Tasks } from "./tasks.js";
 
 /**
  * @typedef {import("../api/messages.js").Table} Table
@@ -28,75 +26,78 @@ export class Controller {
   #session;
   #seat;
   #table;
-  #picker = byId("tables", HTMLSelectElement);
+  #host;
+  #controls;
   #result = new Result();
   #fairness = new Fairness();
-  #layout = new Layout((spot, stake) => this.#stake(this.#stakes.plus([{ spot, stake }])));
+  #tasks = new Tasks(() => this.#render());
   #stakes = new Stakes();
   /** @type {Round | null} The round whose payouts lie on the spots, until the next chip. */
   #settled = null;
   /** @type {Wager | null} No other bet is taken while the fate of this one is unknown. */
   #unfinished = null;
+  /** @type {string | null} The table that the player has picked, until no bet stands in the way. */
+  #pickedTableId = null;
+  /** @type {ApiError | null} Why the seat could not be brought up to date. */
+  #trouble = null;
   #warning = "";
-  #isBusy = false;
   #isPaced = false;
 
   /**
    * @param {import("../api/session.js").Session} session
    * @param {import("./seat.js").Seat} seat
    * @param {Table} table
+   * @param {import("./host.js").Host} host
    */
-  constructor(session, seat, table) {
+  constructor(session, seat, table, host) {
     this.#session = session;
     this.#seat = seat;
     this.#table = table;
-    onPress(byId("undo"), () => this.#setStakes(this.#stakes.withoutLast()));
-    onPress(byId("clear"), () => this.#setStakes(new Stakes()));
-    onPress(byId("rebet"), () => this.#stake(new Stakes([readPayouts(seat.rounds[0])])));
-    onPress(byId("deal"), () => this.#run(() => this.#deal()));
-    onPress(byId("open-rules"), () => showRules(this.#table, { haveChanged: false }));
-    this.#picker.addEventListener("change", () => {
-      const tableId = this.#picker.value;
-      this.#run(() => this.#refresh(tableId));
-    });
+    this.#host = host;
+    this.#controls = new Controls(
+      {
+        undo: () => this.#setStakes(this.#stakes.undone()),
+        clear: () => this.#setStakes(this.#stakes.replacedBy([])),
+        rebet: () => this.#stake(this.#stakes.replacedBy(readPayouts(seat.rounds[0]))),
+        deal: () => this.#runAfresh("deal", () => this.#deal()),
+        "open-rules": () => showRules(this.#table, { haveChanged: false }),
+      },
+      (spot, stake) => this.#stake(this.#stakes.plus([{ spot, stake }])),
+      (tableId) => {
+        this.#pickedTableId = tableId;
+        this.#runAfresh("move", () => this.#refresh());
+      },
+    );
   }
 
   start() {
-    this.#drawTable();
-    return this.#run(async () => {
+    this.#controls.setTable(this.#table, this.#seat.tables);
+    return this.#tasks.run("start", async () => {
       await this.#showLastRound();
       await this.#finishWagers();
     });
   }
 
   /** Catch up with whatever happened while the page was hidden, offline or without a good token. */
-  catchUp({ keepsWarning = false } = {}) {
-    const warning = keepsWarning ? this.#warning : "";
-    return this.#run(async () => {
-      this.#warning = warning;
-      await this.#finishWagers();
-      if (!this.#unfinished) await this.#refresh();
-    });
+  catchUp() {
+    return this.#tasks.run("catch up", () => this.#catchUp());
+  }
+
+  async #catchUp() {
+    // Other warnings stay: someone who left to write to support still needs the one that sent them.
+    if (this.#trouble?.code === "unauthenticated") this.#warning = "";
+    await this.#finishWagers();
+    await this.#refresh();
   }
 
   /**
-   * One task at a time, so that an old answer never overwrites a newer balance or commitment.
+   * Do what the player asked for. They have read the warning, unless it is of a task that is still running.
+   * @param {string} kind
    * @param {() => Promise<void>} task
    */
-  async #run(task) {
-    if (this.#isBusy) return;
-    this.#isBusy = true;
-    this.#warning = "";
-    this.#render();
-    try {
-      await task();
-    } catch (error) {
-      if (!(error instanceof ApiError)) throw error;
-      this.#warning ||= explain(error);
-    } finally {
-      this.#isBusy = false;
-      this.#render();
-    }
+  #runAfresh(kind, task) {
+    if (!this.#tasks.isBusy) this.#warning = "";
+    this.#tasks.run(kind, task);
   }
 
   /** @param {Stakes} stakes */
@@ -132,14 +133,14 @@ export class Controller {
   async #finishWagers() {
     for (let wager; (wager = findUnfinished(this.#session.playerId));) {
       const bets = wager.slip.bets.map(({ spot, stake }) => ({ spot: readSpot(spot), stake: BigInt(stake) }));
-      this.#setStakes(new Stakes([bets]));
-      this.#clearFelt("Finishing your bet…");
+      this.#setStakes(new Stakes(bets));
+      this.#clearFelt(wager.withdrawn ? "Cancelling your bet…" : "Finishing your bet…");
       await this.#meet(await resume(this.#session, wager, showRetry), wager);
       if (this.#unfinished) return;
     }
     // Another tab may have finished it.
     if (this.#unfinished) {
-      [this.#unfinished, this.#stakes] = [null, new Stakes()];
+      [this.#unfinished, this.#stakes, this.#warning] = [null, new Stakes(), ""];
       await this.#refresh();
       await this.#showLastRound();
     }
@@ -151,19 +152,11 @@ export class Controller {
    */
   async #meet(fate, wager) {
     this.#unfinished = fate.kind === "unknown" ? wager : null;
+    this.#warning = explainFate(fate, wager) || this.#warning;
     if (fate.kind === "played") return this.#showPlayed(fate, wager);
     this.#clearFelt(this.#unfinished ? "Waiting for the table…" : PROMPT);
-    if (fate.kind === "unknown") {
-      this.#warning = `${explain(fate.error)} Your bet may have been played, and will not be played twice.`;
-      return;
-    }
-    if (fate.kind === "cancelled") {
-      this.#warning = "Your bet was cancelled, and nothing was staked.";
-    } else if (fate.error.reason === "ROUND_LOST") {
-      this.#warning = `Your bet was played, but its round was lost. Contact support, quoting ${wager.slip.requestId}.`;
-    } else {
-      this.#warning = `${explain(fate.error)} Nothing was staked.`;
-      if (fate.error.reason === "TOO_SOON") this.#pace(Number(fate.error.metadata.retry_after_ms));
+    if (fate.kind === "refused" && fate.error.reason === "TOO_SOON") {
+      this.#pace(Number(fate.error.metadata.retry_after_ms));
     }
     await this.#refresh();
   }
@@ -172,14 +165,17 @@ export class Controller {
    * @param {import("../api/wagers.js").Played} played
    * @param {Wager} wager
    */
-  async #showPlayed({ round, isFresh }, wager) {
+  async #showPlayed(played, wager) {
+    const { round, isFresh } = played;
     const game = readGame(wager.table);
     if (isFresh) this.#pace(wager.table.minIntervalMs);
     const [checks] = await Promise.all([auditRound(round, wager), this.#result.reveal(game, round)]);
     this.#result.show(game, round);
     this.#fairness.show(round, checks);
     [this.#stakes, this.#settled] = [new Stakes(), round];
-    if (isFresh && round.tableId === this.#table.tableId) this.#seat.advance(round);
+    this.#seat.advance(played);
+    this.#host.tell({ type: "baccarat:round", round, verification: statusOf(checks) });
+    if (isFresh && round.tableId === this.#table.tableId) this.#trouble = null;
     else await this.#refresh();
   }
 
@@ -193,11 +189,20 @@ export class Controller {
     this.#settled = round;
   }
 
-  async #refresh(tableId = this.#table.tableId) {
-    const before = this.#table;
-    await this.#seat.refresh(tableId);
+  /** Read the seat again, at the table that was picked if there is one. This waits while a bet is unfinished. */
+  async #refresh() {
+    if (this.#unfinished) return;
+    const [before, picked] = [this.#table, this.#pickedTableId];
+    this.#pickedTableId = this.#trouble = null;
+    try {
+      await this.#seat.refresh(picked ?? before.tableId);
+    } catch (error) {
+      if (!(error instanceof ApiError)) throw error;
+      this.#trouble = error;
+      return;
+    }
     this.#table = this.#seat.table ?? { ...before, open: false };
-    this.#drawTable();
+    this.#controls.setTable(this.#table, this.#seat.tables);
     if (this.#table.tableId !== before.tableId) {
       [this.#stakes, this.#settled] = [new Stakes(), null];
       history.replaceState(null, "", `#${new URLSearchParams({ table: this.#table.tableId })}`);
@@ -213,7 +218,7 @@ export class Controller {
     this.#isPaced = true;
     setTimeout(() => {
       this.#isPaced = false;
-      if (!this.#isBusy) this.#render();
+      if (!this.#tasks.isBusy) this.#render();
     }, milliseconds);
   }
 
@@ -223,65 +228,24 @@ export class Controller {
     this.#fairness.clear();
   }
 
-  #drawTable() {
-    this.#picker.replaceChildren(
-      ...this.#seat.tables.map((each) => element("option", { value: each.tableId }, each.name)),
-    );
-    this.#picker.value = this.#table.tableId;
-    this.#layout.setTable(this.#table);
-  }
-
   #render() {
-    const [settled, total] = [this.#settled, this.#stakes.total];
-    const takesChips = !this.#isBusy && !this.#unfinished && this.#table.open;
-    const paid = settled && { winner: readSpot(settled.winner), payouts: readPayouts(settled) };
-    this.#layout.show(this.#stakes.bets, paid, takesChips);
+    const standing = {
+      seat: this.#seat,
+      table: this.#table,
+      stakes: this.#stakes,
+      settled: this.#settled,
+      unfinished: this.#unfinished,
+      isBusy: this.#tasks.isBusy,
+      isPaced: this.#isPaced,
+    };
+    const again = () => this.#runAfresh("catch up", () => this.#catchUp());
+    const cancel = () => {
+      if (this.#unfinished) withdraw(this.#unfinished);
+      again();
+    };
+    const news = { warning: this.#warning, trouble: this.#trouble, isGuest: this.#session.isGuest };
+    this.#controls.show(standing);
     this.#fairness.showCommitment(this.#seat.commitment);
-    if (!this.#isBusy) this.#picker.value = this.#table.tableId;
-    this.#picker.disabled = this.#unfinished !== null;
-    showHistory(this.#seat.rounds);
-    byId("table").setAttribute("aria-busy", String(this.#isBusy));
-    byId("balance").textContent = figure(this.#seat.balance);
-    byId("total").textContent = total ? figure(total) : "";
-    enable(byId("undo"), takesChips && total > 0n);
-    enable(byId("clear"), takesChips && total > 0n);
-    enable(byId("rebet"), takesChips && this.#seat.rounds.length > 0);
-    enable(byId("deal"), takesChips && total > 0n && !this.#isPaced);
-    this.#renderNotice();
+    advise(standing, news, { again, cancel });
   }
-
-  #renderNotice() {
-    const { open, minStake, maxStake } = this.#table;
-    const unfinished = this.#isBusy ? null : this.#unfinished;
-    const again = () => this.catchUp();
-    /** @type {(text: string, actions?: import("./notice.js").Actions) => void} */
-    const warn = (text, actions) => showNotice(text, { isWarning: true, actions });
-    if (unfinished) {
-      const cancel = () => {
-        withdraw(unfinished);
-        again();
-      };
-      warn(this.#warning, { "Try again": again, "Cancel the bet": cancel });
-    } else if (!open) {
-      warn(this.#warning || "This table is closed.", { "Check again": again });
-    } else if (this.#seat.balance < BigInt(minStake)) {
-      const text = this.#warning || "You have too few credits for this table.";
-      warn(text, this.#session.isGuest ? { "Start as a new guest": startAsNewGuest } : { "Check again": again });
-    } else if (this.#warning) {
-      warn(this.#warning);
-    } else if (this.#isPaced && !this.#isBusy) {
-      showNotice("This table paces its rounds. You can place your chips meanwhile.");
-    } else {
-      showNotice(`Pick a chip and tap a spot. Each takes ${figure(minStake)} to ${figure(maxStake)}.`);
-    }
-  }
-}
-
-function showRetry() {
-  showNotice("No answer yet. Asking again; your bet cannot be played twice.", { isWarning: true });
-}
-
-function startAsNewGuest() {
-  forgetGuest();
-  location.reload();
 }

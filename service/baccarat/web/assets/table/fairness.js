@@ -41,7 +41,7 @@ export class Fairness {
     this.#badge.dataset.status = status;
     byId("badge-text").textContent = BADGE_TEXT[status];
     byId("checks").replaceChildren(...drawChecks(checks));
-    byId("open-replay", HTMLAnchorElement).href = replayLink(round.roundId);
+    byId("open-replay", HTMLAnchorElement).href = replayLink(round);
     this.#badge.hidden = byId("fairness-round").hidden = false;
   }
 }

@@ -9,16 +9,19 @@ export const HISTORY_LENGTH = 40;
 /** @param {import("../api/messages.js").Round[]} rounds Newest first. */
 export function showHistory(rounds) {
   byId("history-empty").hidden = rounds.length > 0;
-  const [strip, newest] = [byId("history"), rounds.at(0)?.roundId ?? ""];
+  const [strip, ids] = [byId("history"), rounds.map(({ roundId }) => roundId).join()];
   // Drawing the same strip again would take the keyboard's focus from it.
-  if (strip.dataset.newest === newest) return;
-  strip.dataset.newest = newest;
+  if (strip.dataset.ids === ids) return;
+  strip.dataset.ids = ids;
   strip.replaceChildren(...rounds.map(drawEntry));
 }
 
-/** @param {string} roundId */
-export function replayLink(roundId) {
-  return `replay#${new URLSearchParams({ round: roundId })}`;
+/**
+ * The receipt goes along, since a new tab may have no token to fetch it with. A token never goes in a link.
+ * @param {import("../api/messages.js").Round} round
+ */
+export function replayLink({ roundId, receipt }) {
+  return `replay#${new URLSearchParams({ round: roundId, receipt })}`;
 }
 
 /** @param {import("../api/messages.js").Round} round */
@@ -26,6 +29,6 @@ function drawEntry(round) {
   const [winner, net] = [readSpot(round.winner), signed(BigInt(round.net))];
   const label = `Replay round ${figure(round.number)}: ${SPOT_NAMES[winner]}, net ${net}`;
   const bead = element("span", { class: "bead", "data-spot": winner }, SPOT_NAMES[winner].charAt(0));
-  const link = element("a", { href: replayLink(round.roundId), "aria-label": label, title: label }, bead, net);
+  const link = element("a", { href: replayLink(round), "aria-label": label, title: label }, bead, net);
   return element("li", {}, link);
 }

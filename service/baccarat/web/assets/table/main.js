@@ -1,38 +1,57 @@
 /** The table page: finds out who is playing, and seats them or says why not. */
 
 import { ApiError, fetchConfig } from "../api/connect.js";
-import { Session, forgetToken, takeToken } from "../api/session.js";
+import { Session, forgetToken, keepToken, lendToken, takeToken } from "../api/session.js";
 import { findUnfinished } from "../api/wagers.js";
 import { printable } from "../evidence/faults.js";
 import { byId } from "../view/dom.js";
 import { Controller } from "./controller.js";
+import { Host } from "./host.js";
 import { drawActions, explain } from "./notice.js";
 import { Seat } from "./seat.js";
 
 /** @type {{session: Session, controller: Controller} | null} */
 let seated = null;
 
-// An embedding page renews the token by changing the fragment, which does not load the page again.
+const host = new Host({ onToken: useToken, onRefresh: catchUp });
+
+// A change of the fragment does not load the page again.
 addEventListener("hashchange", () => {
   const token = takeToken();
-  if (token && seated?.session.renew(token)) seated.controller.catchUp();
+  if (token) useToken(token);
   else location.reload();
 });
-addEventListener("online", () => seated?.controller.catchUp());
-// Someone who left to write to support still needs the warning that sent them.
-document.addEventListener(
-  "visibilitychange",
-  () => document.hidden || seated?.controller.catchUp({ keepsWarning: true }),
-);
+addEventListener("online", catchUp);
+document.addEventListener("visibilitychange", () => document.hidden || catchUp());
 
 takeToken();
-await open();
+let opening = open();
+
+async function catchUp() {
+  await opening;
+  seated?.controller.catchUp();
+}
+
+/** @param {string} token */
+function useToken(token) {
+  opening = opening.then(async () => {
+    keepToken(token);
+    if (!seated) return open();
+    if (seated.session.renew(token)) return void seated.controller.catchUp();
+    // Another player starts afresh. The address carries the token, since storage may be blocked.
+    const fragment = new URLSearchParams(location.hash.slice(1));
+    fragment.set("token", token);
+    history.replaceState(null, "", `#${fragment}`);
+    location.reload();
+  });
+}
 
 async function open() {
   let isDemo = false;
   try {
     const config = await fetchConfig();
     isDemo = config.demo;
+    host.allow(config.origins ?? []);
     const session = await Session.open(config);
     if (session) return await sit(session);
     showGate("This table needs a player token", "Open it from the site where you hold your credits.");
@@ -52,12 +71,14 @@ async function sit(session) {
   if (!seat.table) {
     return showGate("No table to play at", "This page plays only at tables that keep credits, and there are none.");
   }
-  seated = { session, controller: new Controller(session, seat, seat.table) };
+  seated = { session, controller: new Controller(session, seat, seat.table, host) };
   byId("player").textContent = printable(session.playerId);
   byId("balance-name").textContent = session.isGuest ? "Play credits" : "Credits";
   byId("gate").hidden = true;
   for (const id of ["table", "table-tools", "purse"]) byId(id).hidden = false;
-  await seated.controller.start();
+  seated.controller.start();
+  lendToken((roundId) => seat.rounds.some((round) => round.roundId === roundId));
+  host.tell({ type: "baccarat:ready", playerId: session.playerId });
 }
 
 /**

@@ -17,6 +17,7 @@ export class Seat {
   rounds = [];
   balance = 0n;
   commitment = "";
+  #nextNumber = 0n;
   #session;
 
   /** @param {import("../api/session.js").Session} session */
@@ -44,16 +45,22 @@ export class Seat {
     this.rounds = rounds;
     this.balance = BigInt(seated.balance);
     this.commitment = seated.commitment;
+    this.#nextNumber = BigInt(seated.nextNumber);
   }
 
   /**
    * A round says all that the next slip needs, so play takes one call a round.
-   * @param {Round} round
+   * @param {import("../api/wagers.js").Played} played
    */
-  advance(round) {
-    const earlier = this.rounds.filter(({ roundId }) => roundId !== round.roundId);
-    this.rounds = [round, ...earlier].slice(0, HISTORY_LENGTH);
+  advance({ round, isFresh }) {
+    if (round.tableId === this.table?.tableId) {
+      const rounds = [round, ...this.rounds.filter(({ roundId }) => roundId !== round.roundId)];
+      this.rounds = rounds.sort((one, other) => Number(other.number) - Number(one.number)).slice(0, HISTORY_LENGTH);
+    }
+    // A round from before the last refresh knows less than the seat does.
+    if (!isFresh && BigInt(round.number) < this.#nextNumber) return;
     this.balance = BigInt(round.balance ?? this.balance);
     this.commitment = round.fairness.nextCommitment;
+    this.#nextNumber = BigInt(round.number) + 1n;
   }
 }

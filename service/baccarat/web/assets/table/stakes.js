@@ -5,33 +5,42 @@ import { SPOT_NAMES, figure } from "../view/words.js";
 
 /** @typedef {{spot: import("../game/rules.js").Spot, stake: bigint}} Bet */
 
+const MAX_UNDOS = 200;
+
 /** Every change gives new stakes, so that they can be tried against the limits before they are kept. */
 export class Stakes {
-  #moves;
+  #earlier;
 
-  /** @param {Bet[][]} moves A chip is a move, and so is a whole Rebet. */
-  constructor(moves = []) {
-    this.#moves = moves;
+  /**
+   * @param {Bet[]} placed
+   * @param {Bet[][]} earlier What lay on the spots before each change, oldest first.
+   */
+  constructor(placed = [], earlier = []) {
+    const bets = SPOTS.map((spot) => ({ spot, stake: sum(placed.filter((bet) => bet.spot === spot)) }));
+    /** One for each staked spot. */
+    this.bets = bets.filter(({ stake }) => stake > 0n);
+    this.total = sum(bets);
+    this.canUndo = earlier.length > 0;
+    this.#earlier = earlier.slice(-MAX_UNDOS);
   }
 
   /** @param {Bet[]} bets */
   plus(bets) {
-    return new Stakes([...this.#moves, bets]);
+    return this.replacedBy([...this.bets, ...bets]);
   }
 
-  withoutLast() {
-    return new Stakes(this.#moves.slice(0, -1));
+  /**
+   * A Rebet, or with no bets a Clear. One that changes nothing leaves nothing to undo.
+   * @param {Bet[]} bets
+   * @returns {Stakes}
+   */
+  replacedBy(bets) {
+    const next = new Stakes(bets, [...this.#earlier, this.bets]);
+    return spell(next.bets) === spell(this.bets) ? this : next;
   }
 
-  /** One for each staked spot. */
-  get bets() {
-    const placed = this.#moves.flat();
-    const bets = SPOTS.map((spot) => ({ spot, stake: sum(placed.filter((bet) => bet.spot === spot)) }));
-    return bets.filter(({ stake }) => stake > 0n);
-  }
-
-  get total() {
-    return sum(this.#moves.flat());
+  undone() {
+    return new Stakes(this.#earlier.at(-1), this.#earlier.slice(0, -1));
   }
 
   /**
@@ -53,6 +62,11 @@ export class Stakes {
     const under = this.bets.find(({ stake }) => stake < BigInt(table.minStake));
     return under ? `${SPOT_NAMES[under.spot]} needs at least ${figure(table.minStake)}.` : null;
   }
+}
+
+/** @param {Bet[]} bets */
+function spell(bets) {
+  return bets.map(({ spot, stake }) => `${spot}=${stake}`).join();
 }
 
 /** @param {Bet[]} bets */

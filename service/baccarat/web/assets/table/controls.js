@@ -1,0 +1,64 @@
+/** What the player presses and reads around the felt: the picker, the spots, the buttons and the balance. */
+
+import { readPayouts, readSpot } from "../api/messages.js";
+import { byId, element, enable, onPress } from "../view/dom.js";
+import { figure } from "../view/words.js";
+import { showHistory } from "./history.js";
+import { Layout } from "./layout.js";
+
+/**
+ * @typedef {import("../api/messages.js").Table} Table
+ *
+ * @typedef {object} Standing Where the player stands.
+ * @property {import("./seat.js").Seat} seat
+ * @property {Table} table
+ * @property {import("./stakes.js").Stakes} stakes
+ * @property {import("../api/messages.js").Round | null} settled
+ * @property {import("../api/wagers.js").Wager | null} unfinished
+ * @property {boolean} isBusy
+ * @property {boolean} isPaced
+ */
+
+export class Controls {
+  #picker = byId("tables", HTMLSelectElement);
+  #layout;
+
+  /**
+   * @param {Record<string, () => void>} buttons By their ids.
+   * @param {(spot: import("../game/rules.js").Spot, chip: bigint) => void} onChip
+   * @param {(tableId: string) => void} onTable
+   */
+  constructor(buttons, onChip, onTable) {
+    this.#layout = new Layout(onChip);
+    for (const [id, action] of Object.entries(buttons)) onPress(byId(id), action);
+    this.#picker.addEventListener("change", () => onTable(this.#picker.value));
+  }
+
+  /**
+   * @param {Table} table
+   * @param {Table[]} tables
+   */
+  setTable(table, tables) {
+    this.#picker.replaceChildren(...tables.map((each) => element("option", { value: each.tableId }, each.name)));
+    this.#picker.value = table.tableId;
+    this.#layout.setTable(table);
+  }
+
+  /** @param {Standing} standing */
+  show({ seat, table, stakes, settled, unfinished, isBusy, isPaced }) {
+    const { total } = stakes;
+    const takesChips = !isBusy && !unfinished && table.open;
+    const paid = settled && { winner: readSpot(settled.winner), payouts: readPayouts(settled) };
+    this.#layout.show(stakes.bets, paid, takesChips);
+    if (!isBusy) this.#picker.value = table.tableId;
+    this.#picker.disabled = unfinished !== null;
+    showHistory(seat.rounds);
+    byId("table").setAttribute("aria-busy", String(isBusy));
+    byId("balance").textContent = figure(seat.balance);
+    byId("total").textContent = total ? figure(total) : "";
+    enable(byId("undo"), takesChips && stakes.canUndo);
+    enable(byId("clear"), takesChips && total > 0n);
+    enable(byId("rebet"), takesChips && seat.rounds.length > 0);
+    enable(byId("deal"), takesChips && total > 0n && !isPaced);
+  }
+}

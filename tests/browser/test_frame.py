@@ -1,0 +1,121 @@
+"""The table in another site's frame."""
+
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.screens import TableScreen
+from tests.browser.services import keyed_service
+
+LOBBY = """<!doctype html>
+<link rel="icon" href="data:,">
+<script>const heard = []; addEventListener("message", (event) => heard.push(event.data));</script>
+<iframe width="900" height="800"></iframe>"""
+
+
+@pytest.fixture(scope="module")
+def lobby(tmp_path_factory):
+    """Another site. Its host name differs from the service's, so the browser keeps the frame's storage apart."""
+    folder = tmp_path_factory.mktemp("lobby")
+    (folder / "index.html").write_text(LOBBY, encoding="utf-8")
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder)) as site:
+        threading.Thread(target=site.serve_forever).start()
+        yield f"http://localhost:{site.server_port}"
+        site.shutdown()
+
+
+@pytest.fixture(scope="module")
+def casino(tmp_path_factory, lobby):
+    with keyed_service(tmp_path_factory.mktemp("framed"), "--cors-origin", lobby) as service:
+        yield service
+
+
+@pytest.fixture
+def player_id(casino):
+    return casino.new_player()
+
+
+@pytest.fixture
+def table(page, lobby, casino, player_id):
+    page.goto(lobby)
+    set_source(page, f"{casino.http}/#token={casino.token(player_id)}")
+    return TableScreen(page.frame_locator("iframe")).idle()
+
+
+def set_source(page, address):
+    page.locator("iframe").evaluate("(frame, address) => { frame.src = address; }", address)
+
+
+def post(page, casino, **message):
+    page.evaluate("([message, origin]) => frames[0].postMessage(message, origin)", [message, casino.http])
+
+
+def call_with(page, token):
+    return page.expect_request(lambda request: request.headers.get("authorization") == f"Bearer {token}")
+
+
+def test_a_token_in_the_address_renews_the_session(page, casino, player_id, table):
+    table.bet("tie")
+    token = casino.token(player_id, ttlSeconds=600)
+    with call_with(page, token):
+        set_source(page, f"{casino.http}/#token={token}")
+    table.deal()
+    table.expect_round(*casino.rounds(player_id))
+
+
+def test_messages_renew_the_token_and_the_balance_and_add_no_history(page, casino, player_id, table):
+    entries = page.evaluate("history.length")
+    table.bet("tie", 20)
+    for seconds in (600, 700):
+        token = casino.token(player_id, ttlSeconds=seconds)
+        with call_with(page, token):
+            post(page, casino, type="baccarat:token", token=token)
+        table.idle()
+    casino.transfer(player_id, "BUY_IN", 1000)
+    post(page, casino, type="baccarat:token", token=7)
+    post(page, casino, type="baccarat:refresh")
+    expect(table["balance"]).to_have_text("6,000")
+    assert table.stakes() == {"tie": "20"}
+
+    other = casino.new_player()
+    post(page, casino, type="baccarat:token", token=casino.token(other))
+    expect(table["player"]).to_have_text(other)
+    assert page.evaluate("history.length") == entries
+
+
+def test_the_first_token_may_come_as_a_message(page, lobby, casino, player_id):
+    page.goto(lobby)
+    on_load = "(frame, token) => { frame.onload = () => frames[0].postMessage({type: 'baccarat:token', token}, '*'); }"
+    page.locator("iframe").evaluate(on_load, casino.token(player_id))
+    set_source(page, casino.http)
+    expect(TableScreen(page.frame_locator("iframe")).idle()["player"]).to_have_text(player_id)
+
+
+def test_the_host_is_told_of_each_round(page, casino, player_id, table):
+    for _ in range(2):
+        table.bet("tie")
+        table.deal()
+    page.wait_for_function("heard.length === 3")
+    assert page.evaluate("heard") == [
+        {"type": "baccarat:ready", "playerId": player_id},
+        *({"type": "baccarat:round", "round": each, "verification": "held"} for each in casino.rounds(player_id)[::-1]),
+    ]
+
+
+def test_a_site_that_the_service_does_not_name_is_neither_heard_nor_told(page, lobby, casino, player_id):
+    def strike_the_lobby_off(route):
+        route.fulfill(json=route.fetch().json() | {"origins": []})
+
+    # Such a site cannot frame the page at all, unless a proxy has removed the content security policy.
+    page.route("**/config.json", strike_the_lobby_off)
+    page.goto(lobby)
+    set_source(page, f"{casino.http}/#token={casino.token(player_id)}")
+    table = TableScreen(page.frame_locator("iframe")).idle()
+    post(page, casino, type="baccarat:token", token=casino.token(casino.new_player()))
+    table.bet("tie")
+    table.deal()
+    table.expect_round(*casino.rounds(player_id))
+    assert page.evaluate("heard") == []
