@@ -24,3 +24,8 @@ GRANT baccarat_migrate TO CURRENT_USER;
 CREATE DATABASE :"database" OWNER baccarat_migrate ENCODING 'UTF8' TEMPLATE template0;
 REVOKE ALL ON DATABASE :"database" FROM PUBLIC;
 GRANT CONNECT ON DATABASE :"database" TO baccarat_serve, baccarat_audit;
+
+-- On some managed servers, Azure's among them, a database's owner has no rights in its public schema.
+\connect :"database"
+GRANT USAGE, CREATE ON SCHEMA public TO baccarat_migrate;
+GRANT USAGE ON SCHEMA public TO baccarat_serve, baccarat_audit;

@@ -16,7 +16,7 @@ def locking_players(link, data):
 
 def writing_rounds(link, data):
     """The transaction holds its players' rows, and has dealt."""
-    return b"write_batch" in data and b'"server_seed"' in data
+    return b"INSERT INTO rounds" in data and b'"server_seed"' in data
 
 
 def writing_leaves(link, data):

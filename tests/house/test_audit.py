@@ -14,7 +14,6 @@ from baccarat.house.keys.keyring import Keyring
 from baccarat.house.play.batch import Batch
 from baccarat.house.play.orders import PlayOrder
 from baccarat.house.tables import ServedTable
-from baccarat.store import schema
 from baccarat.store.location import connect, transaction
 from baccarat.store.queries import log, records
 from tests.support.audits import findings_of, play_some
@@ -105,8 +104,7 @@ async def test_a_forged_round(site, past, queued):
     record = past.rounds[0].receipt.record | {"round_id": new_id(now_us()), "number": 77, "request_id": "forged"}
     forged = Receipt.sign(record, Keyring.generate(ORIGIN).signing_key)
     with connect(site.location) as connection, transaction(connection):
-        connection.execute(schema.rounds.insert(), [records.round_row(forged)])
-        log.enqueue(connection, [forged] if queued else [])
+        (log.add_records if queued else records.insert_records)(connection, [forged])
     async with site.open():
         assert site.count("log_queue") == 0
     assert named(findings_of(site)) == {record["round_id"]}

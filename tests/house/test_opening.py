@@ -1,13 +1,16 @@
+import asyncio
 import json
 import stat
 
 import pytest
 
-from baccarat import StoreError, open_house
+from baccarat import Cause, StoreError, open_house
 from baccarat.house.keys.keyring import Keyring, KeysError, Purpose
+from baccarat.store.migrate import migrate
 from tests.support.postgres import Postgres
 from tests.support.server import run
-from tests.support.site import ORIGIN, Site, slip
+from tests.support.site import ORIGIN, Site, cause_of, slip
+from tests.support.waiting import wait_until
 
 
 async def start(site, **options):
@@ -63,6 +66,23 @@ async def test_a_database_that_could_lose_commits_does_not_serve(tmp_path):
         postgres.start()
         with pytest.raises(StoreError, match="synchronous_commit off"):
             await start(site)
+
+
+async def test_a_commit_that_skips_a_named_standby_is_refused_at_the_start_and_while_serving(tmp_path):
+    with Postgres({"synchronous_commit": "local"}) as postgres:
+        site = Site(tmp_path, postgres.url())
+        migrate(site.location)
+        async with site.open() as house:
+            await house.play(slip())
+            postgres.settings["synchronous_standby_names"] = "standby"
+            postgres.reload()
+            await asyncio.to_thread(wait_until, lambda: house.health.unfit)
+            assert "synchronous_commit = local" in house.health.unfit
+            assert await cause_of(house.play(slip())) is Cause.OUTCOME_UNKNOWN
+            assert await cause_of(house.set_table_status(None, is_open=False, reason="x")) is Cause.OUTCOME_UNKNOWN
+        with pytest.raises(StoreError, match="a standby but synchronous_commit = local"):
+            await start(site)
+        assert (site.count("rounds"), site.count("table_statuses")) == (1, 0)
 
 
 async def test_a_newer_schema_serves_only_while_it_says_so(site):

@@ -50,9 +50,27 @@ async def test_records_are_append_only_even_for_the_owner(house, site):
                 site.sql(change)
 
 
+def keep_public_from_owners(postgres):
+    """As on Azure, where the public schema of every new database belongs to the administrators' role."""
+    allow = "UPDATE pg_database SET datallowconn = {} WHERE datname = 'template0'"
+    postgres.run("psql", "-c", "CREATE ROLE administrators ROLE manager", "-c", allow.format("true"))
+    changes = "ALTER SCHEMA public OWNER TO administrators; REVOKE ALL ON SCHEMA public FROM PUBLIC"
+    postgres.run("psql", "-d", "template0", "-c", changes)
+    postgres.run("psql", "-c", allow.format("false"))
+
+
+@pytest.mark.parametrize("withheld", ["ALL", "CREATE"])
+def test_a_role_that_may_not_create_tables_is_told_the_grant(postgres, tmp_path, withheld):
+    name = postgres.create_database()
+    postgres.run("psql", "-d", name, "-c", f"CREATE ROLE {name} LOGIN; REVOKE {withheld} ON SCHEMA public FROM PUBLIC")
+    with pytest.raises(StoreError, match=f"GRANT USAGE, CREATE ON SCHEMA public TO {name}"):
+        migrate(Site(tmp_path, postgres.url(name, name)).location)
+
+
 async def test_the_three_roles_as_on_managed_postgres(tmp_path):
     with Postgres() as postgres:
         postgres.run("psql", "-c", "CREATE ROLE manager LOGIN CREATEROLE CREATEDB")
+        keep_public_from_owners(postgres)
         script = postgres.data_dir.parent / "roles.sql"
         script.write_text((ROOT / "deploy" / "roles.sql").read_text())
         postgres.run("psql", postgres.url(user="manager"), "-f", script)

@@ -35,6 +35,7 @@ from baccarat.house.play.orders import Cancellation, CancelOrder, Played, PlayOr
 from baccarat.house.reports import Reports
 from baccarat.house.tables import ServedTable, table_not_found
 from baccarat.store.database import Database, Lane
+from baccarat.store.errors import StoreUnavailable
 from baccarat.store.queries import players, records, search
 from baccarat.store.queries.search import RoundFilter
 
@@ -237,14 +238,14 @@ class House:
             raise result
         return result
 
-    async def _transact(self, orders: Sequence[Order[Any]]) -> list[Any]:
+    async def _transact(self, orders: Sequence[Order[Any]], awaited: str | None) -> list[Any]:
         if self._sealer.halted:
             raise halted_refusal(self._sealer.halted)
         keyring, known = self._keys.current, self._sealer.known
         claims = [order.claim for order in orders]
 
         def work(connection: Connection) -> list[Any]:
-            batch = Batch(connection, keyring, claims)
+            batch = Batch(connection, keyring, claims, awaited)
             # A database that has just come back may have lost rounds, and the sealer may not have noticed yet.
             if batch.locked.incarnation != self._checked_incarnation:
                 read_head(connection, keyring, known)
@@ -257,6 +258,9 @@ class House:
             return await self._database.run(Lane.WRITE, work)
         except LogBroken as broken:
             raise self._sealer.halt(broken) from None
+        except StoreUnavailable:
+            self._sealer.doubts_writes = True
+            raise
 
     async def _read(self, work: Callable[[Connection], T], lane: Lane = Lane.READ) -> T:
         return await run_or_refuse(self._database, lane, work)

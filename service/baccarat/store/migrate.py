@@ -14,7 +14,7 @@ from baccarat.store.errors import StoreError
 from baccarat.store.location import Location, SqliteLocation, connect, is_postgres, transaction
 
 # Revisions are numbered, so that they compare as text.
-REVISION = "0001"
+REVISION = "0002"
 DEFAULT_SERVE_ROLE = "baccarat_serve"
 DEFAULT_AUDIT_ROLE = "baccarat_audit"
 MIGRATE_LOCK_TIMEOUT_SECONDS = 600
@@ -39,6 +39,7 @@ def migrate(location: Location, serve_role: str | None = None, audit_role: str |
     with _locked(location) as connection:
         before = _revision(connection)
         if before is None or before < REVISION:
+            _check_may_create(connection)
             _upgrade(connection)
         else:
             check_schema(connection)
@@ -81,6 +82,19 @@ def _revision(connection: Connection) -> str | None:
     if not inspect(connection).has_table("alembic_version"):
         return None
     return connection.execute(text("SELECT version_num FROM alembic_version")).scalar()
+
+
+def _check_may_create(connection: Connection) -> None:
+    if not is_postgres(connection):
+        return
+    query = "SELECT current_user, current_schema, has_schema_privilege(current_schema, 'CREATE')"
+    role, name, may_create = connection.exec_driver_sql(query).one()
+    if not may_create:
+        name = name or "public"
+        raise StoreError(
+            f"the role {role} may not create tables in the schema {name}; as the server's administrator, in this "
+            f"database, run: GRANT USAGE, CREATE ON SCHEMA {name} TO {role}"
+        )
 
 
 def _upgrade(connection: Connection) -> None:

@@ -212,3 +212,7 @@ RECORD_TABLES: dict[str, Table] = {
 }
 
 APPEND_ONLY: tuple[Table, ...] = (*RECORD_TABLES.values(), rules, log_origin, log_leaves)
+
+
+def id_column(record_type: str) -> Column[str]:
+    return RECORD_TABLES[record_type].c["round_id" if record_type == records.ROUND else "record_id"]

@@ -69,4 +69,4 @@ def register_keys(connection: Connection, keyring: Keyring) -> None:
             )
             for key_id in sorted(held - known)
         ]
-    log.add_events(connection, added)
+    log.add_records(connection, added)

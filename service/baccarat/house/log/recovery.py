@@ -17,15 +17,15 @@ from baccarat.evidence.records import CANCELLATION, LOSS, RECOVERY, ROUND, Recor
 from baccarat.house.keys.keyring import Keyring
 from baccarat.house.keys.rotation import register_keys
 from baccarat.house.log import sealing
-from baccarat.house.play.batch import Batch
+from baccarat.house.play.batch import HELD, Batch
 from baccarat.house.play.controls import set_table_status
 from baccarat.house.play.group_commit import MAX_BATCH_ORDERS
 from baccarat.house.play.orders import CancelOrder
+from baccarat.store.claims import Claim
 from baccarat.store.errors import StoreError
 from baccarat.store.location import Location, connect, transaction
 from baccarat.store.migrate import check_schema
 from baccarat.store.queries import log, players, records, state
-from baccarat.store.queries.players import Claim, Fate
 
 
 @dataclass(slots=True)
@@ -85,7 +85,7 @@ def record_recovery(
         # A host has refunded on the strength of a cancellation, so it must still hold.
         if other["type"] == CANCELLATION:
             orders.append(CancelOrder(other["player_id"], other["request_id"], actor))
-    # Players are locked in key order, as play does.
+    # Players are locked in key order, so that two recoveries cannot deadlock.
     orders.sort(key=lambda order: order.claim.player_id.encode())
     with connect(location) as connection, transaction(connection):
         state.check_durable(connection)
@@ -100,12 +100,14 @@ def record_recovery(
             reason=reason,
         )
         unbarred = (_loss_fields(each, bars=False) for each in (*damage.conflicts, *damage.lost_others))
-        log.add_events(connection, [receipt, *(keyring.sign_event(LOSS, now_us(), **each) for each in unbarred)])
+        log.add_records(connection, [receipt, *(keyring.sign_event(LOSS, now_us(), **each) for each in unbarred)])
         if close:
             set_table_status(connection, keyring, None, False, actor, reason)
         for start in range(0, len(orders), MAX_BATCH_ORDERS):
             run = orders[start : start + MAX_BATCH_ORDERS]
-            Batch(connection, keyring, [order.claim for order in run]).run(run)
+            players.wait_for(connection, (order.claim.player_id for order in run))
+            if HELD in Batch(connection, keyring, [order.claim for order in run]).run(run):
+                raise StoreError("a replica is seating one of the players, so nothing was changed; run this again")
         while sealing.seal(connection, keyring, None, wait=True).leaves == sealing.MAX_LEAVES_A_SEAL:
             pass
     return receipt
@@ -123,12 +125,11 @@ def check_kept(connection: Connection, keyring: Keyring, kept: Sequence[Checkpoi
 class _LossOrder:
     def __init__(self, lost: Receipt) -> None:
         self._lost = lost
-        self.claim = Claim(lost.record["player_id"], lost.record["request_id"], seats=True)
+        self.claim = Claim(lost.record["player_id"], lost.record["request_id"])
 
     def carry_out(self, batch: Batch) -> None:
         key = self.claim.player_id, str(self.claim.request_id)
-        fields = _loss_fields(self._lost, bars=key not in batch.locked.settled)
-        batch.locked.settled.setdefault(key, Fate.LOST)
+        fields = _loss_fields(self._lost, bars=not any(batch.find(each, *key) for each in (ROUND, CANCELLATION, LOSS)))
         batch.add_event(batch.locked.players[key[0]], LOSS, **fields)
 
 

@@ -23,7 +23,7 @@ from baccarat.house.log.sealing import LogBroken
 from baccarat.store.database import Database, Lane
 from baccarat.store.errors import StoreError
 from baccarat.store.postgres.database import end_stalled_transactions
-from baccarat.store.queries import records, state
+from baccarat.store.queries import log, records, state
 
 SEAL_SECONDS = 0.2
 STALL_CHECK_SECONDS = 0.5
@@ -45,6 +45,8 @@ class Sealer:
         self.known: Checkpoint | None = None
         self.halted: str | None = None
         self.failure: str | None = None
+        # Set when a batch fails, until a write has been seen to succeed.
+        self.doubts_writes = False
         self.caught_up_at = time.monotonic()
 
     async def run(self) -> None:
@@ -59,6 +61,10 @@ class Sealer:
             if self.halted:
                 await self._resume_if_recovered()
             sealed = await self._database.run(Lane.SEAL, partial(self._seal, self._keys.current, self.known, wait))
+            self._learn(sealed.head)
+            if self.doubts_writes:
+                await self._database.run(Lane.SEAL, log.try_writing)
+                self.doubts_writes = False
         except LogBroken as broken:
             self.halt(broken)
             return False
@@ -69,7 +75,6 @@ class Sealer:
             return False
         self.halted = self.failure = None
         self._whole_at_us = started_us
-        self._learn(sealed.head)
         if sealed.leaves is not None and sealed.leaves < sealing.MAX_LEAVES_A_SEAL:
             self.caught_up_at = started
         return sealed.leaves == sealing.MAX_LEAVES_A_SEAL

@@ -9,14 +9,16 @@ from sqlalchemy import Connection
 from baccarat.base.refusals import Cause, Refusal
 from baccarat.evidence.canonical import BadEvidence
 from baccarat.evidence.receipts import Receipt
-from baccarat.evidence.records import COMMITMENT, check_record
+from baccarat.evidence.records import COMMITMENT, ROUND, check_record
 from baccarat.evidence.rounds import Round
 from baccarat.game.shuffle import commit
 from baccarat.house.keys.keyring import Keyring, Purpose
-from baccarat.store.queries import players
-from baccarat.store.queries.players import Claim, Fate, Player
+from baccarat.store.claims import Claim, Player
+from baccarat.store.queries import players, records
 
 SALT_BYTES = 16
+# In place of an order's result: another transaction holds its player, so nothing was done.
+HELD = object()
 
 T_co = TypeVar("T_co", covariant=True)
 
@@ -34,20 +36,25 @@ class Order(Protocol[T_co]):
 class Batch:
     """`closed` has the ids of the closed tables, and None if all play is."""
 
-    def __init__(self, connection: Connection, keyring: Keyring, claims: Sequence[Claim]) -> None:
-        self.connection = connection
+    def __init__(
+        self, connection: Connection, keyring: Keyring, claims: Sequence[Claim], awaited: str | None = None
+    ) -> None:
+        self._connection = connection
         self.keyring = keyring
-        self.locked = players.lock(connection, claims)
+        self.locked = players.lock(connection, claims, awaited)
         self.closed: frozenset[str | None] = frozenset()
         self._time_us = self.locked.now_us
-        self._requested: dict[tuple[str, str, object], Receipt] = {}
         self._receipts: list[Receipt] = []
         self._changed: dict[str, Player] = {}
-        self._rounds: dict[tuple[str, str], Round] = {}
-        self._announcements: dict[str, Receipt] = {}
+        self._requested: dict[tuple[str, str, object], Receipt] = {}
+        self._announcements: dict[tuple[str, object], Receipt] = {}
+        named = [(ROUND, claim.round_id) for claim in claims if claim.round_id]
+        self._stored = records.receipts_by_id(connection, keyring.origin, [*self.locked.records, *named])
+        for receipt in self._stored.values():
+            self._index(receipt)
 
     def run(self, orders: Sequence[Order[Any]], welcome: Callable[["Batch", Player], None] | None = None) -> list[Any]:
-        """Carry the orders out in turn. Each gives its result or its `Refusal`."""
+        """Carry the orders out in turn. Each gives its result, its `Refusal` or `HELD`."""
         for player in self.locked.players.values():
             if player.incarnation != self.locked.incarnation:
                 is_new = player.commitment is None
@@ -57,12 +64,12 @@ class Batch:
         results: list[Any] = []
         for order in orders:
             try:
-                results.append(order.carry_out(self))
+                results.append(HELD if order.claim.player_id in self.locked.held else order.carry_out(self))
             except Refusal as refusal:
                 # Its traceback would keep the whole batch alive.
                 results.append(refusal.with_traceback(None))
         if self._receipts:
-            players.write(self.connection, list(self._changed.values()), self._receipts)
+            players.write(self._connection, self._changed.values(), self._receipts)
         return results
 
     def tick(self) -> int:
@@ -72,34 +79,29 @@ class Batch:
 
     def add_event(self, player: Player, record_type: str, **fields: object) -> Receipt:
         receipt = self.keyring.sign_event(record_type, self.tick(), **{"player_id": player.player_id, **fields})
-        self._add(player, receipt)
-        self._requested[record_type, player.player_id, fields.get("request_id")] = receipt
+        self.add(player, receipt)
         return receipt
 
-    def find_event(self, record_type: str, player_id: str, request_id: str) -> Receipt | None:
-        """The record of that type which a request id has made, in this batch or before it."""
-        return self._requested.get((record_type, player_id, request_id)) or players.find_request(
-            self.connection, self.keyring.origin, player_id, request_id, record_type
-        )
+    def add(self, player: Player, receipt: Receipt) -> None:
+        self._receipts.append(receipt)
+        self._changed[player.player_id] = player
+        self._index(receipt)
 
-    def add_round(self, player: Player, played: Round) -> None:
-        self._add(player, played.receipt)
-        self._rounds[player.player_id, played.request_id] = played
-        self._announcements[player.player_id] = played.receipt
+    def find(self, record_type: str, player_id: str, request_id: str) -> Receipt | None:
+        """The record of that type which a claimed request id has made, in this batch or before it."""
+        return self._requested.get((record_type, player_id, request_id))
 
     def find_round(self, player_id: str, request_id: str) -> Round | None:
-        """The round that a request id has played, in this batch or before it."""
-        key = (player_id, request_id)
-        if key not in self._rounds and self.locked.settled.get(key) is Fate.PLAYED:
-            stored = players.find_request(self.connection, self.keyring.origin, *key)
-            return read_round(stored) if stored else None
-        return self._rounds.get(key)
+        receipt = self.find(ROUND, player_id, request_id)
+        return read_round(receipt) if receipt else None
+
+    def named_round(self, round_id: str) -> Receipt | None:
+        """A round that a claim has named."""
+        return self._stored.get((ROUND, round_id))
 
     def announcement(self, player: Player) -> Receipt | None:
-        """The record that signs the player's open commitment."""
-        return self._announcements.get(player.player_id) or players.find_announcement(
-            self.connection, self.keyring.origin, player.player_id, player.next_number, str(player.commitment)
-        )
+        """The record that signs the player's open commitment, if a claim wanted it."""
+        return self._announcements.get((player.player_id, player.commitment))
 
     def open_seed(self, player: Player) -> bytes:
         """The seed behind the player's open commitment."""
@@ -123,7 +125,7 @@ class Batch:
         """Seat a new player, or retire a commitment whose seed may have been seen before a restore."""
         retired = player.commitment
         self.commit_to_new_seed(player)
-        self._announcements[player.player_id] = self.add_event(
+        self.add_event(
             player,
             COMMITMENT,
             number=player.next_number,
@@ -131,9 +133,12 @@ class Batch:
             retired_commitment=retired,
         )
 
-    def _add(self, player: Player, receipt: Receipt) -> None:
-        self._receipts.append(receipt)
-        self._changed[player.player_id] = player
+    def _index(self, receipt: Receipt) -> None:
+        record = receipt.record
+        player_id = record["player_id"]
+        self._requested[record["type"], player_id, record.get("request_id")] = receipt
+        if announced := record.get("next_commitment") or record.get("commitment"):
+            self._announcements[player_id, announced] = receipt
 
     def _derive_seed(self, player: Player) -> bytes:
         return self.keyring.server_seed(

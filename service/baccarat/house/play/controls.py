@@ -13,8 +13,8 @@ from baccarat.evidence.records import PLAYER_STATUS, RULES, TABLE_STATUS, Record
 from baccarat.house.keys.keyring import Keyring
 from baccarat.house.play.batch import Batch
 from baccarat.house.tables import ServedTable
+from baccarat.store.claims import Claim
 from baccarat.store.queries import log, records, state
-from baccarat.store.queries.players import Claim
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +44,7 @@ class PlayerStatusOrder:
 
     @property
     def claim(self) -> Claim:
-        return Claim(self.player_id, None, seats=self.suspended)
+        return Claim(self.player_id, seats=self.suspended)
 
     def carry_out(self, batch: Batch) -> Receipt | None:
         player = batch.locked.players.get(self.player_id)
@@ -57,13 +57,14 @@ class PlayerStatusOrder:
 def set_table_status(
     connection: Connection, keyring: Keyring, table_id: str | None, is_open: bool, actor: str, reason: str
 ) -> Receipt | None:
+    state.check_durable(connection)
     state.lock_house(connection)
     history = _history(connection, keyring.origin, TABLE_STATUS)
     if is_open == (table_id not in Closures.of(history).closed):
         return None
     fields = {"table_id": table_id, "open": is_open, "actor": actor, "reason": reason}
     receipt = keyring.sign_event(TABLE_STATUS, _time_after(history), **fields)
-    log.add_events(connection, [receipt])
+    log.add_records(connection, [receipt])
     return receipt
 
 
@@ -81,7 +82,7 @@ def log_rules(connection: Connection, keyring: Keyring, tables: Iterable[ServedT
             fields = {"table_id": table.table_id, "rules": served.rules_json, "min_interval_ms": table.min_interval_ms}
             author = {"actor": table.changed_by or local_actor(), "reason": table.change_reason or fallback}
             added.append(keyring.sign_event(RULES, time_us, **fields, **author))
-    log.add_events(connection, added)
+    log.add_records(connection, added)
 
 
 def _history(connection: Connection, origin: str, record_type: str) -> list[Record]:

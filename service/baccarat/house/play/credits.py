@@ -13,8 +13,7 @@ from baccarat.game.slip import Slip
 from baccarat.game.tables import MAX_PAYS
 from baccarat.game.transfer import Transfer, TransferKind
 from baccarat.house.play.batch import Batch
-from baccarat.store.queries import search
-from baccarat.store.queries.players import Claim, Player
+from baccarat.store.claims import Claim, Player
 
 WELCOME_REQUEST_ID = "baccarat:welcome"
 
@@ -31,15 +30,16 @@ class Transferred:
 class TransferOrder:
     def __init__(self, transfer: Transfer) -> None:
         self._transfer = transfer
-        self.claim = Claim(transfer.player_id, None, seats=True)
+        round_id = transfer.round_id if is_id(transfer.round_id or "") else None
+        self.claim = Claim(transfer.player_id, transfer_id=transfer.request_id, round_id=round_id)
 
     def carry_out(self, batch: Batch) -> Transferred:
         transfer = self._transfer
-        if earlier := batch.find_event(TRANSFER, transfer.player_id, transfer.request_id):
+        if earlier := batch.find(TRANSFER, transfer.player_id, transfer.request_id):
             _check_same_transfer(earlier.record, transfer)
             return Transferred(earlier.record["balance"], earlier, repeated=True)
         if round_id := transfer.round_id:
-            played = search.get_round(batch.connection, batch.keyring.origin, round_id) if is_id(round_id) else None
+            played = batch.named_round(round_id)
             if played is None or played.record["player_id"] != transfer.player_id:
                 message = f"player {quote(transfer.player_id)} has no round {quote(round_id)}"
                 raise Refusal(Cause.ROUND_NOT_FOUND, message, "round_id")

@@ -1,106 +1,158 @@
-"""Group commit: orders that arrive together share a transaction, and nothing else."""
+"""Group commit: orders that arrive together share a transaction, and nothing else.
+
+Orders wait in three lines, so that one caller cannot stall the others: one for single slips and small calls, one
+for large calls, and one for players whose rows another transaction holds.
+"""
 
 import asyncio
 import logging
+import time
 from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from baccarat.base.refusals import Cause, Refusal
 from baccarat.house.failures import as_refusal
-from baccarat.house.play.batch import Order
-from baccarat.store.database import Lane
+from baccarat.house.play.batch import HELD, Order
 from baccarat.store.errors import StoreBusy, StoreUnavailable
 
 DEFAULT_MAX_QUEUED = 4096
 MAX_BATCH_ORDERS = 500
-MIN_PART_ORDERS = 100
+# A call of this many is large, and a batch of twice as many is split in two.
+PART_ORDERS = 100
 LINGER_SECONDS_A_CALL = 0.0005
 MAX_LINGER_SECONDS = 0.01
+MAX_HELD_SECONDS = 4.0
+HELD_PAUSE_SECONDS = 0.002
 
 T = TypeVar("T")
+# Carries orders out in one transaction, which may first wait a moment for the row of the player that is named.
+Transact: TypeAlias = Callable[[Sequence[Order[Any]], str | None], Awaitable[list[Any]]]
 
 logger = logging.getLogger(__name__)
 
 
-class _Call(NamedTuple):
-    orders: Sequence[Order[Any]]
+@dataclass(slots=True)
+class _Call:
     answer: asyncio.Future[list[Any]]
+    results: list[Any]
+    unfinished: int
+    held_since: float | None = None
+
+
+class _Entry(NamedTuple):
+    order: Order[Any]
+    player_id: str
+    call: _Call
+    position: int
+
+
+@dataclass(slots=True)
+class _Line:
+    """Runs one batch at a time."""
+
+    batch_orders: int
+    waiting: deque[_Entry] = field(default_factory=deque)
+    worker: asyncio.Task[None] | None = None
+    pause_seconds: float = 0
+
+
+@dataclass(slots=True)
+class _Place:
+    """All of a player's unfinished orders are in one line, so they are carried out as they arrived."""
+
+    line: _Line
+    orders: int = 0
 
 
 class GroupCommit:
-    """Runs one batch at a time, so one player's orders are carried out as they arrived."""
-
-    def __init__(self, transact: Callable[[Sequence[Order[Any]]], Awaitable[list[Any]]], max_queued: int) -> None:
+    def __init__(self, transact: Transact, max_queued: int) -> None:
         self._transact = transact
         self._max_queued = max_queued
-        self._calls: deque[_Call] = deque()
-        self._worker: asyncio.Task[None] | None = None
-        self._last_calls = 0
-        self.queued = 0
+        # A batch is dealt without a break, so large calls go in small batches that others can get between.
+        self._lines = self._small, self._large, self._held = (
+            _Line(MAX_BATCH_ORDERS),
+            _Line(2 * PART_ORDERS),
+            _Line(MAX_BATCH_ORDERS),
+        )
+        self._places: dict[str, _Place] = {}
+
+    @property
+    def queued(self) -> int:
+        return len(self._small.waiting) + len(self._large.waiting) + len(self._held.waiting)
 
     def submit(self, orders: Sequence[Order[T]]) -> asyncio.Future[list[T | Refusal]]:
         """Each order's result or refusal, once its transaction has committed."""
-        if self.queued and self.queued + len(orders) > self._max_queued:
-            raise Refusal(Cause.OVERLOADED, f"{self.queued} slips are already waiting; try again shortly")
-        call = _Call(orders, asyncio.get_running_loop().create_future())
-        self._calls.append(call)
-        self.queued += len(orders)
-        if self._worker is None:
-            self._worker = asyncio.create_task(self._work())
+        if (queued := self.queued) and queued + len(orders) > self._max_queued:
+            raise Refusal(Cause.OVERLOADED, f"{queued} slips are already waiting; try again shortly")
+        call = _Call(asyncio.get_running_loop().create_future(), [None] * len(orders), len(orders))
+        usual_line = self._small if len(orders) < PART_ORDERS else self._large
+        for position, order in enumerate(orders):
+            player_id = order.claim.player_id
+            if (place := self._places.get(player_id)) is None:
+                place = self._places[player_id] = _Place(usual_line)
+            place.orders += 1
+            self._join(place.line, _Entry(order, player_id, call, position))
         return call.answer
 
     async def drain(self) -> None:
-        if self._worker:
-            await asyncio.wait([self._worker])
+        while workers := [line.worker for line in self._lines if line.worker]:
+            await asyncio.wait(workers)
 
-    async def _work(self) -> None:
+    def _join(self, line: _Line, entry: _Entry) -> None:
+        line.waiting.append(entry)
+        if line.worker is None:
+            line.worker = asyncio.create_task(self._work(line))
+
+    async def _work(self, line: _Line) -> None:
         try:
-            while self._calls:
-                # The busier the replica, the more a larger batch saves. A lone caller never waits for company.
-                if self._last_calls > 1 and self.queued < MAX_BATCH_ORDERS:
-                    await asyncio.sleep(min(self._last_calls * LINGER_SECONDS_A_CALL, MAX_LINGER_SECONDS))
-                calls = self._take()
-                self._last_calls = len(calls)
-                if calls:
-                    await self._answer(calls)
+            while line.waiting:
+                if line.pause_seconds and len(line.waiting) < line.batch_orders:
+                    await asyncio.sleep(line.pause_seconds)
+                if entries := self._take(line):
+                    await self._carry_out(line, entries)
         finally:
-            self._worker = None
+            line.worker = None
 
-    def _take(self) -> list[_Call]:
-        calls: list[_Call] = []
-        size = 0
-        while self._calls and (not calls or size + len(self._calls[0].orders) <= MAX_BATCH_ORDERS):
-            call = self._calls.popleft()
-            self.queued -= len(call.orders)
-            if not call.answer.cancelled():
-                calls.append(call)
-                size += len(call.orders)
-        return calls
+    def _take(self, line: _Line) -> list[_Entry]:
+        entries: list[_Entry] = []
+        while line.waiting and len(entries) < line.batch_orders:
+            if (entry := line.waiting.popleft()).call.answer.cancelled():
+                self._finish(entry, None)
+            else:
+                entries.append(entry)
+        return entries
 
-    async def _answer(self, calls: list[_Call]) -> None:
-        results = await self._in_parts([order for call in calls for order in call.orders])
-        start = 0
-        for call in calls:
-            if not call.answer.cancelled():
-                call.answer.set_result(results[start : start + len(call.orders)])
-            start += len(call.orders)
+    async def _carry_out(self, line: _Line, entries: list[_Entry]) -> None:
+        if line is self._small:
+            # The busier the replica, the more a larger batch saves. A lone caller never waits for company.
+            calls = len({id(entry.call) for entry in entries})
+            line.pause_seconds = min(calls * LINGER_SECONDS_A_CALL, MAX_LINGER_SECONDS) if calls > 1 else 0
+        if line is self._held:
+            line.pause_seconds = HELD_PAUSE_SECONDS
+            await self._carry_out_part(line, entries, entries[0].player_id)
+        elif len(entries) < 2 * PART_ORDERS:
+            await self._carry_out_part(line, entries)
+        else:
+            # The database stores one part while the other is dealt.
+            parts = ([entry for entry in entries if hash(entry.player_id) % 2 == half] for half in (0, 1))
+            await asyncio.gather(*(self._carry_out_part(line, part) for part in parts if part))
 
-    async def _in_parts(self, orders: Sequence[Order[Any]]) -> list[Any]:
-        """Split a large batch by player, so that the database stores one part while the next is dealt."""
-        count = min(len(orders) // MIN_PART_ORDERS, Lane.WRITE.connections)
-        if count < 2:
-            return await self._results(orders)
-        part_of = [hash(order.claim.player_id) % count for order in orders]
-        parts: dict[int, list[Order[Any]]] = {}
-        for part, order in zip(part_of, orders, strict=True):
-            parts.setdefault(part, []).append(order)
-        results = dict(zip(parts, map(iter, await asyncio.gather(*map(self._results, parts.values()))), strict=True))
-        return [next(results[part]) for part in part_of]
+    async def _carry_out_part(self, line: _Line, entries: list[_Entry], awaited: str | None = None) -> None:
+        results = await self._results([entry.order for entry in entries], awaited)
+        held = []
+        for entry, result in zip(entries, results, strict=True):
+            if result is HELD:
+                held.append(entry)
+            else:
+                self._finish(entry, result)
+        if held:
+            self._set_aside(line, held)
 
-    async def _results(self, orders: Sequence[Order[Any]]) -> list[Any]:
+    async def _results(self, orders: Sequence[Order[Any]], awaited: str | None = None) -> list[Any]:
         try:
-            return await self._transact(orders)
+            return await self._transact(orders, awaited)
         except (StoreUnavailable, StoreBusy, Refusal) as error:
             logger.warning("a batch of %d failed: %s", len(orders), error)
             return [as_refusal(error) for _ in orders]
@@ -109,5 +161,34 @@ class GroupCommit:
                 logger.exception("an order failed")
                 return [as_refusal(error)]
         # One order has spoiled the transaction. Halving finds it and lets the others through.
-        middle = len(orders) // 2
-        return await self._results(orders[:middle]) + await self._results(orders[middle:])
+        first, second = orders[: len(orders) // 2], orders[len(orders) // 2 :]
+        results = await self._results(first)
+        held = {order.claim.player_id for order, result in zip(first, results, strict=True) if result is HELD}
+        free = [order for order in second if order.claim.player_id not in held]
+        later = iter(await self._results(free) if free else ())
+        return results + [HELD if order.claim.player_id in held else next(later) for order in second]
+
+    def _set_aside(self, line: _Line, entries: list[_Entry]) -> None:
+        """Send these, and their players' later orders, to the end of the line for held rows."""
+        players, now = {entry.player_id for entry in entries}, time.monotonic()
+        later = [entry for entry in line.waiting if entry.player_id in players]
+        line.waiting = deque(entry for entry in line.waiting if entry.player_id not in players)
+        for player_id in players:
+            self._places[player_id].line = self._held
+        for entry in (*entries, *later):
+            entry.call.held_since = entry.call.held_since or now
+            if now - entry.call.held_since < MAX_HELD_SECONDS:
+                self._join(self._held, entry)
+            else:
+                message = "another transaction holds the player, so the outcome is unknown; send the same request again"
+                self._finish(entry, Refusal(Cause.OUTCOME_UNKNOWN, message))
+
+    def _finish(self, entry: _Entry, result: object) -> None:
+        call, place = entry.call, self._places[entry.player_id]
+        place.orders -= 1
+        if not place.orders:
+            del self._places[entry.player_id]
+        call.results[entry.position] = result
+        call.unfinished -= 1
+        if not call.unfinished and not call.answer.cancelled():
+            call.answer.set_result(call.results)

@@ -15,7 +15,7 @@ from baccarat.game.tables import Table
 from baccarat.house.play.batch import Batch
 from baccarat.house.play.credits import check_covered
 from baccarat.house.tables import ServedTable, table_not_found
-from baccarat.store.queries.players import Claim, Fate, Player
+from baccarat.store.claims import Claim, Player
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +50,7 @@ class Cancellation:
 
 class SeatOrder:
     def __init__(self, player_id: str) -> None:
-        self.claim = Claim(player_id, None, seats=True)
+        self.claim = Claim(player_id, wants_announcement=True)
 
     def carry_out(self, batch: Batch) -> Seat:
         player = batch.locked.players[self.claim.player_id]
@@ -74,12 +74,10 @@ class PlayOrder:
         if earlier := batch.find_round(slip.player_id, slip.request_id):
             _check_same_slip(earlier, slip)
             return Played(earlier, repeated=True)
-        fate = batch.locked.settled.get((slip.player_id, slip.request_id))
-        if fate is Fate.LOST:
-            raise _lost(batch, slip.player_id, slip.request_id)
+        _check_not_lost(batch, slip.player_id, slip.request_id)
         if isinstance(self._table, Refusal):
             raise self._table
-        if fate is Fate.CANCELLED:
+        if batch.find(CANCELLATION, slip.player_id, slip.request_id):
             message = f"request id {quote(slip.request_id)} was cancelled; a new slip needs a new request id"
             raise Refusal(Cause.REQUEST_CANCELLED, message, "request_id")
         player = batch.locked.players[slip.player_id]
@@ -95,27 +93,24 @@ class CancelOrder:
 
     def __init__(self, player_id: str, request_id: str, actor: str) -> None:
         self._key, self._actor = (player_id, request_id), actor
-        self.claim = Claim(player_id, request_id, seats=True)
+        self.claim = Claim(player_id, request_id)
 
     def carry_out(self, batch: Batch) -> Cancellation:
         player_id, request_id = key = self._key
         if earlier := batch.find_round(*key):
             return Cancellation(earlier, None)
-        fate = batch.locked.settled.get(key)
-        if fate is Fate.LOST:
-            raise _lost(batch, *key)
-        if fate is Fate.CANCELLED:
-            return Cancellation(None, batch.find_event(CANCELLATION, *key))
-        batch.locked.settled[key] = Fate.CANCELLED
+        _check_not_lost(batch, *key)
+        if cancellation := batch.find(CANCELLATION, *key):
+            return Cancellation(None, cancellation)
         player = batch.locked.players[player_id]
         return Cancellation(None, batch.add_event(player, CANCELLATION, request_id=request_id, actor=self._actor))
 
 
-def _lost(batch: Batch, player_id: str, request_id: str) -> Refusal:
-    loss = batch.find_event(LOSS, player_id, request_id)
-    round_id = loss.record["lost_record_id"] if loss else ""
-    message = f"request id {quote(request_id)} played round {round_id}, which a restore lost; ask the operator"
-    return Refusal(Cause.ROUND_LOST, message, "request_id", round_id=round_id)
+def _check_not_lost(batch: Batch, player_id: str, request_id: str) -> None:
+    if loss := batch.find(LOSS, player_id, request_id):
+        round_id = loss.record["lost_record_id"]
+        message = f"request id {quote(request_id)} played round {round_id}, which a restore lost; ask the operator"
+        raise Refusal(Cause.ROUND_LOST, message, "request_id", round_id=round_id)
 
 
 def _check_controls(batch: Batch, player: Player, table: Table) -> None:
@@ -199,5 +194,5 @@ def _deal(batch: Batch, player: Player, slip: Slip, served: ServedTable) -> Roun
         "balance": player.balance if keeps_credits else None,
     }
     played = Round(Receipt.sign(record, batch.keyring.signing_key), rules, outcome, payouts)
-    batch.add_round(player, played)
+    batch.add(player, played.receipt)
     return played

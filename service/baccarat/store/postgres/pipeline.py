@@ -14,7 +14,7 @@ from sqlalchemy import Connection
 from sqlalchemy.util import await_only
 
 # The text, then the parameters.
-Statement: TypeAlias = Sequence[bytes]
+Statement: TypeAlias = tuple[bytes, *tuple[bytes | None, ...]]
 
 _DONE = (pq.ExecStatus.TUPLES_OK, pq.ExecStatus.COMMAND_OK)
 
@@ -58,21 +58,21 @@ class Pipeline:
             results.append(result)
 
 
-def run_now(connection: Connection, *statement: bytes) -> bytes | None:
+def run_now(connection: Connection, text: bytes, *parameters: bytes | None) -> bytes | None:
     """The statement's first value, as text."""
     pipeline: Pipeline | None = connection.info.get(Pipeline)
     if pipeline:
-        return pipeline.run(statement)
+        return pipeline.run((text, *parameters))
     driver: Any = connection.connection.driver_connection
-    return _last_value([driver.pgconn.exec_params(statement[0], statement[1:])])
+    return _last_value([driver.pgconn.exec_params(text, parameters)])
 
 
-def run_soon(connection: Connection, *statement: bytes) -> None:
+def run_soon(connection: Connection, text: bytes, *parameters: bytes) -> None:
     """For a statement whose result nobody needs. If it fails, so does the one that it is sent with."""
     if pipeline := connection.info.get(Pipeline):
-        pipeline.unsent.append(statement)
+        pipeline.unsent.append((text, *parameters))
     else:
-        run_now(connection, *statement)
+        run_now(connection, text, *parameters)
 
 
 def send_unsent(connection: Connection, *_: object) -> None:

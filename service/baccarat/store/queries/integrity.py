@@ -7,7 +7,6 @@ from sqlalchemy import Connection, exists, func, select
 from baccarat.evidence.log.chains import Standing
 from baccarat.evidence.records import CANCELLATION, LOSS
 from baccarat.store import schema
-from baccarat.store.queries import records
 
 _PLAYERS_A_PAGE = 10_000
 
@@ -31,7 +30,7 @@ def find_strays(connection: Connection) -> Iterator[tuple[str, str]]:
     A record moves from the queue to the leaves in one commit, so one statement never misses it in both.
     """
     for record_type in schema.RECORD_TABLES:
-        record_id = records.id_column(record_type)
+        record_id = schema.id_column(record_type)
         absent = [
             ~exists().where(table.c.record_id == record_id, table.c.record_type == record_type)
             for table in (schema.log_leaves, schema.log_queue)

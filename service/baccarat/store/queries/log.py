@@ -1,24 +1,22 @@
 """The log's tables: the queue that play adds to, the leaves, and the one head."""
 
+import os
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-import orjson
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import Connection, delete, select, update
 
+from baccarat.base.clock import new_id, now_us
 from baccarat.evidence.log.merkle import leaf_hash
 from baccarat.evidence.receipts import Receipt
-from baccarat.evidence.records import Record, id_of
+from baccarat.evidence.records import id_of
 from baccarat.store import schema
-from baccarat.store.location import is_postgres
 from baccarat.store.queries import records
+from baccarat.store.statements import insert_rows, statements_for
 
 _queue, _leaves = schema.log_queue.c, schema.log_leaves.c
-_INSERT_LEAVES = """
-    INSERT INTO log_leaves (leaf_index, record_id, record_type, hashes)
-    SELECT (leaf ->> 0)::bigint, (leaf ->> 1)::uuid, leaf ->> 2, decode(leaf ->> 3, 'hex')
-    FROM jsonb_array_elements(%s::jsonb) AS leaf
-"""
+# More than a batch of one slip writes, which touches a page of every index.
+_TRIAL_BYTES = 256 * 1024
 
 
 class Leaf(NamedTuple):
@@ -34,37 +32,31 @@ class Leaf(NamedTuple):
         return self.record_type, self.record_id
 
 
-def queue_row(receipt: Receipt) -> Record:
-    record = receipt.record
-    return {"record_id": id_of(record), "record_type": record["type"], "leaf_hash": leaf_hash(receipt.body)}
+def add_records(connection: Connection, receipts: Sequence[Receipt]) -> None:
+    """Store records, and queue them for the log."""
+    records.insert_records(connection, receipts)
+    queued = [
+        {"record_id": id_of(each.record), "record_type": each.record["type"], "leaf_hash": leaf_hash(each.body)}
+        for each in receipts
+    ]
+    insert_rows(connection, schema.log_queue, queued)
 
 
-def enqueue(connection: Connection, receipts: Iterable[Receipt]) -> None:
-    if rows := [queue_row(receipt) for receipt in receipts]:
-        connection.execute(insert(schema.log_queue), rows)
+def try_writing(connection: Connection) -> None:
+    """Make the commit need room on disk, and leave nothing behind. Sealing an empty queue writes nothing."""
+    trial = {"record_id": new_id(now_us()), "record_type": "", "leaf_hash": os.urandom(_TRIAL_BYTES)}
+    insert_rows(connection, schema.log_queue, [trial])
+    connection.execute(delete(schema.log_queue).where(_queue.record_id == trial["record_id"]))
 
 
-def add_events(connection: Connection, receipts: Sequence[Receipt]) -> None:
-    """Store and queue records that belong to no batch of play."""
-    records.insert_events(connection, receipts)
-    enqueue(connection, receipts)
-
-
-def read_queue(connection: Connection, limit: int | None = None) -> list[Leaf]:
-    query = select(_queue.record_id, _queue.record_type, _queue.leaf_hash).order_by(_queue.position).limit(limit)
+def read_queue(connection: Connection) -> list[Leaf]:
+    query = select(_queue.record_id, _queue.record_type, _queue.leaf_hash).order_by(_queue.position)
     return [Leaf(None, *row) for row in connection.execute(query)]
 
 
 def take_queue(connection: Connection, limit: int) -> list[Leaf]:
     """Remove and return the oldest entries. One that commits late is simply there the next time."""
-    if is_postgres(connection):
-        rows = orjson.loads(connection.exec_driver_sql("SELECT take_queue_v1(%s)", (limit,)).scalar_one())
-        return [Leaf(None, record_id, record_type, bytes.fromhex(hashed)) for record_id, record_type, hashed in rows]
-    taken = read_queue(connection, limit)
-    oldest = select(_queue.position).order_by(_queue.position).limit(limit)
-    if taken:
-        connection.execute(delete(schema.log_queue).where(_queue.position.in_(oldest)))
-    return taken
+    return [Leaf(None, *row) for row in statements_for(connection).take_queue(connection, limit)]
 
 
 def lock_head(connection: Connection, *, wait: bool) -> bool:
@@ -77,11 +69,7 @@ def read_head(connection: Connection) -> str | None:
 
 
 def append(connection: Connection, leaves: Sequence[Leaf], checkpoint: str) -> None:
-    if is_postgres(connection):
-        rows = orjson.dumps([tuple(leaf) for leaf in leaves], default=bytes.hex)
-        connection.exec_driver_sql(_INSERT_LEAVES, (rows.decode(),))
-    elif leaves:
-        connection.execute(insert(schema.log_leaves), [leaf._asdict() for leaf in leaves])
+    insert_rows(connection, schema.log_leaves, [leaf._asdict() for leaf in leaves])
     connection.execute(update(schema.log_head).values(checkpoint=checkpoint))
 
 

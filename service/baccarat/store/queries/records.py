@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from sqlalchemy import Column, ColumnElement, Connection, Select, Table, Uuid, any_, cast, insert, literal, select
+from sqlalchemy import ColumnElement, Connection, Select, Table, select
 from sqlalchemy.dialects import postgresql, sqlite
 
 from baccarat.evidence.canonical import canonical
@@ -15,6 +15,8 @@ from baccarat.evidence.rounds import id_of_rules
 from baccarat.game.rules import result_of
 from baccarat.store import schema
 from baccarat.store.location import is_postgres
+from baccarat.store.schema import id_column
+from baccarat.store.statements import insert_rows, statements_for
 
 _PAYOUT_PARTS = ("stake", "commission", "returned")
 _PAYOUT_COLUMNS = {spot: tuple(f"{spot}_{part}" for part in _PAYOUT_PARTS) for spot in SPOTS}
@@ -51,10 +53,6 @@ def select_records(record_type: str) -> Select[Any]:
     return _SELECT_RULES_CHANGES if record_type == RULES else select(schema.RECORD_TABLES[record_type])
 
 
-def id_column(record_type: str) -> Column[str]:
-    return schema.RECORD_TABLES[record_type].primary_key.columns.values()[0]
-
-
 def read_receipts(
     connection: Connection, origin: str, record_type: str, query: Select[Any], **parameters: object
 ) -> list[Receipt]:
@@ -82,10 +80,7 @@ def receipts_by_id(
     found = {}
     for record_type in ids.keys() & schema.RECORD_TABLES.keys():
         column = id_column(record_type)
-        among: ColumnElement[bool] = column.in_(ids[record_type])
-        if is_postgres(connection):
-            # One parameter rather than thousands.
-            among = column == any_(cast(literal("{" + ",".join(ids[record_type]) + "}"), postgresql.ARRAY(Uuid)))
+        among = statements_for(connection).among(column, ids[record_type])
         for receipt in read_receipts(connection, origin, record_type, select_records(record_type).where(among)):
             found[record_type, receipt.record[column.name]] = receipt
     return found
@@ -106,18 +101,13 @@ def newest_id(connection: Connection, record_type: str) -> str | None:
     return connection.execute(select(column).order_by(column.desc()).limit(1)).scalar()
 
 
-def insert_events(connection: Connection, receipts: Iterable[Receipt]) -> None:
-    """Insert the records that are not rounds."""
+def insert_records(connection: Connection, receipts: Iterable[Receipt]) -> None:
     rows: defaultdict[str, list[Record]] = defaultdict(list)
     for receipt in receipts:
-        if receipt.record["type"] != ROUND:
-            row = {**receipt.record, "key_id": receipt.key_id, "signature": receipt.signature}
-            del row["origin"]
-            if "rules" in row:
-                row["rules_id"] = id_of_rules(row.pop("rules"))
-            rows[row.pop("type")].append(row)
+        record_type = receipt.record["type"]
+        rows[record_type].append(round_row(receipt) if record_type == ROUND else _row(receipt))
     for record_type, of_type in rows.items():
-        connection.execute(insert(schema.RECORD_TABLES[record_type]), of_type)
+        insert_rows(connection, schema.RECORD_TABLES[record_type], of_type)
 
 
 def insert_rules(connection: Connection, rules: Record) -> None:
@@ -133,10 +123,16 @@ def insert_if_new(connection: Connection, table: Table, rows: Sequence[Record]) 
     connection.execute(statement.on_conflict_do_nothing(), rows)
 
 
-def round_row(receipt: Receipt) -> Record:
-    row: Record = {**receipt.record, **_NO_PAYOUTS, "key_id": receipt.key_id, "signature": receipt.signature}
+def _row(receipt: Receipt) -> Record:
+    row: Record = {**receipt.record, "key_id": receipt.key_id, "signature": receipt.signature}
     del row["type"], row["origin"]
-    row["rules_id"] = id_of_rules(row.pop("rules"))
+    if "rules" in row:
+        row["rules_id"] = id_of_rules(row.pop("rules"))
+    return row
+
+
+def round_row(receipt: Receipt) -> Record:
+    row: Record = _row(receipt) | _NO_PAYOUTS
     row["player_cards"] = " ".join(row["player_cards"])
     row["banker_cards"] = " ".join(row["banker_cards"])
     for payout in row.pop("payouts"):

@@ -5,9 +5,8 @@ import secrets
 from sqlalchemy import Connection, exists, select, update
 
 from baccarat.store import schema
-from baccarat.store.errors import StoreError, StoreUnavailable
-from baccarat.store.location import is_postgres
 from baccarat.store.queries import records
+from baccarat.store.statements import statements_for
 
 
 def lock_house(connection: Connection) -> None:
@@ -23,13 +22,6 @@ def claim_origin(connection: Connection, origin: str) -> None:
     records.insert_if_new(connection, schema.log_origin, [{"id": 1, "origin": origin}])
 
 
-def read_incarnation(connection: Connection) -> str:
-    """A value that changes whenever the database may have lost commits."""
-    if is_postgres(connection):
-        return str(connection.exec_driver_sql("SELECT incarnation_v1()").scalar_one())
-    return str(connection.execute(select(schema.house.c.epoch)).scalar_one())
-
-
 def renew_epoch(connection: Connection) -> None:
     connection.execute(update(schema.house).values(epoch=secrets.token_hex(8)))
 
@@ -37,7 +29,8 @@ def renew_epoch(connection: Connection) -> None:
 def is_seed_key_in_use(connection: Connection, seed_key_id: str) -> bool:
     """Whether a commitment that can still be played was made under that key."""
     players = schema.players.c
-    in_use = exists().where(players.seed_key_id == seed_key_id, players.incarnation == read_incarnation(connection))
+    incarnation = statements_for(connection).read_incarnation(connection)
+    in_use = exists().where(players.seed_key_id == seed_key_id, players.incarnation == incarnation)
     return bool(connection.execute(select(in_use)).scalar())
 
 
@@ -47,14 +40,4 @@ def has_players_but_no_transfer(connection: Connection, request_id: str) -> bool
 
 
 def check_durable(connection: Connection) -> None:
-    """Raise unless a commit here is on disk when it is acknowledged."""
-    if not is_postgres(connection):
-        return
-    names = ("fsync", "synchronous_commit", "transaction_read_only")
-    settings = ", ".join(f"current_setting('{name}')" for name in names)
-    fsync, synchronous_commit, read_only = connection.exec_driver_sql(f"SELECT {settings}").one()
-    if "off" in (fsync, synchronous_commit):
-        name = "fsync" if fsync == "off" else "synchronous_commit"
-        raise StoreError(f"PostgreSQL has {name} off, so a crash could lose answered rounds; turn it on")
-    if read_only == "on":
-        raise StoreUnavailable("the database is read-only")
+    statements_for(connection).check_durable(connection)

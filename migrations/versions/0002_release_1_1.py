@@ -1,0 +1,134 @@
+"""The schema of release 1.1. It only adds, so that replicas of 1.0 keep serving."""
+
+from alembic import op
+
+revision = "0002"
+down_revision = "0001"
+
+# Play's lookups are functions, so that they keep their plans behind any connection pooler. The planner would
+# otherwise choose scans while the tables are small, and keep them as they grow.
+FIXED_PLANS = """
+    SET jit = off SET plan_cache_mode = force_generic_plan SET enable_seqscan = off
+    SET enable_hashjoin = off SET enable_mergejoin = off SET enable_bitmapscan = off
+"""
+
+# All of these settings can change while the server runs.
+CHECK_DURABLE = """
+CREATE FUNCTION check_durable_v2() RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    fault text := CASE
+        WHEN current_setting('fsync') = 'off' THEN
+            'fsync off, so a crash could lose answered rounds; turn it on'
+        WHEN current_setting('synchronous_commit') = 'off' THEN
+            'synchronous_commit off, so a crash could lose answered rounds; turn it on'
+        WHEN current_setting('synchronous_commit') = 'local' AND current_setting('synchronous_standby_names') <> '' THEN
+            'a standby but synchronous_commit = local, so a failover could lose answered rounds; set it to on'
+    END;
+BEGIN
+    IF fault IS NOT NULL THEN
+        RAISE object_not_in_prerequisite_state USING MESSAGE = 'PostgreSQL has ' || fault;
+    END IF;
+END $$
+"""
+
+# Skipping locked rows alone would never give a turn at a player whom another replica keeps busy.
+AWAIT_PLAYER = f"""
+CREATE FUNCTION await_player_v2(id text) RETURNS void LANGUAGE plpgsql {FIXED_PLANS} SET lock_timeout = '50ms' AS $$
+BEGIN
+    PERFORM FROM players WHERE player_id = id FOR UPDATE;
+EXCEPTION WHEN lock_not_available THEN
+    RETURN;
+END $$
+"""
+
+# An insert cannot skip a row that another transaction is inserting, so it gives that player up after a moment.
+SEAT_PLAYERS = """
+CREATE FUNCTION seat_players_v2(ids text[]) RETURNS void LANGUAGE plpgsql SET lock_timeout = '2ms' AS $$
+BEGIN
+    INSERT INTO players (player_id, next_number, last_played_us, balance, suspended)
+    SELECT id, 1, 0, 0, false FROM unnest(ids) AS id ORDER BY id COLLATE "C" ON CONFLICT DO NOTHING;
+EXCEPTION WHEN lock_not_available THEN
+    PERFORM seat_players_v2(ARRAY[id]) FROM unnest(ids) AS id WHERE cardinality(ids) > 1;
+END $$
+"""
+
+
+def made_by_request(table: str, kind: str, request_ids: str, id_column: str = "record_id") -> str:
+    # Asked as a range, in index order: planned on an empty table, plain equality may settle for an index on
+    # player_id alone, and then read all of a player's rows.
+    return f"""
+        SELECT json_build_array(player, 'baccarat.{kind}.v1', found.{id_column})
+        FROM unnest(player_ids, {request_ids}) AS asked (player, request), LATERAL (
+            SELECT request_id, {id_column} FROM {table} WHERE player_id = player AND request_id >= request
+            ORDER BY player_id, request_id LIMIT 1) AS found
+        WHERE request IS NOT NULL AND found.request_id = request"""
+
+
+# `claims` is [[player id, request id, whether to seat, transfer's request id, whether to find the announcement], ...].
+LOCK_PLAYERS = f"""
+CREATE FUNCTION lock_players_v2(claims jsonb, awaited text) RETURNS text LANGUAGE plpgsql {FIXED_PLANS} AS $$
+DECLARE
+    player_ids text[];
+    request_ids text[];
+    seated_ids text[];
+    transfer_ids text[];
+    announced_ids text[];
+    new_ids text[];
+    locked_ids text[];
+    locked json;
+BEGIN
+    PERFORM check_durable_v2();
+    -- The only long wait comes before any row is held, so replicas have no way to deadlock.
+    IF awaited IS NOT NULL THEN
+        PERFORM await_player_v2(awaited);
+    END IF;
+
+    SELECT array_agg(claim ->> 0), array_agg(claim ->> 1), array_agg(claim ->> 0) FILTER (WHERE claim -> 2 = 'true'),
+        array_agg(claim ->> 3), array_agg(claim ->> 0) FILTER (WHERE claim -> 4 = 'true')
+    INTO player_ids, request_ids, seated_ids, transfer_ids, announced_ids FROM jsonb_array_elements(claims) AS claim;
+
+    new_ids := ARRAY(
+        SELECT DISTINCT id FROM unnest(seated_ids) AS id
+        WHERE NOT EXISTS (SELECT FROM players WHERE player_id = id COLLATE "C"));
+    IF new_ids <> '{{}}' THEN
+        PERFORM seat_players_v2(new_ids);
+    END IF;
+
+    SELECT array_agg(player_id), json_agg(json_build_array(
+        player_id, next_number, last_played_us, balance, suspended, encode(commitment, 'hex'), encode(salt, 'hex'),
+        seed_key_id, incarnation))
+    INTO locked_ids, locked FROM (SELECT * FROM players WHERE player_id = ANY (player_ids) FOR UPDATE SKIP LOCKED) AS p;
+
+    -- A statement of its own, so that it sees all that was committed before the rows were locked.
+    RETURN json_build_object(
+        'incarnation', incarnation_v1(),
+        'now_us', (extract(epoch FROM clock_timestamp()) * 1000000)::bigint,
+        'players', coalesce(locked, '[]'),
+        'held', ARRAY(
+            SELECT id FROM (SELECT unnest(player_ids) EXCEPT SELECT unnest(locked_ids)) AS missed (id)
+            WHERE id = ANY (seated_ids) OR (SELECT true FROM players WHERE player_id = id COLLATE "C")),
+        'table_status_id', (SELECT record_id FROM table_statuses ORDER BY record_id DESC LIMIT 1),
+        'records', ARRAY(
+            {made_by_request("rounds", "round", "request_ids", "round_id")}
+            UNION ALL {made_by_request("cancellations", "cancellation", "request_ids")}
+            UNION ALL {made_by_request("losses", "loss", "request_ids")}
+            UNION ALL {made_by_request("transfers", "transfer", "transfer_ids")}
+            UNION ALL
+            SELECT json_build_array(p.player_id, found.record_type, found.record_id)
+            FROM players p, LATERAL (
+                (SELECT 'baccarat.round.v1', round_id, next_commitment FROM rounds
+                 WHERE player_id = p.player_id AND number <= p.next_number - 1
+                 ORDER BY player_id DESC, number DESC LIMIT 1)
+                UNION ALL
+                SELECT 'baccarat.commitment.v1', record_id, commitment FROM commitments
+                WHERE player_id = p.player_id AND number = p.next_number
+            ) AS found (record_type, record_id, commitment)
+            WHERE p.player_id = ANY (announced_ids) AND found.commitment = p.commitment));
+END $$
+"""
+
+
+def upgrade() -> None:
+    if op.get_bind().dialect.name == "postgresql":
+        for function in (CHECK_DURABLE, AWAIT_PLAYER, SEAT_PLAYERS, LOCK_PLAYERS):
+            op.get_bind().exec_driver_sql(function)
