@@ -5,9 +5,10 @@ import subprocess
 
 import pytest
 
-from baccarat.cli.checkpoint_storage import ConfigMapKeeper, KeeperBusy
+from baccarat.cli.checkpoint_storage import ConfigMapStorage
 from baccarat.evidence.keys import TrustedKeys
 from baccarat.evidence.log.checkpoints import Checkpoint
+from baccarat.outbound.configmap import ConfigMap, KubernetesBusy
 from tests.deploy.control_plane import ApiError
 from tests.deploy.helm import LEAST_VALUES
 from tests.support.audits import play_some
@@ -84,10 +85,10 @@ async def test_a_write_that_another_monitor_overtook_is_refused(account, namespa
         await house.log.prove(played)
         newer = await house.log.checkpoint()
     keys = TrustedKeys([sqlite_site.key])
-    slow, fast = ConfigMapKeeper(NAME, account), ConfigMapKeeper(NAME, account)
+    slow, fast = (ConfigMapStorage(ConfigMap(NAME, account)) for _ in range(2))
     assert (slow.load(keys), fast.load(keys)) == (None, None)
     fast.save(newer)
-    with pytest.raises(KeeperBusy, match="409"):
+    with pytest.raises(KubernetesBusy, match="409"):
         slow.save(older)
     assert slow.load(keys) == newer != older
 
@@ -98,14 +99,14 @@ def test_the_role_reaches_nothing_else(account, namespace):
         with pytest.raises(ApiError, match=r"^403"):
             namespace.request(method, path, token=(account / "token").read_text())
     with pytest.raises(ValueError, match=r"403.*forbidden") as refusal:
-        ConfigMapKeeper("another", account).load(TrustedKeys([]))
-    assert not isinstance(refusal.value, KeeperBusy)
+        ConfigMap("another", account).read()
+    assert not isinstance(refusal.value, KubernetesBusy)
 
 
 def test_bad_settings_are_named(account, monkeypatch, sqlite_site):
     assert "either --checkpoint or --configmap" in run("monitor", "--key", sqlite_site.key, expect=2).stderr
     with pytest.raises(ValueError, match="not the name of a ConfigMap"):
-        ConfigMapKeeper("Not/one", account)
+        ConfigMap("Not/one", account)
     monkeypatch.delenv("KUBERNETES_SERVICE_HOST")
     with pytest.raises(ValueError, match="only in a Kubernetes pod"):
-        ConfigMapKeeper(NAME, account)
+        ConfigMap(NAME, account)

@@ -10,13 +10,14 @@ from typing import Annotated
 import typer
 
 from baccarat.base.text import count
-from baccarat.cli.checkpoint_storage import SERVICE_ACCOUNT, ConfigMapKeeper, FileKeeper, Keeper, KeeperBusy
+from baccarat.cli.checkpoint_storage import CheckpointStorage, ConfigMapStorage, FileStorage
 from baccarat.cli.options import AcceptedRecoveries, Json, Keys, calls_server, required_keys, setting, split_list
 from baccarat.cli.output import say, say_json, warn
 from baccarat.client.connection import CallError, Connection
 from baccarat.client.monitor import LogDiverged, next_checkpoint
 from baccarat.evidence.canonical import BadEvidence
 from baccarat.evidence.log.checkpoints import Checkpoint
+from baccarat.outbound.configmap import SERVICE_ACCOUNT, ConfigMap, KubernetesBusy
 
 
 @calls_server
@@ -43,7 +44,7 @@ def monitor(
 ) -> None:
     """Follow a service's log from outside, and exit 1 if it is ever rolled back or forked."""
     keys = required_keys(key)
-    keeper = _keeper(checkpoint, configmap, service_account)
+    storage = _choose_storage(checkpoint, configmap, service_account)
     check = partial(next_checkpoint, connection, keys, accepted=split_list(accept_recovery))
     stop = threading.Event()
     signal.signal(signal.SIGTERM, lambda *_: stop.set())
@@ -51,17 +52,17 @@ def monitor(
     shown: Checkpoint | str | None = None
     while not stop.is_set():
         try:
-            stored = keeper.load(keys)
+            stored = storage.load(keys)
             # Someone else may have written there, or a save failed. The log must extend both.
             if seen and stored and seen != stored:
                 check(seen)
             kept = stored or seen
             seen = check(kept)
             if seen != stored:
-                keeper.save(seen)
+                storage.save(seen)
         except LogDiverged as diverged:
-            raise _keep_proof(keeper, diverged) from None
-        except KeeperBusy as busy:
+            raise _keep_proof(storage, diverged) from None
+        except KubernetesBusy as busy:
             if once:
                 raise
             if shown != str(busy):
@@ -86,21 +87,21 @@ def monitor(
         stop.wait(interval)
 
 
-def _keeper(checkpoint: Path | None, configmap: str | None, service_account: Path) -> Keeper:
+def _choose_storage(checkpoint: Path | None, configmap: str | None, service_account: Path) -> CheckpointStorage:
     if checkpoint and not configmap:
-        return FileKeeper(checkpoint)
+        return FileStorage(checkpoint)
     if configmap and not checkpoint:
-        return ConfigMapKeeper(configmap, service_account)
+        return ConfigMapStorage(ConfigMap(configmap, service_account))
     raise ValueError("give either --checkpoint or --configmap, to keep the newest checkpoint in")
 
 
-def _keep_proof(keeper: Keeper, diverged: LogDiverged) -> BadEvidence:
+def _keep_proof(storage: CheckpointStorage, diverged: LogDiverged) -> BadEvidence:
     try:
-        keeper.save_conflict(diverged.offered)
+        storage.save_conflict(diverged.offered)
     except (OSError, ValueError) as error:
         # The evidence has failed all the same, and the exit code must say so.
         return BadEvidence(f"{diverged}. Could not save {json.dumps(diverged.offered.text)}: {error}")
-    return BadEvidence(f"{diverged}. Both are signed: keep {keeper.proof} as proof")
+    return BadEvidence(f"{diverged}. Both are signed: keep {storage.proof} as proof")
 
 
 def _show(newest: Checkpoint, kept: Checkpoint | None, as_json: bool) -> None:

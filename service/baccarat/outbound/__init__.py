@@ -1,0 +1,1 @@
+"""Calls to other people's services. `cli` wires them to whatever needs them."""
