@@ -17,6 +17,7 @@ from baccarat.evidence.receipts import Receipt
 from baccarat.evidence.rounds import Round
 from baccarat.game.cards import card_name
 from baccarat.v1 import audit_pb2, audit_pb2_grpc
+from tests.cli.test_odds_and_simulate import run_after
 from tests.docs.pages import blocks
 from tests.support.calls import BANKER, TIE, play_request
 from tests.support.server import Server, run
@@ -246,3 +247,15 @@ def test_the_how_to_runs(tmp_path):
             told = run(command, *args, env={"BACCARAT_SERVER": server.address}, cwd=tmp_path).stdout
             assert told.splitlines()[-1].startswith(endings[command]), told
     assert played.round_id in (tmp_path / "alice.csv").read_text(encoding="utf-8")
+
+
+def test_a_dispute_that_is_not_done_leaves_nothing_behind(desk, tmp_path):
+    round_id, folder = desk.play("nothing-left").round_id, tmp_path / "cases" / "new"
+    assert "64 hex digits" in desk.dispute(round_id, folder, "--commitment", "abc", expect=2).stderr
+    assert not list(tmp_path.iterdir())
+
+    # The evidence fits in a file of this size, and the report does not.
+    small_files = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (6000, 6000))"
+    done = run_after(small_files, "dispute", round_id, "--server", desk.server.address, "-o", folder, expect=2)
+    assert done.stderr == f"baccarat: {folder}/round-{round_id}.html: File too large\n"
+    assert not list(tmp_path.iterdir())

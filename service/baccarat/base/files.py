@@ -1,17 +1,20 @@
 """Files that must be whole or absent, and reads with a limit."""
 
+import io
 import os
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
+
+from typing_extensions import Buffer
 
 DEFAULT_DATA_DIR = Path("baccarat-data")
 
 
 def read_limited(path: Path, max_bytes: int) -> bytes:
-    with path.open("rb") as file:
+    with errors_naming(path), path.open("rb") as file:
         data = file.read(max_bytes + 1)
     if len(data) > max_bytes:
         raise ValueError(f"the file is larger than the limit of {max_bytes // 1024:,} KiB")
@@ -26,25 +29,79 @@ def write_whole(path: Path, data: bytes, *, overwrite: bool = True, mode: int = 
 @contextmanager
 def writing_whole(path: Path, *, overwrite: bool = True, mode: int = 0o644) -> Iterator[BinaryIO]:
     """Write so that a crash leaves the old content or the new. Raises `FileExistsError` unless `overwrite`."""
-    # Replacing a link, a device or a pipe with a plain file is never what was meant.
-    path = path.resolve()
-    if path.exists() and not path.is_file():
-        raise ValueError(f"{path} is not a plain file")
+    with writing_together([path], overwrite=overwrite, mode=mode) as (file,):
+        yield file
+
+
+@contextmanager
+def writing_together(paths: Iterable[Path], *, overwrite: bool = True, mode: int = 0o644) -> Iterator[list[BinaryIO]]:
+    """`writing_whole` for several files: none appears until all are on the disk."""
+    with ExitStack() as stack:
+        drafts = [stack.enter_context(_Draft(path)) for path in paths]
+        files: list[BinaryIO] = [io.BufferedWriter(draft) for draft in drafts]
+        yield files
+        for draft, file in zip(drafts, files, strict=True):
+            with errors_naming(draft.path):
+                file.flush()
+                os.fchmod(draft.fileno(), mode)
+                os.fsync(draft.fileno())
+        with ExitStack() as undo:
+            for draft in drafts:
+                is_new = not draft.path.exists()
+                with errors_naming(draft.path):
+                    (os.replace if overwrite else os.link)(draft.hidden, draft.path)
+                if is_new:
+                    undo.callback(draft.path.unlink)
+            undo.pop_all()
+    for folder in {draft.path.parent for draft in drafts}:
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            with errors_naming(folder):
+                os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+@contextmanager
+def making_folder(folder: Path) -> Iterator[None]:
+    """Make a folder and its parents, and take them away again if the work in them fails."""
+    missing = [each for each in (folder, *folder.parents) if not each.exists()]
     try:
-        descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+        folder.mkdir(parents=True, exist_ok=True)
+        yield
+    except BaseException:
+        for each in missing:
+            with suppress(OSError):
+                each.rmdir()
+        raise
+
+
+@contextmanager
+def errors_naming(path: Path) -> Iterator[None]:
+    """The system names no file when a read or a write fails, as on a full disk."""
+    try:
+        yield
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from None
-    try:
-        with os.fdopen(descriptor, "wb") as file:
-            yield file
-            file.flush()
-            os.fchmod(descriptor, mode)
-            os.fsync(descriptor)
-        (os.replace if overwrite else os.link)(draft, path)
-    finally:
-        Path(draft).unlink(missing_ok=True)
-    directory = os.open(path.parent, os.O_RDONLY)
-    try:
-        os.fsync(directory)
-    finally:
-        os.close(directory)
+
+
+class _Draft(io.FileIO):
+    """A hidden file beside `path`. Its errors name `path`, and its own name goes when it closes."""
+
+    def __init__(self, path: Path) -> None:
+        # Replacing a link, a device or a pipe with a plain file is never what was meant.
+        self.path = path.resolve()
+        if self.path.exists() and not self.path.is_file():
+            raise ValueError(f"{self.path} is not a plain file")
+        with errors_naming(self.path):
+            descriptor, self.hidden = tempfile.mkstemp(dir=self.path.parent, prefix=f".{self.path.name}.")
+        super().__init__(descriptor, "w")
+
+    def write(self, data: Buffer, /) -> int:
+        with errors_naming(self.path):
+            return super().write(data)
+
+    def close(self) -> None:
+        if not self.closed:
+            Path(self.hidden).unlink(missing_ok=True)
+        super().close()

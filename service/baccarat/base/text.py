@@ -2,6 +2,7 @@
 
 import codecs
 import re
+import unicodedata
 
 from baccarat.base.refusals import Cause, Refusal
 
@@ -13,6 +14,9 @@ MAX_QUOTED_CHARACTERS = 140
 
 # Unicode Cc, and the lone surrogates that UTF-8 cannot carry.
 _FORBIDDEN = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+# What word processors and chats put in place of plain quotes, spaces and hyphens, or hide between them.
+_CURLY_QUOTES = "\u2018\u2019\u201a\u201c\u201d\u201e\u00ab\u00bb"
+_STRAY = re.compile(f"[{_CURLY_QUOTES}\u00a0\u00ad\u2000-\u2013\u202f\u2060\u2212\u3000\ufeff]")
 _ENCODING_MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
@@ -61,9 +65,30 @@ def decode_saved(data: bytes) -> str:
     try:
         text = data.decode(encoding)
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise ValueError(f"line {line} is not {encoding.upper()} text; save the file as UTF-8") from None
+        raise ValueError(describe_undecodable(error)) from None
     return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def describe_undecodable(error: UnicodeDecodeError, lines_before: int = 0) -> str:
+    before = error.object[: error.start].decode(error.encoding, "replace")
+    line = lines_before + len(re.findall("\r\n?|\n", before)) + 1
+    return f"line {line} is not {error.encoding.upper()} text; save the file as UTF-8"
+
+
+def name_stray(text: str) -> str | None:
+    """The first character that only looks plain, such as "a no-break space (U+00A0)"."""
+    if not (found := _STRAY.search(text)):
+        return None
+    name = "curly quote" if found[0] in _CURLY_QUOTES else unicodedata.name(found[0]).lower()
+    return f"{'an' if name[0] in 'aeiou' else 'a'} {name} (U+{ord(found[0]):04X})"
+
+
+def blame_stray(text: str, line: int, column: int) -> str:
+    """The end of a message about a parser that stopped there, if such a character is the likely cause."""
+    at_fault = text.split("\n")[line - 1]
+    # A curly closing quote leaves its string open, so the parser stops only some way after it.
+    stray = name_stray(at_fault[:column][::-1])
+    return f"; the line has {stray}, so type it again in a plain text editor" if stray else ""
 
 
 def printable(text: str) -> str:

@@ -8,11 +8,10 @@ from typing import Annotated, Any
 
 import typer
 
-from baccarat.base.files import read_limited
-from baccarat.base.text import decode_saved
+from baccarat.cli.read.key_files import trusted_keys as trusted_keys
 from baccarat.client.connection import DEFAULT_SERVER, Connection
 from baccarat.evidence.keys import TrustedKeys
-from baccarat.house.keys.keyring import KEYS_FILE_NAME, MAX_KEYS_FILE_BYTES
+from baccarat.house.keys.keyring import KEYS_FILE_NAME
 
 DEFAULT_TIMEOUT_SECONDS = 5.0
 
@@ -32,7 +31,7 @@ KeysFile = Annotated[Path | None, setting("--keys-file", "The secret keys file, 
 TablesFile = Annotated[Path | None, setting("--tables", "A TOML file of tables, instead of the default two.")]
 Keys = Annotated[
     list[str] | None,
-    setting("--key", "A verifier key to trust, or a file of them, one a line. Repeats.", metavar="KEY"),
+    setting("--key", "A verifier key to trust, or a file of them, or of what `serve` printed. Repeats.", metavar="KEY"),
 ]
 Checkpoints = Annotated[
     list[Path] | None,
@@ -63,16 +62,6 @@ def keys_path(data_dir: Path, keys_file: Path | None) -> Path:
 def split_list(values: Iterable[str] | None) -> list[str]:
     """A repeated setting, whose values may also be separated by commas or spaces."""
     return [part for value in values or () for part in value.replace(",", " ").split()]
-
-
-def trusted_keys(values: Iterable[str] | None) -> TrustedKeys:
-    keys: list[str] = []
-    for value in values or ():
-        if value.count("+") < 2 and (Path(value).exists() or Path(value).suffix):
-            keys += decode_saved(read_limited(Path(value), MAX_KEYS_FILE_BYTES)).split()
-        else:
-            keys += value.split()
-    return TrustedKeys(keys)
 
 
 def required_keys(values: Iterable[str] | None) -> TrustedKeys:

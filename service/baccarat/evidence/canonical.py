@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 
 import orjson
 
-from baccarat.base.text import quote
+from baccarat.base.text import blame_stray, quote
 
 MAX_JSON_DEPTH = 16
 
@@ -36,7 +36,8 @@ def parse_json(text: str) -> Any:
     except json.JSONDecodeError as error:
         if error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated"):
             raise Unreadable("the JSON is empty or cut off before its end") from None
-        raise Unreadable(f"not JSON: {error.msg} at line {error.lineno}, column {error.colno}") from None
+        place = f"line {error.lineno}, column {error.colno}{blame_stray(text, error.lineno, error.colno)}"
+        raise Unreadable(f"not JSON: {error.msg.removesuffix(' at')} at {place}") from None
     except RecursionError:
         raise _too_deep() from None
     except (BadEvidence, Unreadable):

@@ -19,6 +19,7 @@ class TableError(ValueError):
 
     def __init__(self, table_id: str, key: str, fault: str) -> None:
         super().__init__(f"table {quote(table_id)}, key {key}: {fault}")
+        self.table_id, self.key = table_id, key
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -3,6 +3,7 @@
 import difflib
 import re
 import tomllib
+from bisect import bisect_left
 from collections.abc import Collection
 from dataclasses import replace
 from decimal import Decimal
@@ -10,7 +11,7 @@ from enum import StrEnum
 from typing import Any, TypeVar
 
 from baccarat.base.refusals import Cause, Refusal
-from baccarat.base.text import MAX_REASON_BYTES, MAX_TEXT_BYTES, check_text, decode_saved, printable, quote
+from baccarat.base.text import MAX_REASON_BYTES, MAX_TEXT_BYTES, blame_stray, check_text, decode_saved, printable, quote
 from baccarat.game.rules import Game, Paytable, Price, Wallet
 from baccarat.game.slip import SPOTS
 from baccarat.game.tables import Table, TableError, default_table
@@ -30,27 +31,34 @@ _TABLE_KEYS = (
     "changed_by",
     "change_reason",
 )
+_STATEMENT = re.compile(r"^[ \t]*(\[|[^#=\s][^=\n]*=)", re.MULTILINE)
 _PERCENTAGE = re.compile(r"\s*([0-9]{1,3}(?:[.,][0-9]{1,6})?)\s*%\s*")
 
 _Choice = TypeVar("_Choice", bound=StrEnum)
 
 
 def parse_tables(data: bytes) -> tuple[Table, ...]:
-    """The checked tables of a file. Raises `ValueError`, naming the table and key at fault."""
+    """The checked tables of a file. Raises `ValueError`, naming the table, key and line at fault."""
     if len(data) > MAX_TABLES_FILE_BYTES:
         raise ValueError(f"a tables file may be at most {MAX_TABLES_FILE_BYTES // 1024} KiB")
+    text = decode_saved(data)
     try:
-        document = tomllib.loads(decode_saved(data))
+        document = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        raise ValueError(f"not valid TOML: {error}{_quote_line(data, str(error))}") from None
+        raise ValueError(f"not valid TOML: {error}{_quote_line(text, str(error))}") from None
     except RecursionError:
         raise ValueError("not valid TOML: it is nested too deeply") from None
     tables = document.pop("tables", None)
     if document:
-        raise ValueError(f"unknown key {quote(next(iter(document)))}; each table goes under [tables.ID]")
+        key = next(iter(document))
+        raise ValueError(f"unknown key {quote(key)}; each table goes under [tables.ID]{_name_line(text, [key])}")
     if not isinstance(tables, dict) or not 1 <= len(tables) <= MAX_TABLES:
         raise ValueError(f"give 1 to {MAX_TABLES} tables, each under a heading such as [tables.three-card]")
-    return tuple(_read_table(table_id, values) for table_id, values in tables.items())
+    try:
+        return tuple(_read_table(table_id, values) for table_id, values in tables.items())
+    except TableError as error:
+        error.args = (f"{error}{_name_line(text, ['tables', error.table_id, *error.key.split('.')])}",)
+        raise
 
 
 class _Section:
@@ -62,7 +70,7 @@ class _Section:
             raise TableError(table_id, path or "tables", f"expected the keys {', '.join(known)}")
         self.values: dict[str, Any] = {}
         for written, value in values.items():
-            key = written.strip().lower().replace("-", "_")
+            key = _plain_key(written)
             if key not in known:
                 close = difflib.get_close_matches(key, known, n=1)
                 advice = f"did you mean {close[0]}?" if close else f"the keys are {', '.join(known)}"
@@ -159,7 +167,42 @@ def _read_price(prices: _Section, spot: str, default: Price) -> Price:
     return Price(pays, int(basis_points))
 
 
-def _quote_line(data: bytes, complaint: str) -> str:
-    """The line at fault, where a no-break space or another invisible character shows as an escape."""
-    found = re.search(r"at line ([0-9]+)", complaint)
-    return f": {quote(decode_saved(data).split(chr(10))[int(found[1]) - 1])}" if found else ""
+def _plain_key(written: str) -> str:
+    return written.strip().lower().replace("-", "_")
+
+
+def _quote_line(text: str, complaint: str) -> str:
+    """The line of a syntax error, and the character that is likely to blame."""
+    lines = text.split("\n")
+    if found := re.search("at line ([0-9]+), column ([0-9]+)", complaint):
+        number, column = int(found[1]), int(found[2])
+        return f": {quote(lines[number - 1])}{blame_stray(text, number, column)}"
+    number = text.rstrip().count("\n") + 1
+    return f": line {number} is {quote(lines[number - 1])}{blame_stray(text, number, len(text))}"
+
+
+def _name_line(text: str, path: list[str]) -> str:
+    """Where a key is set, or else the heading that it is missing from.
+
+    `tomllib` keeps no positions, so this finds the shortest start of the file that has the key.
+    """
+
+    def depth_within(end: int) -> int:
+        values: object = tomllib.loads(text[:end])
+        for depth, key in enumerate(path):
+            if not isinstance(values, dict):
+                return depth
+            # A table's id is exact; the keys under it may be spelled freely.
+            values = values.get(key, {_plain_key(name): each for name, each in values.items() if depth > 1}.get(key))
+            if values is None:
+                return depth
+        return len(path)
+
+    starts = [found.start() for found in _STATEMENT.finditer(text)]
+    try:
+        after = bisect_left(starts, depth_within(len(text)), key=depth_within)
+    except tomllib.TOMLDecodeError:
+        # What looked like a statement was inside a string or a list of several lines.
+        return ""
+    number = text.count("\n", 0, starts[after - 1]) + 1
+    return f" (line {number})"

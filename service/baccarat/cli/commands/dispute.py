@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from baccarat.base.clock import is_id
-from baccarat.base.files import write_whole
+from baccarat.base.files import making_folder, writing_together
 from baccarat.base.text import quote
 from baccarat.cli.commands.verify import describe_verdict, exit_unless_verified, verdict_json
 from baccarat.cli.options import Json, KeptClientSeed, KeptCommitment, Keys, RoundId, calls_server, required_keys
@@ -63,8 +63,7 @@ def dispute(
         raise ValueError(f"--output {output} is a file; give a folder")
     keys = required_keys(key) if key else _servers_keys(connection)
     evidence = fetch_evidence(connection, round_id)
-    # Saved before it is judged: evidence that fails is the evidence that matters most.
-    evidence_file, report_file = _save(evidence, output, round_id)
+    evidence_file, report_file = _name_files(output, round_id)
     try:
         document = Document.from_json(evidence.content)
         played = Round.from_receipt(document.receipt)
@@ -82,7 +81,9 @@ def dispute(
         written_at=show_time(datetime.now(UTC), local),
         **_about_round(document, played, keys, local),
     )
-    write_whole(report_file, report)
+    with making_folder(output), writing_together([evidence_file, report_file], overwrite=False) as files:
+        files[0].write(f"{json.dumps(evidence.content, indent=2)}\n".encode())
+        files[1].write(report)
 
     if as_json:
         facts = {"round_id": round_id, "evidence": str(evidence_file), "report": str(report_file)}
@@ -151,15 +152,12 @@ def _record_in(receipt: str) -> Record:
     return {}
 
 
-def _save(evidence: Evidence, folder: Path, round_id: str) -> tuple[Path, Path]:
-    """Write the evidence file, and name its report. Earlier files stay: they may show what the server now denies."""
-    folder.mkdir(parents=True, exist_ok=True)
-    data = (json.dumps(evidence.content, indent=2) + "\n").encode()
+def _name_files(folder: Path, round_id: str) -> tuple[Path, Path]:
+    """Free names for the evidence and its report. Earlier files stay: they may show what the server now denies."""
     for copy in range(1, MAX_COPIES + 1):
         name = f"round-{round_id}" if copy == 1 else f"round-{round_id}-{copy}"
         evidence_file, report_file = folder / f"{name}.json", folder / f"{name}.html"
         if not (evidence_file.exists() or report_file.exists()):
-            write_whole(evidence_file, data, overwrite=False)
             return evidence_file, report_file
     raise ValueError(f"{folder} already holds {MAX_COPIES:,} copies of this round's evidence; give another --output")
 

@@ -3,7 +3,7 @@
 import platform
 import time
 from collections.abc import Sequence
-from contextlib import ExitStack, closing
+from contextlib import closing
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Annotated, Any, BinaryIO
 import typer
 from markupsafe import Markup
 
-from baccarat.base.files import writing_whole
+from baccarat.base.files import writing_together
 from baccarat.base.machine import count_cores
 from baccarat.base.text import check_id, count
 from baccarat.cli.commands.odds import TableIds, choose_tables, describe_rules, name_rules
@@ -81,9 +81,8 @@ def simulate(
     if cards and cards.resolve() == output.resolve():
         raise ValueError("--cards and --output name the same file")
     # Opened first, so that a bad path is found before the long part.
-    with ExitStack() as files:
-        page = files.enter_context(writing_whole(output))
-        raw = files.enter_context(writing_whole(cards)) if cards else None
+    with writing_together([output, cards] if cards else [output]) as files:
+        page, raw = files[0], files[1] if cards else None
         runs = [_run(table, rounds, jobs or count_cores(), seed, raw) for table in chosen]
         result = _summarise(runs) | {
             "seed": seed,

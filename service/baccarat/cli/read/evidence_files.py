@@ -1,13 +1,13 @@
 """Reading the evidence that people hand in: checkpoints, receipts, evidence files and exports."""
 
 import io
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing, contextmanager
 from itertools import chain
 from pathlib import Path
 
-from baccarat.base.files import read_limited
-from baccarat.base.text import saved_encoding
+from baccarat.base.files import errors_naming, read_limited
+from baccarat.base.text import describe_undecodable, name_stray, saved_encoding
 from baccarat.evidence.canonical import BadEvidence, Unreadable, parse_json
 from baccarat.evidence.files.documents import MAX_DOCUMENT_BYTES, Document, read_checkpoint, read_document
 from baccarat.evidence.files.exports import Export, is_export
@@ -27,7 +27,11 @@ def load_checkpoints(paths: Iterable[Path] | None, keys: TrustedKeys | None) -> 
 def load_checkpoint(path: Path, keys: TrustedKeys | None) -> Checkpoint:
     """A checkpoint that a trusted key signed. Without `keys`, that is for the caller to check."""
     with naming(path):
-        checkpoint = read_checkpoint(read_limited(path, MAX_DOCUMENT_BYTES))
+        data = read_limited(path, MAX_DOCUMENT_BYTES)
+        try:
+            checkpoint = read_checkpoint(data)
+        except Unreadable as error:
+            raise Unreadable(f"{error}{_first_stray(data)}") from None
         if keys is not None:
             checkpoint.check_signature(keys)
     return checkpoint
@@ -37,23 +41,35 @@ def load_checkpoint(path: Path, keys: TrustedKeys | None) -> Checkpoint:
 def open_evidence(path: Path, has_lines: Callable[[str], bool] = is_export) -> Iterator[str | Iterator[str]]:
     """The lines of a file whose first line says so, or else its whole text. It reads once, so a pipe will do."""
     with path.open("rb") as raw:
+        lines = _decode_lines(raw, path)
+        with closing(lines):
+            first = _join(lines, until=lambda line: not line.isspace())
+            yield chain(io.StringIO(first), lines) if has_lines(first) else first + _join(lines)
+
+
+def _decode_lines(raw: io.BufferedReader, path: Path) -> Generator[str, None, None]:
+    lines_read = 0
+    with errors_naming(path):
         encoding = saved_encoding(raw.peek(4)[:4])
-        file = io.TextIOWrapper(raw, "utf-8-sig" if encoding == "utf-8" else encoding)
-        try:
-            lines = iter(lambda: file.readline(MAX_DOCUMENT_BYTES + 1), "")
-            start = io.StringIO()
-            for line in lines:
-                start.write(line)
-                if not line.isspace() or start.tell() > MAX_DOCUMENT_BYTES:
-                    break
-            first = start.getvalue()
-            yield chain(io.StringIO(first), lines) if has_lines(first) else first + file.read(MAX_DOCUMENT_BYTES + 1)
-        except UnicodeDecodeError as error:
-            if error.reason in ("unexpected end of data", "truncated data"):
-                raise Unreadable("the file is cut off in the middle of a character") from None
-            raise Unreadable(f"the file is not {encoding.upper()} text; save it as UTF-8") from None
-        finally:
-            file.detach()
+        with io.TextIOWrapper(raw, "utf-8-sig" if encoding == "utf-8" else encoding) as file:
+            try:
+                while line := file.readline(MAX_DOCUMENT_BYTES + 1):
+                    lines_read += 1
+                    yield line
+            except UnicodeDecodeError as error:
+                if error.reason in ("unexpected end of data", "truncated data"):
+                    raise Unreadable("the file is cut off in the middle of a character") from None
+                raise Unreadable(describe_undecodable(error, lines_read)) from None
+
+
+def _join(lines: Iterator[str], until: Callable[[str], bool] = lambda _: False) -> str:
+    """It also stops once the text is too long for a document."""
+    text = io.StringIO()
+    for line in lines:
+        text.write(line)
+        if until(line) or text.tell() > MAX_DOCUMENT_BYTES:
+            break
+    return text.getvalue()
 
 
 def load_documents(path: Path) -> Iterator[Document]:
@@ -91,6 +107,13 @@ def naming(path: Path | str) -> Iterator[None]:
         yield
     except ValueError as error:
         raise (BadEvidence if isinstance(error, BadEvidence) else Unreadable)(f"{path}: {error}") from None
+
+
+def _first_stray(data: bytes) -> str:
+    for number, line in enumerate(data.decode(saved_encoding(data), "replace").lstrip("\ufeff").splitlines(), 1):
+        if stray := name_stray(line.strip()):
+            return f"; line {number} has {stray}"
+    return ""
 
 
 def _is_whole_json(line: str) -> bool:

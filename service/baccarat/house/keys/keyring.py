@@ -11,7 +11,7 @@ from pathlib import Path
 
 from baccarat.base.clock import format_time, new_id
 from baccarat.base.files import read_limited, write_whole
-from baccarat.base.text import decode_saved, quote
+from baccarat.base.text import blame_stray, decode_saved, quote
 from baccarat.evidence.keys import SigningKey, TrustedKeys, VerifierKey, check_origin
 from baccarat.evidence.receipts import Receipt
 
@@ -139,6 +139,9 @@ class Keyring:
             for key in document["keys"]:
                 keys.append(SecretKey(Purpose(key["purpose"]), key["active"] is True, bytes.fromhex(key["secret"])))
                 ids.append(key["key_id"])
+        except json.JSONDecodeError as error:
+            stray = blame_stray(text, error.lineno, error.colno)
+            raise KeysError(f"it is damaged: not JSON at line {error.lineno}, column {error.colno}{stray}") from None
         except (ValueError, KeyError, TypeError, RecursionError):
             raise KeysError("it is damaged, or was not written by `baccarat keys init`") from None
         if not known:
