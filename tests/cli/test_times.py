@@ -1,10 +1,13 @@
 import re
+import subprocess
+import sys
 from datetime import UTC, datetime
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from baccarat.cli.read.moments import Stretch, read_stretch
 from baccarat.cli.read.times import Period, read_around, read_period, read_zone, show_time
 
 BERLIN = read_zone("Europe/Berlin")
@@ -26,6 +29,9 @@ def utc(text):
         ("2026-08-14 21:30 -03:30", "2026-08-15T01:00"),
         ("2026-10-25 02:30 +01:00", "2026-10-25T01:30"),
         ("2026-08-14", "2026-08-13T22:00"),
+        ("04 septe, 2026t9:30pmz", "2026-09-04T21:30"),
+        ("2026-8/04, 23:59:59.123456789-0017", "2026-08-05T00:16:59.123456"),
+        ("14th of August 2026 9pm", "2026-08-14T19:00"),
     ],
 )
 def test_times_as_people_type_them(typed, moment):
@@ -37,6 +43,19 @@ def test_times_as_people_type_them(typed, moment):
     [
         ("03/04/2026 10:00", "either way round"),
         ("26-03-04", "either way round"),
+        ("10:00 03/04/2026", "either way round"),
+        ("03 04 2026", "either way round"),
+        ("2026-13-01", "month must be"),
+        ("14 Aug 26", "written in full"),
+        ("14 Aug", "not a date or a time"),
+        ("Aug 2026", "not a date or a time"),
+        ("last month", "not a date or a time"),
+        ("yesterday 25:00", "hour must be"),
+        ("100 years ago", "from 1970 to 2999"),
+        ("2026-08-14 21:30 UTC+2", "straight after the time"),
+        ("2026-08-14 -03:00", "straight after the time"),
+        ("2026-08-14 21:30 +02:75", "at most 59"),
+        ("2026-08-14 9:30 10:30", "one time of day"),
         ("2026-03-29 02:30", "does not exist in Europe/Berlin"),
         ("2026-10-25 02:30", 'write "2026-10-25 02:30:00 +02:00" or "2026-10-25 02:30:00 +01:00"'),
         ("2026-02-30", "day"),
@@ -54,6 +73,36 @@ def test_times_as_people_type_them(typed, moment):
 def test_what_is_unclear_is_refused(typed, cause):
     with pytest.raises(ValueError, match=f'^--to "{re.escape(typed)}": .*{re.escape(cause)}'):
         read_period(None, typed, BERLIN)
+
+
+@pytest.mark.parametrize(
+    ("typed", "start", "end"),
+    [
+        ("today", "2026-10-25T23:00", "2026-10-26T23:00"),
+        ("Yesterday", "2026-10-24T22:00", "2026-10-25T23:00"),
+        ("3 days ago", "2026-10-22T22:00", "2026-10-23T22:00"),
+        ("yesterday at 9:30 pm", "2026-10-25T20:30", "2026-10-25T20:31"),
+        ("now", "2026-10-25T23:30", "2026-10-25T23:30:01"),
+        ("24 hours ago", "2026-10-24T23:30", "2026-10-24T23:30:01"),
+    ],
+)
+def test_words_count_from_now_on_the_zones_own_calendar(typed, start, end):
+    """In Berlin it is just past midnight, after the day on which the clocks went back."""
+    is_day = (utc(end) - utc(start)).days > 0
+    assert read_stretch(typed, BERLIN, utc("2026-10-25T23:30")) == Stretch(utc(start), utc(end), is_day)
+
+
+@given(st.text("0123456789 -+:/.,tz", max_size=30) | st.from_regex(r"2026-08-14 [0-9:.+apmz -]{1,20}", fullmatch=True))
+def test_any_text_is_read_or_refused(typed):
+    try:
+        assert 1969 <= read_period(typed, None, BERLIN).start.year <= 3000
+    except ValueError as refusal:
+        assert str(refusal).startswith("--from")
+
+
+def test_the_libraries_are_loaded_only_for_a_time():
+    script = "import sys, baccarat.cli.commands.report; print({'dateparser', 'dateutil'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True, timeout=60) == "set()\n"
 
 
 def test_a_time_needs_a_zone_or_an_offset():
