@@ -140,3 +140,20 @@ def test_the_words_claim_no_more_than_the_figures(stakes, days, of_player, headl
     conclusion = conclude(assess(report_of([figures(stakes, wins) for wins in days])), of_player=of_player)
     assert conclusion.headline.startswith(headline)
     assert detail in " ".join(conclusion.lines)
+
+
+def test_repeated_filters_add_up(command):
+    def report(*flags):
+        done = run(*command, "--json", *flags)
+        assert not done.stderr
+        return json.loads(done.stdout)
+
+    first, second = (report("--table", each) for each in TABLES[:2])
+    both = report("--table", TABLES[1], "--table", TABLES[0], "--table", TABLES[1], "--player=bob", "--player=nobody")
+    assert (first["table_id"], both["table_id"], both["table_ids"]) == (TABLES[0], None, [TABLES[1], TABLES[0]])
+    assert [(row["day"], row["table_id"], row["figures"]) for row in both["rows"]] == [
+        (row["day"], row["table_id"], row["figures"])
+        for day in zip(first["rows"], second["rows"], strict=True)
+        for row in day
+    ]
+    assert int(both["total"]["figures"]["rounds"]) == 2 * 22 * 4

@@ -4,7 +4,8 @@ from datetime import UTC, timedelta, timezone
 
 import pytest
 
-from baccarat.cli.commands.rounds import PAGE_SIZE, read_cards
+from baccarat.cli.commands.rounds import read_cards
+from baccarat.cli.read.searches import PAGE_SIZE
 from baccarat.client.connection import Connection
 from baccarat.v1 import round_pb2
 from tests.support.calls import BANKER, PLAYER, TIE, play_request
@@ -127,3 +128,13 @@ def test_cards_as_people_type_them(typed):
 def test_what_is_not_a_card_is_refused(typed, cause):
     with pytest.raises(ValueError, match=cause):
         read_cards(typed)
+
+
+def test_repeated_filters_find_the_rounds_of_each_newest_first(rounds, server, tmp_path):
+    newest = found(rounds("--json", "--limit", 13))
+    either = ["--player", MARKUP, "--player", "alice", "--table", "punto-banco", "--table", "three-card"]
+    assert found(rounds("--json", *either, "--player", "alice", "--from", "1 hour ago")) == newest
+    run("export", "--server", server.address, *either, "--output", tmp_path / "rounds.csv")
+    rows = (tmp_path / "rounds.csv").read_text(encoding="utf-8").splitlines()[1:]
+    assert [row.partition(",")[0] for row in rows] == newest
+    assert "the limit is 200" in rounds(*(f"--player={number}" for number in range(201)), expect=2).stderr

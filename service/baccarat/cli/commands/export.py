@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, tzinfo
 from enum import StrEnum
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Annotated, BinaryIO, TypeAlias
 
@@ -15,9 +15,9 @@ import typer
 from baccarat.base.files import writing_whole
 from baccarat.base.text import count, quote
 from baccarat.cli.commands.dispute import fetch_evidence
-from baccarat.cli.commands.rounds import Player, Table, search, search_request
 from baccarat.cli.options import Json, calls_server
 from baccarat.cli.output import say, say_json, warn
+from baccarat.cli.read.searches import PAGE_SIZE, Players, Tables, search, search_requests
 from baccarat.cli.read.times import From, Period, To, Zone, read_period, read_zone
 from baccarat.cli.render.progress import progress
 from baccarat.cli.render.spreadsheet import Cell, Sheet, Verbatim
@@ -29,7 +29,7 @@ from baccarat.evidence.log.checkpoints import Checkpoint
 from baccarat.evidence.receipts import Receipt
 from baccarat.evidence.rounds import Round
 from baccarat.game.slip import SPOTS
-from baccarat.v1 import game_pb2, round_pb2
+from baccarat.v1 import round_pb2
 
 PROOFS_IN_FLIGHT = 4
 COLUMNS = (
@@ -58,8 +58,8 @@ def export(
     file_format: Annotated[
         Format | None, typer.Option("--format", case_sensitive=False, help="By default, the file's suffix.")
     ] = None,
-    player: Player = None,
-    table: Table = None,
+    players: Players = None,
+    tables: Tables = None,
     start: From = None,
     end: To = None,
     zone: Zone = None,
@@ -71,15 +71,15 @@ def export(
         raise ValueError(f"cannot tell the format of {quote(output.name)}; end it in .jsonl or .csv, or give --format")
     local = read_zone(zone)
     period = read_period(start, end, local)
-    whole_log = player is None and table is None and period == Period()
-    request = search_request(player, table, period)
+    whole_log = not (players or tables) and period == Period()
+    requests = search_requests(players, tables, period)
 
     with writing_whole(output) as file, progress("records" if whole_log else "rounds found so far") as advance:
         if whole_log:
             checkpoint, lines = _read_log(connection, advance)
         else:
             read: ReadPage = _receipts if file_format is Format.CSV else partial(_evidence, connection)
-            checkpoint, lines = None, _search(connection, request, read, advance)
+            checkpoint, lines = None, _read_pages(search(connection, requests), read, advance)
         written = _write_csv(file, lines, local) if file_format is Format.CSV else _write_jsonl(file, checkpoint, lines)
 
     if as_json:
@@ -111,12 +111,10 @@ def _read_log(connection: Connection, advance: Advance) -> tuple[Checkpoint, Ite
     return checkpoint, receipts()
 
 
-def _search(
-    connection: Connection, request: game_pb2.ListRoundsRequest, read: ReadPage, advance: Advance
-) -> Iterator[str]:
+def _read_pages(rounds: Iterator[round_pb2.Round], read: ReadPage, advance: Advance) -> Iterator[str]:
     """What `read` makes of each page. A search has no total, so progress counts towards the rounds found so far."""
     found = 0
-    for page in search(connection, request):
+    while page := list(islice(rounds, PAGE_SIZE)):
         for done, line in enumerate(read(page), found + 1):
             yield line
             advance(done, found + len(page))

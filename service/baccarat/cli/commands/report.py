@@ -2,8 +2,7 @@
 
 import json
 from collections.abc import Callable
-from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from datetime import UTC, datetime, tzinfo
 from itertools import accumulate
 from pathlib import Path
@@ -12,12 +11,12 @@ from typing import Annotated, Any, BinaryIO
 import typer
 
 from baccarat.api.messages.reports import add_page, figures_message
-from baccarat.base.files import writing_whole
+from baccarat.base.files import writing_together
 from baccarat.base.text import quote
 from baccarat.cli.commands.odds import describe_rules
-from baccarat.cli.commands.rounds import Player, Table, search_request
 from baccarat.cli.options import Json, calls_server
 from baccarat.cli.output import EXIT_EVIDENCE_FAILS, say, say_json, say_table, to_json
+from baccarat.cli.read.searches import Players, Tables, distinct, search_requests
 from baccarat.cli.read.times import From, Period, To, Zone, read_period, read_zone, show_time
 from baccarat.cli.render import report_chart
 from baccarat.cli.render.html import render
@@ -29,7 +28,7 @@ from baccarat.evidence.rounds import rules_to_json
 from baccarat.game.odds.drift import Assessment, Comparison, TablePeriod, Verdict, assess
 from baccarat.game.odds.returns import Figures, Report, TableDay
 from baccarat.game.outcome import Winner
-from baccarat.v1 import audit_pb2
+from baccarat.v1 import audit_pb2, game_pb2
 
 MAX_ROWS = 200_000
 MAX_CHARTED_TABLES = 24
@@ -44,20 +43,28 @@ _HEADINGS = (">Rounds", ">Staked", ">Returned", ">Commission", ">Return", ">Expe
 
 @dataclass(frozen=True, slots=True)
 class _Result:
-    player: str | None
-    table: str | None
+    players: list[str]
+    tables: list[str]
     period: Period
     zone: tzinfo
     report: Report
     assessment: Assessment
     conclusion: Conclusion
 
+    @property
+    def player(self) -> str:
+        return ", ".join(self.players)
+
+    @property
+    def table(self) -> str:
+        return ", ".join(self.tables)
+
 
 @calls_server
 def report(
     connection: Connection,
-    player: Player = None,
-    table: Table = None,
+    players: Players = None,
+    tables: Tables = None,
     start: From = None,
     end: To = None,
     zone: Zone = None,
@@ -70,15 +77,18 @@ def report(
     """Sum stakes and returns by table, rules and day, and say whether luck explains them."""
     period, local = read_period(start, end, read_zone(zone)), read_zone(zone) or UTC
     writers = {path: _writer(path) for path in outputs or ()}
-    with ExitStack() as stack:
-        # Opened first, so that a bad path is found before the long part.
-        files = {path: stack.enter_context(writing_whole(path)) for path in writers}
-        found = _fetch(connection, player, table, period, local)
+    players, tables = distinct(players), distinct(tables)
+    # Opened first, so that a bad path is found before the long part.
+    with writing_together(writers) as files:
+        found = Report()
+        for wanted in search_requests(players, tables, period):
+            _fetch(connection, wanted, period, local, found)
+        found.rows = {key: found.rows[key] for key in sorted(found.rows, key=astuple)}
         assessment = assess(found)
-        conclusion = conclude(assessment, of_player=player is not None)
-        result = _Result(player, table, period, local, found, assessment, conclusion)
-        for path, write in writers.items():
-            write(files[path], result)
+        conclusion = conclude(assessment, of_player=bool(players))
+        result = _Result(players, tables, period, local, found, assessment, conclusion)
+        for write, file in zip(writers.values(), files, strict=True):
+            write(file, result)
     if as_json:
         say_json(_as_json(result))
     else:
@@ -89,8 +99,10 @@ def report(
         raise typer.Exit(EXIT_EVIDENCE_FAILS)
 
 
-def _fetch(connection: Connection, player: str | None, table: str | None, period: Period, zone: tzinfo) -> Report:
-    wanted = search_request(player, table, period)
+def _fetch(
+    connection: Connection, wanted: game_pb2.ListRoundsRequest, period: Period, zone: tzinfo, found: Report
+) -> None:
+    """Add the wanted rounds to `found`."""
     request = audit_pb2.GetReportRequest(
         player_id=wanted.player_id,
         table_id=wanted.table_id,
@@ -98,7 +110,7 @@ def _fetch(connection: Connection, player: str | None, table: str | None, period
         end_time=wanted.end_time if period.end else None,
         time_zone=str(zone),
     )
-    found, last_day = Report(), (period.end or datetime.now(UTC)).astimezone(zone).date()
+    last_day = (period.end or datetime.now(UTC)).astimezone(zone).date()
     with progress("days") as advance:
         while True:
             page = connection.call(connection.audit.GetReport, request, patience=SEARCH_PATIENCE_SECONDS)
@@ -106,7 +118,7 @@ def _fetch(connection: Connection, player: str | None, table: str | None, period
             if len(found.rows) > MAX_ROWS:
                 raise ValueError(f"the report has more than {MAX_ROWS:,} rows; give --table, or a shorter time")
             if not page.next_page_token:
-                return found
+                return
             request.page_token = page.next_page_token
             if days := [key.day for key in found.rows]:
                 advance((days[-1] - days[0]).days, (max(last_day, days[-1]) - days[0]).days + 1)
@@ -124,7 +136,8 @@ def _print(result: _Result) -> None:
     def row(figures: Figures, comparison: Comparison) -> list[str]:
         return [*_cells(figures), "" if comparison.verdict is Verdict.WITHIN else mark(comparison)]
 
-    scope = [f"{word} {quote(id_)}" for word, id_ in (("of", result.player), ("at", result.table)) if id_]
+    named = (("of", result.players), ("at", result.tables))
+    scope = [f"{word} {' and '.join(map(quote, ids))}" for word, ids in named if ids]
     say(" ".join(["Rounds", *scope, result.period.describe(result.zone) or "of all time"]), "")
     if found.rows:
         lines = [[k.day, k.table_id, k.rules_id, *row(found.rows[k], each)] for k, each in assessment.rows.items()]
@@ -163,8 +176,10 @@ def _as_json(result: _Result) -> dict[str, Any]:
         return {"figures": to_json(figures_message(figures)), "verdict": comparison.verdict}
 
     return {
-        "player_id": result.player,
-        "table_id": result.table,
+        "player_id": result.player if len(result.players) == 1 else None,
+        "table_id": result.table if len(result.tables) == 1 else None,
+        "player_ids": result.players,
+        "table_ids": result.tables,
         "start_time": period.start and period.start.isoformat(),
         "end_time": period.end and period.end.isoformat(),
         "time_zone": str(result.zone),

@@ -1,9 +1,9 @@
 """`baccarat rounds`."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import UTC, tzinfo
-from itertools import chain, islice
+from itertools import islice
 from typing import Annotated
 
 import typer
@@ -11,8 +11,9 @@ import typer
 from baccarat.base.text import check_id, count, quote, signed
 from baccarat.cli.options import Json, calls_server
 from baccarat.cli.output import say, say_json, say_table, to_json
-from baccarat.cli.read.times import From, Period, To, Zone, read_around, read_period, read_zone, show_time
-from baccarat.client.connection import SEARCH_PATIENCE_SECONDS, Connection
+from baccarat.cli.read.searches import PAGE_SIZE, Players, Tables, search, search_requests
+from baccarat.cli.read.times import From, To, Zone, read_around, read_period, read_zone, show_time
+from baccarat.client.connection import Connection
 from baccarat.game.cards import Card
 from baccarat.game.outcome import Winner
 from baccarat.game.rules import MONEY_LIMIT
@@ -21,10 +22,6 @@ from baccarat.v1 import game_pb2, round_pb2
 
 DEFAULT_LIMIT = 20
 MAX_LIMIT = 10_000
-PAGE_SIZE = 500
-
-Player = Annotated[str | None, typer.Option("--player", metavar="ID", help="Only this player's rounds.")]
-Table = Annotated[str | None, typer.Option("--table", metavar="ID", help="Only rounds at this table.")]
 
 _CARD = re.compile("(10|[A2-9TJQK]) ?([CDHS])")
 # Phones put an invisible variation selector after a suit.
@@ -35,8 +32,8 @@ _WINNERS = {round_pb2.Winner.Value(f"WINNER_{each.name}"): each for each in Winn
 @calls_server
 def rounds(
     connection: Connection,
-    player: Player = None,
-    table: Table = None,
+    players: Players = None,
+    tables: Tables = None,
     number: Annotated[
         int | None, typer.Option(min=1, max=MONEY_LIMIT - 1, metavar="N", help="The player's Nth round.")
     ] = None,
@@ -67,16 +64,21 @@ def rounds(
     if at is None and within is not None:
         raise ValueError("--within says how far off --at may be; give --at too")
     period = read_period(start, end, local) if at is None else read_around(at, within, local)
-    request = search_request(player, table, period)
+    requests = search_requests(players, tables, period)
     if request_id is not None:
         check_id(request_id, "--request-id")
-    request.request_id, request.number, request.stake = request_id or "", number or 0, stake or 0
-    request.cards.extend(read_cards(" ".join(cards)) if cards else ())
-    if winner:
-        request.winner = round_pb2.Winner.Value(f"WINNER_{winner.name}")
-    # One more than is shown tells whether there are more.
-    request.page_size = min(limit + 1, PAGE_SIZE)
-    found = list(islice(chain.from_iterable(search(connection, request)), limit + 1))
+    wanted = game_pb2.ListRoundsRequest(
+        request_id=request_id or "",
+        number=number or 0,
+        stake=stake or 0,
+        cards=read_cards(" ".join(cards)) if cards else (),
+        winner=round_pb2.Winner.Value(f"WINNER_{winner.name}") if winner else round_pb2.WINNER_UNSPECIFIED,
+        # One more than is shown tells whether there are more.
+        page_size=min(limit + 1, PAGE_SIZE),
+    )
+    for request in requests:
+        request.MergeFrom(wanted)
+    found = list(islice(search(connection, requests), limit + 1))
     shown, more = found[:limit], len(found) > limit
     if as_json:
         say_json({"rounds": [to_json(each) for each in shown], "more": more})
@@ -88,28 +90,6 @@ def rounds(
         say(f"The newest {count(limit, 'round')}{searched}. There are more: narrow the search, or raise --limit.")
     else:
         say(f"Found {count(len(shown), 'round') if shown else 'no round'}{searched}.")
-
-
-def search_request(player: str | None, table: str | None, period: Period) -> game_pb2.ListRoundsRequest:
-    # To the API an empty id means everyone, which an unset shell variable must not ask for.
-    for value, flag in ((player, "--player"), (table, "--table")):
-        if value is not None:
-            check_id(value, flag)
-    request = game_pb2.ListRoundsRequest(player_id=player or "", table_id=table or "", page_size=PAGE_SIZE)
-    for field, moment in ((request.start_time, period.start), (request.end_time, period.end)):
-        if moment:
-            field.FromDatetime(moment)
-    return request
-
-
-def search(connection: Connection, request: game_pb2.ListRoundsRequest) -> Iterator[Sequence[round_pb2.Round]]:
-    """Each page of a search, newest first. It moves the request's page token along."""
-    while True:
-        page = connection.call(connection.game.ListRounds, request, patience=SEARCH_PATIENCE_SECONDS)
-        yield page.rounds
-        if not page.next_page_token:
-            return
-        request.page_token = page.next_page_token
 
 
 def read_cards(text: str) -> list[Card]:
