@@ -2,13 +2,16 @@
 
 import sys
 import traceback
+from collections import Counter
 from importlib import import_module
 from importlib.metadata import version
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand, TyperOption
 
-from baccarat.cli.output import EXIT_NOT_DONE, reports_errors, say
+from baccarat.cli.output import EXIT_NOT_DONE, reports_errors, say, warn
+from baccarat.cli.streams import outlast_readers
 
 # Under each heading of the help: each command, and the module that has a function of that name.
 _COMMANDS = {
@@ -23,6 +26,16 @@ _COMMANDS = {
 }
 
 
+class _Command(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Warn of each flag whose earlier values are dropped. The values stay unsaid, since some are secrets."""
+        _, _, given = self.make_parser(ctx).parse_args(list(args))
+        for option, times in Counter(given).items():
+            if times > 1 and isinstance(option, TyperOption) and not (option.multiple or option.is_flag):
+                warn(f"{max(option.opts, key=len)} takes one value, but was given {times} times; the last one counts")
+        return super().parse_args(ctx, args)
+
+
 def build_app(wanted: str | None = None) -> typer.Typer:
     """The command line. Only the wanted command is imported, so that `play` never waits for SQLAlchemy."""
     # Typer's own tracebacks can show local variables, and so secrets.
@@ -34,11 +47,11 @@ def build_app(wanted: str | None = None) -> typer.Typer:
         if hasattr(module, "SUBCOMMANDS"):
             group = typer.Typer(no_args_is_help=True, help=module.__doc__)
             for command in module.SUBCOMMANDS:
-                group.command(command.__name__.strip("_"))(reports_errors(command))
+                group.command(command.__name__.strip("_"), cls=_Command)(reports_errors(command))
             app.add_typer(group, name=name, rich_help_panel=panel)
         else:
             command = getattr(module, name, None) or getattr(module, f"{name}_")
-            app.command(name, rich_help_panel=panel)(reports_errors(command))
+            app.command(name, cls=_Command, rich_help_panel=panel)(reports_errors(command))
     return app
 
 
@@ -55,9 +68,7 @@ def _top(
 
 
 def main() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if hasattr(stream, "reconfigure"):
-            stream.reconfigure(errors="backslashreplace")
+    outlast_readers()
     try:
         build_app(next(iter(sys.argv[1:]), None))(prog_name="baccarat")
     except Exception:

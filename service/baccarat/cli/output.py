@@ -89,8 +89,6 @@ def reports_errors(command: Callable[..., None]) -> Callable[..., None]:
             fail("; ".join([message, *notes]), code=error.code.name, reason=error.reason, field=error.field)
         except Refusal as error:
             fail(str(error), reason=error.cause.name, field=error.field)
-        except BrokenPipeError:
-            raise
         except OSError as error:
             fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
         except (StoreError, ValueError) as error:
