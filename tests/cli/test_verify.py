@@ -100,7 +100,7 @@ UNREADABLE = {
 def test_what_cannot_be_read_is_exit_2_with_one_line(verify, name):
     content, message = UNREADABLE[name]
     result = verify(content, expect=2)
-    assert message in result.stderr
+    assert message in result.stderr.partition("/sent: ")[2]
     assert (result.stdout, result.stderr.count("\n")) == ("", 1)
 
 
@@ -111,6 +111,17 @@ def test_an_exports_faults_are_named_in_text_and_in_json(verify):
     findings = json.loads(verify(edited, "--json", expect=1).stdout)["findings"]
     assert [each["subject"] for each in findings] == [subject, "the checkpoint"]
     assert "this file is an export" in verify(FILES["export"], *KEPT, expect=2).stderr
+
+
+def test_only_the_first_faults_are_listed_and_all_are_counted(verify):
+    ruined = EXPORT[0] + "{}\n" * 500 + '{"end": 500}\n'
+    lines = verify(ruined, expect=1).stdout.splitlines()
+    assert lines[99].startswith("line 101: ")
+    assert lines[100] == "401 more faults not listed; raise --max-findings."
+    assert lines[101].split() == ["format", "FAILED", "500", "faults"]
+    for most, left_out in ((0, 501), (3, 498), (501, 0)):
+        told = json.loads(verify(ruined, "--json", f"--max-findings={most}", expect=1).stdout)
+        assert (len(told["findings"]), told["findings_left_out"]) == (most, left_out)
 
 
 def test_the_real_command_reads_a_pipe():

@@ -1,6 +1,5 @@
 """`baccarat audit`."""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -24,6 +23,7 @@ from baccarat.cli.options import (
 )
 from baccarat.cli.output import EXIT_EVIDENCE_FAILS, say, say_json
 from baccarat.cli.read.evidence_files import load_checkpoints, signed_documents
+from baccarat.cli.render.findings import DEFAULT_MAX_FINDINGS, Findings, MaxFindings
 from baccarat.cli.render.progress import progress
 from baccarat.house.audit.state import AuditState
 from baccarat.house.audit.whole import Audit
@@ -42,13 +42,14 @@ def audit(
     ] = None,
     accept_recovery: AcceptedRecoveries = None,
     jobs: Jobs = None,
+    max_findings: MaxFindings = DEFAULT_MAX_FINDINGS,
     as_json: Json = False,
 ) -> None:
     """Check every record of a database, its chains and its log. Reads only, and may run during play."""
     keys = required_keys(key)
     for path in receipt or ():
         path.stat()
-    findings, faults = [], 0
+    findings = Findings(max_findings, as_json)
     collect_garbage_seldom()
     with progress("Auditing") as show_progress:
         run = Audit(
@@ -62,18 +63,15 @@ def audit(
             progress=show_progress,
         )
         for finding in run.run():
-            faults += 1
-            if as_json:
-                findings.append(asdict(finding))
-            else:
-                say(str(finding))
+            findings.add(finding)
+    faults = findings.total
     if state and run.state and not faults:
         run.state.save(state)
     if as_json:
         counts = {name: getattr(run, name) for name in ("sealed_checked", "unsealed_checked", "documents_checked")}
-        say_json({"passed": not faults, "checkpoint": run.head and run.head.text, **counts, "findings": findings})
+        say_json({"passed": not faults, "checkpoint": run.head and run.head.text, **counts, **findings.to_json()})
     else:
-        say(*_summary(run, faults))
+        say(*findings.describe_rest(), *_summary(run, faults))
     if faults:
         raise typer.Exit(EXIT_EVIDENCE_FAILS)
 

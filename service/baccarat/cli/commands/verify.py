@@ -9,10 +9,10 @@ import typer
 from baccarat.cli.options import Json, KeptClientSeed, KeptCommitment, Keys, trusted_keys
 from baccarat.cli.output import EXIT_EVIDENCE_FAILS, EXIT_NOT_DONE, describe_round, say, say_json
 from baccarat.cli.read.evidence_files import open_evidence
-from baccarat.evidence.canonical import BadEvidence
+from baccarat.cli.render.findings import DEFAULT_MAX_FINDINGS, Findings, MaxFindings
+from baccarat.evidence.canonical import BadEvidence, Unreadable
 from baccarat.evidence.files.documents import read_document
 from baccarat.evidence.files.exports import verify_export
-from baccarat.evidence.findings import Finding
 from baccarat.evidence.records import ROUND
 from baccarat.evidence.rounds import Round
 from baccarat.evidence.verify import Status, Verdict, malformed, verify_document
@@ -23,12 +23,13 @@ def verify(
     key: Keys = None,
     commitment: KeptCommitment = None,
     client_seed: KeptClientSeed = None,
+    max_findings: MaxFindings = DEFAULT_MAX_FINDINGS,
     as_json: Json = False,
 ) -> None:
     """Check a receipt, an evidence file or an export offline, trusting only the keys that you give."""
     keys = trusted_keys(key)
     story: list[str] = []
-    findings: list[Finding] = []
+    findings = Findings(max_findings, as_json)
     try:
         with open_evidence(file) as content:
             if isinstance(content, str):
@@ -37,15 +38,17 @@ def verify(
                 if document.receipt.record["type"] == ROUND and not verdict.failed:
                     story = describe_round(Round.from_receipt(document.receipt))
             elif commitment is None and client_seed is None:
-                verdict = verify_export(content, keys, findings.append if as_json else lambda each: say(str(each)))
+                verdict = verify_export(content, keys, findings.add)
             else:
                 raise ValueError("--commitment and --client-seed are about one round, but this file is an export")
     except BadEvidence as bad:
         verdict = malformed(bad)
+    except Unreadable as error:
+        raise Unreadable(f"{file}: {error}") from None
     if as_json:
-        say_json({**verdict_json(verdict), "findings": [asdict(finding) for finding in findings]})
+        say_json({**verdict_json(verdict), **findings.to_json()})
     else:
-        say(*story, *describe_verdict(verdict))
+        say(*story, *findings.describe_rest(), *describe_verdict(verdict))
     exit_unless_verified(verdict)
 
 
