@@ -34,6 +34,8 @@ async def test_an_audit_goes_on_from_its_state_and_names_a_fault(site, tmp_path)
     failed = run(*audit, expect=1).stdout
     assert failed.startswith(f"round {last.round_id}: the signature does not match")
     assert failed.endswith("FAILED: 2 faults.\n")
+    first, rest, *_ = run(*audit, "--max-findings", 1, expect=1).stdout.splitlines()
+    assert (first, rest) == (failed.splitlines()[0], "1 more fault not listed; raise --max-findings.")
     assert state.read_bytes() == saved
     state.write_bytes(saved[:-90])
     assert "is damaged" in run(*audit, expect=2).stderr
