@@ -12,7 +12,7 @@ from contextlib import closing
 from http.client import HTTPConnection
 from pathlib import Path
 
-from baccarat.cli.checkpoint_storage import SERVICE_ACCOUNT
+from baccarat.outbound.configmap import SERVICE_ACCOUNT
 from tests.support.programs import free_port
 
 
