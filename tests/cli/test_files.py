@@ -35,6 +35,7 @@ FAULTS = [
     ("evidence", RECEIPT.replace('"', "\u201c", 1), "line 2.*a curly quote"),
     ("evidence", RECEIPT.replace("  ", "\u00a0 ", 1), "line 2.*a no-break space"),
     ("evidence", "".join(EXPORT[:2]).encode() + b"\n" * 20_000 + b"\xe9 \n", "line 20003 is not UTF-8"),
+    ("evidence", "".join(EXPORT).replace('"end"', "\u201cend"), "line 9: [^0-9]* column 2; .*a curly quote"),
     ("checkpoint", LOG.checkpoint.text.replace("— ", "—\u00a0"), "line 5 has a no-break space"),
     ("checkpoint", LOG.checkpoint.text.replace("—", "\u2013"), "line 5 has an en dash"),
     ("keys", f"{KEY}\n\n\u201c{KEY}\u201d\n", "line 3: .*a curly quote"),

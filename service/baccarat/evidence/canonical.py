@@ -36,7 +36,9 @@ def parse_json(text: str) -> Any:
     except json.JSONDecodeError as error:
         if error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated"):
             raise Unreadable("the JSON is empty or cut off before its end") from None
-        place = f"line {error.lineno}, column {error.colno}{blame_stray(text, error.lineno, error.colno)}"
+        # One line may be any line of its file, which only the caller can number.
+        line = f"line {error.lineno}, " if "\n" in text.rstrip() else ""
+        place = f"{line}column {error.colno}{blame_stray(text, error.lineno, error.colno)}"
         raise Unreadable(f"not JSON: {error.msg.removesuffix(' at')} at {place}") from None
     except RecursionError:
         raise _too_deep() from None
