@@ -41,8 +41,13 @@ def watch():
 
 
 @pytest.fixture
-def page(browser, watch):
-    with browser.new_context(reduced_motion="reduce") as context:
+def zone():
+    return "UTC"
+
+
+@pytest.fixture
+def page(browser, watch, zone):
+    with browser.new_context(reduced_motion="reduce", timezone_id=zone) as context:
         context.set_default_timeout(TIMEOUT_MS)
         watch.attach(context)
         yield context.new_page()

@@ -7,7 +7,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.screens import TableScreen
+from tests.browser.screens import ReplayScreen, TableScreen
 from tests.browser.services import keyed_service
 
 LOBBY = """<!doctype html>
@@ -119,3 +119,14 @@ def test_a_site_that_the_service_does_not_name_is_neither_heard_nor_told(page, l
     table.deal()
     table.expect_round(*casino.rounds(player_id))
     assert page.evaluate("heard") == []
+
+
+def test_a_round_opens_in_a_new_tab_from_the_frame(page, watch, casino, player_id, table):
+    watch.may_fail("GetProof")
+    table.bet("tie")
+    table.deal()
+    with page.context.expect_page() as opened:
+        table["history"].get_by_role("link").click(button="middle")
+    replay = ReplayScreen(opened.value)
+    replay.expect_verdict("Verified")
+    expect(replay["identity"]).to_contain_text(casino.rounds(player_id)[0]["roundId"])

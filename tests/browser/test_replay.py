@@ -1,12 +1,15 @@
 """The replay page."""
 
 import json
+import re
+from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
 
 import pytest
 from playwright.sync_api import expect
 
 from baccarat.evidence.verify import verify
-from tests.browser.screens import ReplayScreen, sent
+from tests.browser.screens import ReplayScreen, TableScreen, drop, sent
 from tests.browser.services import AUDIT_KEY, refusal
 from tests.support.site import vector
 
@@ -85,13 +88,119 @@ def test_a_doctored_receipt_fails_and_says_where(page, replay, played):
     replay.paste(json.dumps(receipt))
     replay.expect_verdict("Failed verification")
     expect(replay["ribbon"]).to_contain_text("failed")
-    expect(replay["checks"]).to_contain_text("[0].returned is recorded as 7777")
+    expect(replay["checks"]).to_contain_text("The record gives the amount returned for the bet on Player as 7,777,")
     assert [name for name, status in replay.checks().items() if status == "failed"] == ["signature", "payouts"]
     assert not any(calls), "nothing of the receipt leaves the browser"
 
     replay.paste(played["receipt"].replace('"winner":', '"winner":"tie","winner":'))
     assert replay.checks() == {"format": "failed"}
     expect(replay["felt"]).to_be_hidden()
+
+
+@pytest.mark.parametrize(
+    ("pattern", "forgery", "words"),
+    [
+        (r'"player_cards":\[[^]]*]', '"player_cards":["AS","AS"]', "The record gives Player's hand as AS AS, but"),
+        (r'"commission_bps":500', '"commission_bps":"5%"', "the rate of commission for Banker is malformed"),
+        (r'"stake":100', '"stake":"a lot"', "the stake for the first bet is malformed"),
+    ],
+    ids=["cards", "paytable", "stake"],
+)
+def test_failures_are_said_in_words(replay, played, pattern, forgery, words):
+    replay.paste(re.sub(pattern, forgery, played["receipt"], count=1))
+    expect(replay["checks"]).to_contain_text(words)
+
+
+def test_a_reply_that_belies_its_receipt_is_said_in_words(replay, played):
+    payouts = [paid | {"stake": "7"} if paid["spot"] == "SPOT_TIE" else paid for paid in played["payouts"]]
+    replay.paste(json.dumps({"round": played | {"payouts": payouts}}))
+    expect(replay["checks"]).to_contain_text('The reply gives the stake for the bet on Tie as "7"')
+
+
+def test_a_changed_losing_stake_does_not_leave_the_payouts_green(replay):
+    receipt = json.loads(json.dumps(VECTOR["receipt"]))
+    next(paid for paid in receipt["record"]["payouts"] if paid["result"] == "lose")["stake"] += 20
+    replay["keys"].fill(VECTOR["verifier_key"])
+    replay.paste(json.dumps(receipt))
+    assert (replay.checks()["signature"], replay.checks()["payouts"]) == ("failed", "not checked")
+    expect(replay["money-doubt"]).to_be_visible()
+
+
+@pytest.mark.parametrize("zone", ["Asia/Kathmandu"])
+def test_rounds_are_searched_by_time_in_the_readers_zone(replay, played, zone):
+    def search(start, end, player_id):
+        for field, minutes in (("from", start), ("to", end)):
+            replay[field].fill(f"{local + timedelta(minutes=minutes):%Y-%m-%dT%H:%M}")
+        replay["player-id"].fill(player_id)
+        replay.press("Search")
+
+    player_id = played["playerId"]
+    local = datetime.fromisoformat(played["playedAt"]).astimezone(ZoneInfo(zone))
+    expect(replay["zone"]).to_have_text(re.compile("Asia/Kath?mandu"))
+    replay["audit-key"].fill(AUDIT_KEY)
+    search(0, 0, player_id)
+    expect(replay["matches"]).to_contain_text(f"{local:%H:%M:%S} GMT+5:45")
+    for start, end in ((-60, -1), (30, 60)):
+        search(start, end, player_id)
+        expect(replay["search-status"]).to_have_text(f"0 rounds of {player_id} in that time")
+    search(1, 0, player_id)
+    expect(replay["search-status"]).to_have_text("From is later than To.")
+
+
+def test_a_search_by_time_alone_names_the_players(casino, replay):
+    player_id = casino.new_player()
+    casino.play(player_id)
+    replay["audit-key"].fill(AUDIT_KEY)
+    replay["from"].fill("2020-01-01T00:00")
+    replay.press("Search")
+    expect(replay["matches"].locator("li").first).to_contain_text(player_id)
+
+
+def test_enter_in_the_key_field_asks_again(page, watch, casino, played):
+    watch.may_fail("GetProof", "ListRounds")
+    replay = ReplayScreen.open(page, casino, round=played["roundId"])
+    expect(replay["problem"]).to_contain_text("needs an audit key")
+    replay["audit-key"].fill(AUDIT_KEY)
+    replay["audit-key"].press("Enter")
+    replay.expect_verdict("Verified")
+
+    replay["audit-key"].clear()
+    replay["player-id"].fill(played["playerId"])
+    replay.press("Search")
+    expect(replay["search-status"]).to_contain_text("needs an audit key")
+    replay["audit-key"].fill(AUDIT_KEY)
+    replay["audit-key"].press("Enter")
+    expect(replay["matches"]).to_contain_text("Round 1 ·")
+
+
+def test_a_match_is_clicked_again_after_a_failed_open(page, watch, replay, played):
+    watch.may_fail("GetProof")
+    replay["audit-key"].fill(AUDIT_KEY)
+    replay["player-id"].fill(played["playerId"])
+    replay.press("Search")
+    page.route("**/GetProof", drop, times=1)
+    match = page.get_by_role("link", name="Round 1 ·")
+    match.click()
+    expect(replay["problem"]).to_contain_text("The service is not answering")
+    match.click()
+    replay.expect_verdict("Verified")
+
+
+def test_a_players_own_round_opens_in_a_new_tab(page, watch, casino, played):
+    watch.may_fail("GetProof")
+    table = TableScreen.open(page, casino, played["playerId"])
+    link = table["history"].get_by_role("link").last.evaluate("link => link.href")
+    replay = ReplayScreen.open(page.context.new_page(), casino, round=played["roundId"])
+    replay.expect_verdict("Verified")
+    assert replay.checks()["inclusion"] == "held"
+
+    # With no table left to lend its token, the link's own receipt serves.
+    page.close()
+    replay = ReplayScreen(page.context.new_page())
+    replay.page.goto(link)
+    replay.expect_verdict("Verified")
+    expect(replay["verdict-trust"]).to_contain_text("the receipt in the link")
+    assert replay.checks()["inclusion"] == "not checked" and "token" not in link
 
 
 def test_what_the_player_kept_is_compared_with_that_round_only(casino, replay, played):

@@ -9,11 +9,14 @@ import { malformed, verify } from "../evidence/verify.js";
 import { drawCard } from "../view/card.js";
 import { byId, onPress, saveFile } from "../view/dom.js";
 import { hideReport, showReport } from "./report.js";
-import { startSearch } from "./search.js";
-import { explain, fetchEvidence } from "./service.js";
+import { Search } from "./search.js";
+import { explain, openRound } from "./service.js";
 import { chooseKeys, describeTrust } from "./trust.js";
 
-/** @typedef {import("../evidence/documents.js").Evidence} Evidence */
+/**
+ * @typedef {import("../evidence/documents.js").Evidence} Evidence
+ * @typedef {{evidence: Evidence, note?: string}} Opened The note says where it came from, if that is unusual.
+ */
 
 const fields = {
   text: byId("text", HTMLTextAreaElement),
@@ -23,11 +26,14 @@ const fields = {
   commitment: byId("kept-commitment", HTMLInputElement),
   clientSeed: byId("kept-client-seed", HTMLInputElement),
 };
-/** @type {Evidence | null} */
+const search = new Search(openLink);
+/** @type {Opened | null} */
 let current = null;
 let latestTicket = 0;
 /** The round that the typed commitment and client seed were last held against. */
 let keptRoundId = "";
+/** The form that last asked the service for something, and may have been refused for want of a key. */
+let lastAsked = "";
 
 onSubmit("paste", () => openOwn(async () => readDocument(fields.text.value)));
 onSubmit("lookup", () => {
@@ -35,13 +41,23 @@ onSubmit("lookup", () => {
   if (location.hash === fragment) openLink();
   else location.hash = fragment;
 });
+onSubmit("search", () => {
+  lastAsked = "search";
+  search.start();
+});
+onSubmit("key", () => {
+  const hasRoundId = Boolean(fields.roundId.value.trim());
+  byId(hasRoundId && lastAsked !== "search" ? "lookup" : "search", HTMLFormElement).requestSubmit();
+});
 onSubmit("trust", () => {
-  const evidence = current;
-  if (evidence) examine(async () => evidence);
+  const opened = current;
+  if (opened) examine(async () => opened);
 });
 onPress(byId("save"), () => {
-  if (current) saveFile(`evidence-${current.receipt.round?.round_id ?? "record"}.json`, writeDocument(current));
+  const evidence = current?.evidence;
+  if (evidence) saveFile(`evidence-${evidence.receipt.round?.round_id ?? "record"}.json`, writeDocument(evidence));
 });
+fields.roundId.addEventListener("input", () => (lastAsked = "lookup"));
 for (const field of [fields.commitment, fields.clientSeed]) field.addEventListener("input", () => (keptRoundId = ""));
 fields.file.addEventListener("change", () => {
   openFile(fields.file.files?.[0]);
@@ -62,7 +78,6 @@ addEventListener("drop", (event) => {
 });
 addEventListener("hashchange", openLink);
 byId("fan").append(...["KS", "QH", "JC"].map(drawCard));
-startSearch();
 openLink();
 
 /**
@@ -78,10 +93,12 @@ function onSubmit(formId, action) {
 
 function openLink() {
   takeToken();
-  const roundId = new URLSearchParams(location.hash.slice(1)).get("round")?.trim().toLowerCase();
+  const fragment = new URLSearchParams(location.hash.slice(1));
+  const roundId = fragment.get("round")?.trim().toLowerCase();
   if (!roundId) return;
   fields.roundId.value = roundId;
-  examine(() => fetchEvidence(roundId));
+  lastAsked = "lookup";
+  examine(() => openRound(roundId, fragment.get("receipt")));
 }
 
 /** @param {File | undefined} file */
@@ -97,10 +114,10 @@ function openFile(file) {
  */
 function openOwn(read) {
   history.replaceState(null, "", location.pathname + location.search);
-  examine(read);
+  examine(async () => ({ evidence: await read() }));
 }
 
-/** @param {() => Promise<Evidence>} read */
+/** @param {() => Promise<Opened>} read */
 async function examine(read) {
   const ticket = ++latestTicket;
   const isLatest = () => ticket === latestTicket;
@@ -109,11 +126,11 @@ async function examine(read) {
   byId("replay").setAttribute("aria-busy", "true");
   current = null;
   try {
-    const evidence = await read();
-    if (isLatest()) current = evidence;
+    const { evidence, note = "" } = await read();
+    if (isLatest()) current = { evidence, note };
     const trust = await chooseKeys(fields.keys.value);
     const checks = await verify(evidence, trust.keys, whatWasKept(evidence));
-    if (isLatest()) showReport(evidence.receipt, checks, describeTrust(trust));
+    if (isLatest()) showReport(evidence.receipt, checks, `${note} ${describeTrust(trust)}`.trim());
   } catch (error) {
     if (!isLatest()) return;
     // The last verdict must not stand beside evidence that it is not about.

@@ -41,7 +41,7 @@ export function showReport(receipt, checks, trustNote) {
   byId("verdict-title").textContent = HEADLINES[status];
   byId("verdict-text").textContent = summarise(receipt, checks);
   byId("verdict-trust").textContent = receipt ? trustNote : "";
-  byId("checks").replaceChildren(...drawChecks(checks));
+  byId("checks").replaceChildren(...drawChecks(checks, round?.payouts));
   byId("felt").hidden = byId("money").hidden = !round;
   byId("record").hidden = byId("save").hidden = !receipt;
   if (receipt) byId("facts").replaceChildren(...drawFacts(round ? roundFacts(round) : recordFacts(receipt.record)));
@@ -88,6 +88,7 @@ function showRound(round, checks, hasFailed) {
     round,
     checks.some(({ name, status }) => name === "cards" && status === "failed"),
   );
+  byId("money-doubt").hidden = !hasFailed;
   byId("ribbon").textContent = hasFailed ? "Replay · failed verification" : "Replay · not a live game";
   byId("identity").replaceChildren(
     element("span", {}, `Round ${figure(round.number)} · ${moment(round.played_at)} `),

@@ -1,21 +1,43 @@
 /** What the replay page asks of the service, under the best credential that it has. */
 
 import { ApiError, call, fetchConfig } from "../api/connect.js";
-import { Session } from "../api/session.js";
-import { readEvidence } from "../evidence/documents.js";
+import { Session, borrowToken } from "../api/session.js";
+import { readDocument, readEvidence } from "../evidence/documents.js";
 import { Unreadable } from "../evidence/faults.js";
 import { byId } from "../view/dom.js";
 import { sentence } from "../view/words.js";
 
-/** @typedef {import("../api/messages.js").Calls} Calls */
+/**
+ * @typedef {import("../api/messages.js").Calls} Calls
+ * @typedef {Omit<import("../api/messages.js").Search, "pageSize">} Filters
+ */
 
 const PAGE_SIZE = 20;
+const REASONS_TO_SHUT_OUT = ["CREDENTIAL_MISSING", "NOT_ALLOWED", "TOKEN_EXPIRED", "ROUND_NOT_FOUND"];
+
+/**
+ * The round that a link names. A new tab has no token, so it borrows one, or makes do with the link's receipt.
+ * @param {string} roundId
+ * @param {string | null} receipt
+ * @returns {Promise<{evidence: import("../evidence/documents.js").Evidence, note?: string}>}
+ */
+export async function openRound(roundId, receipt) {
+  try {
+    return { evidence: await fetchEvidence(roundId) };
+  } catch (error) {
+    if (!(error instanceof ApiError && REASONS_TO_SHUT_OUT.includes(error.reason)) || readAuditKey()) throw error;
+    if (await borrowToken(roundId)) return { evidence: await fetchEvidence(roundId) };
+    const evidence = receipt ? readDocument(receipt) : null;
+    if (evidence?.receipt.round?.round_id !== roundId) throw error;
+    return { evidence, note: "The service did not give this tab the round, so this is the receipt in the link." };
+  }
+}
 
 /**
  * A round's receipt with its proofs; or without them, if the log cannot give them just now.
  * @param {string} roundId
  */
-export async function fetchEvidence(roundId) {
+async function fetchEvidence(roundId) {
   let reply;
   try {
     reply = await ask("AuditService/GetProof", { roundId });
@@ -28,12 +50,9 @@ export async function fetchEvidence(roundId) {
   return evidence;
 }
 
-/**
- * @param {string} playerId
- * @param {string} pageToken
- */
-export function listRounds(playerId, pageToken) {
-  return ask("GameService/ListRounds", { playerId, pageToken, pageSize: PAGE_SIZE });
+/** @param {Filters} filters */
+export function listRounds(filters) {
+  return ask("GameService/ListRounds", { ...filters, pageSize: PAGE_SIZE });
 }
 
 /** @param {ApiError | Unreadable} error */
@@ -49,8 +68,12 @@ export function explain(error) {
       return "Your session has expired. Open the table again, or give an audit key.";
     case "ROUND_NOT_FOUND":
       return "No such round was found. Another player's round needs an audit key.";
+    case "SEARCH_TOO_BROAD":
+      return "That search would take too long. Give a player id, or a shorter time.";
     default:
-      return sentence(error.message);
+      if (error.isUnanswered) return "The service is not answering. Try again in a moment.";
+      // The service names a field as the API spells it.
+      return sentence(error.message.replace(/^[a-z]+(_[a-z]+)+/, (field) => `the ${field.replaceAll("_", " ")}`));
   }
 }
 
@@ -60,11 +83,16 @@ export function explain(error) {
  * @param {Calls[Name][0]} request
  */
 async function ask(name, request) {
-  // The key reaches every player, so it lives in its field and is never stored.
-  const auditKey = byId("audit-key", HTMLInputElement).value.trim();
-  if (/[^!-~]/.test(auditKey)) throw new Unreadable("that is not an audit key; copy it again");
+  const auditKey = readAuditKey();
   if (auditKey) return call(name, request, auditKey);
   const config = await fetchConfig();
   const session = config.open ? null : await Session.open(config);
   return session ? session.call(name, request) : call(name, request);
+}
+
+/** The key reaches every player, so it lives in its field and is never stored. */
+function readAuditKey() {
+  const auditKey = byId("audit-key", HTMLInputElement).value.trim();
+  if (/[^!-~]/.test(auditKey)) throw new Unreadable("that is not an audit key; copy it again");
+  return auditKey;
 }

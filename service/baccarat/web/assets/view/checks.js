@@ -2,6 +2,7 @@
 
 import { printable } from "../evidence/faults.js";
 import { element } from "./dom.js";
+import { forReaders } from "./findings.js";
 import { sentence } from "./words.js";
 
 /** @type {Record<string, string>} */
@@ -18,9 +19,12 @@ const TITLES = {
   slip: "Your slip",
 };
 
-/** @param {import("../evidence/verify.js").Check[]} checks */
-export function drawChecks(checks) {
-  return checks.map(({ name, status, detail }) =>
+/**
+ * @param {import("../evidence/verify.js").Check[]} checks
+ * @param {{spot: import("../game/rules.js").Spot}[]} bets Those of the record, in its order.
+ */
+export function drawChecks(checks, bets = []) {
+  return forReaders(checks, bets).map(({ name, status, detail }) =>
     element(
       "li",
       { class: "check", "data-check": name, "data-status": status },

@@ -9,6 +9,7 @@ const RANK_NAMES = { A: "ace", T: "10", J: "jack", Q: "queen", K: "king" };
 /** @type {Record<string, string>} */
 const SUIT_NAMES = { C: "clubs", D: "diamonds", H: "hearts", S: "spades" };
 const TIME = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium", timeStyle: "long", timeZone: "UTC" });
+const LOCAL_TIME = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium", timeStyle: "long" });
 
 /** @param {bigint | number | string} amount A whole number. */
 export function figure(amount) {
@@ -43,6 +44,14 @@ export function count(number, noun) {
  */
 export function moment(timestamp) {
   return TIME.format(new Date(timestamp));
+}
+
+/**
+ * In the reader's own zone, which it names.
+ * @param {string} timestamp
+ */
+export function localMoment(timestamp) {
+  return LOCAL_TIME.format(new Date(timestamp));
 }
 
 /** @param {string} fragment */

@@ -1,0 +1,83 @@
+/** The verifier's findings, put for a reader who has never seen a record's fields. */
+
+import { SPOT_NAMES, figure } from "./words.js";
+
+/**
+ * @typedef {import("../evidence/verify.js").Check} Check
+ * @typedef {import("../game/rules.js").Spot} Spot
+ */
+
+// The three sentences in which the verifier names a field by its path.
+const REPLAYED = /(^|; )([\w.[\]]+) is recorded as ([^;]+), but replays as ([^;]+)/g;
+const SHOWN = /(^|; )([\w.[\]]+) shows /g;
+const MISSHAPEN = /^the record's field ([\w.[\]]+) is (malformed|missing)$/;
+const ORDINALS = ["first", "second", "third"];
+const FIELD_NAMES = new Map([
+  ["player_cards", "Player's hand"],
+  ["banker_cards", "Banker's hand"],
+  ["player_hand", "Player's hand"],
+  ["banker_hand", "Banker's hand"],
+  ["played_at", "the time of play"],
+  ["number", "the round's number"],
+  ["net", "the net amount"],
+  ["returned", "the amount returned"],
+  ["pays", "the price"],
+  ["commission_bps", "the rate of commission"],
+  ["min_stake", "the least stake"],
+  ["max_stake", "the greatest stake"],
+  ["decks", "the number of decks"],
+  ...Object.entries(SPOT_NAMES),
+]);
+// These only group other fields.
+const GROUPS = ["round", "fairness", "rules", "paytable"];
+
+/**
+ * @param {Check[]} checks
+ * @param {{spot: Spot}[]} bets The record's payouts, which the findings name by their places.
+ * @returns {Check[]}
+ */
+export function forReaders(checks, bets) {
+  const isForged = checks.some(({ name, status }) => name === "signature" && status === "failed");
+  return checks.map((check) => {
+    // A losing stake returns nothing whatever its size, so only the signature vouches for it.
+    if (isForged && check.name === "payouts" && check.status === "held") {
+      const detail = "the sums add up, but without a good signature the stakes and prices may have been changed";
+      return { ...check, status: "not checked", detail };
+    }
+    return check.status === "failed" ? { ...check, detail: reword(check.detail, bets) } : check;
+  });
+}
+
+/**
+ * @param {string} detail
+ * @param {{spot: Spot}[]} bets
+ */
+function reword(detail, bets) {
+  /** @type {(path: string) => string} */
+  const name = (path) => nameField(path, bets);
+  /** @type {(value: string) => string} */
+  const spell = (value) => (/^\d{1,20}$/.test(value) ? figure(value) : value);
+  return detail
+    .replace(REPLAYED, (_, start, path, recorded, replayed) => {
+      return `${start}the record gives ${name(path)} as ${spell(recorded)}, but it should be ${spell(replayed)}`;
+    })
+    .replace(SHOWN, (_, start, path) => `${start}the reply gives ${name(path)} as `)
+    .replace(MISSHAPEN, (_, path, fault) => `in this record, ${name(path)} is ${fault}`);
+}
+
+/**
+ * "payouts[0].returned" is "the amount returned for the bet on Banker", or the like.
+ * @param {string} path
+ * @param {{spot: Spot}[]} bets
+ */
+function nameField(path, bets) {
+  const steps = path.split(".").filter((step, place, all) => place === all.length - 1 || !GROUPS.includes(step));
+  const names = steps.map((step) => {
+    const [field, index] = step.split(/[[\]]/);
+    if (index === undefined) return FIELD_NAMES.get(field) ?? `the ${field.replaceAll("_", " ")}`;
+    const bet = field === "payouts" && bets[Number(index)];
+    if (bet) return `the bet on ${SPOT_NAMES[bet.spot]}`;
+    return `the ${ORDINALS[Number(index)] ?? "next"} ${field === "payouts" ? "bet" : field.replace(/s$/, "")}`;
+  });
+  return names.reverse().join(" for ");
+}
