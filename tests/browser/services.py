@@ -33,7 +33,7 @@ chips = [20, 40, 100, 200, 500, 1_000, 2_500, 10_000, 125_000, 1_000_000, 50_000
 
 class Service:
     def __init__(self, server):
-        self.http, self.verifier_key = server.http, server.verifier_key
+        self.http, self.address, self.verifier_key = server.http, server.address, server.verifier_key
         self._opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         self.key = None
 
