@@ -175,7 +175,7 @@ def test_a_refusal_after_a_silence_is_made_final(page, casino, player_id, table,
 
 
 def test_a_refusal_after_a_silence_may_hide_a_round(page, casino, player_id, table):
-    page.route(PLAY_ROUND, lambda route: route.fulfill(**refusal("not_found", "TABLE_NOT_FOUND")))
+    page.route(PLAY_ROUND, lambda route: route.continue_(post_data=route.request.post_data_json | {"tableId": "gone"}))
     page.route(PLAY_ROUND, lose_reply, times=1)
     table.deal()
     table.expect_round(*casino.rounds(player_id))

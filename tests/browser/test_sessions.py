@@ -3,7 +3,6 @@
 from playwright.sync_api import expect
 
 from tests.browser.screens import ReplayScreen, TableScreen, give_token, lose_reply
-from tests.browser.services import refusal
 from tests.support.waiting import wait_until
 
 
@@ -89,7 +88,8 @@ def test_a_guest_outlasts_their_token_and_starts_anew_when_broke(page, watch, de
     watch.may_fail("PlayRound")
     table = TableScreen.open(page, demo)
     guest = table["player"].text_content()
-    page.route("**/PlayRound", lambda route: route.fulfill(**refusal("unauthenticated", "TOKEN_EXPIRED")), times=1)
+    expired = {"authorization": f"Bearer {expired_token(demo, guest)}"}
+    page.route("**/PlayRound", lambda route: route.continue_(headers=route.request.headers | expired), times=1)
     table.bet("player")
     with page.expect_request("**/demo/guest"):
         table.deal()
