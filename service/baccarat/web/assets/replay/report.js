@@ -62,13 +62,22 @@ export function hideReport() {
 function summarise(receipt, checks) {
   const status = statusOf(checks);
   const tally = (/** @type {string} */ wanted) => checks.filter((check) => check.status === wanted).length;
-  if (status === "failed") return `${count(tally("failed"), "check")} failed. Do not rely on what this record says.`;
+  if (isInDoubt(checks)) return `${count(tally("failed"), "check")} failed. Do not rely on what this record says.`;
+  if (status === "failed") return "The record differs from what you kept. Compare the two under Fairness, below.";
   const skipped = tally("not checked") ? `; ${tally("not checked")} could not be made` : "";
   const outcome =
     status === "held"
       ? `${count(tally("held"), "check")} held in this browser${skipped}.`
       : "The signature could not be checked, so anyone could have written this.";
   return receipt && !receipt.round ? `${describeType(receipt.record.type)} ${outcome}` : outcome;
+}
+
+/**
+ * What was kept may be mistyped, so a difference from it alone casts no doubt on the record.
+ * @param {import("../evidence/verify.js").Check[]} checks
+ */
+function isInDoubt(checks) {
+  return checks.some(({ name, status }) => status === "failed" && name !== "fairness");
 }
 
 /** @param {string} type */
@@ -88,7 +97,7 @@ function showRound(round, checks, hasFailed) {
     round,
     checks.some(({ name, status }) => name === "cards" && status === "failed"),
   );
-  byId("money-doubt").hidden = !hasFailed;
+  byId("money-doubt").hidden = !isInDoubt(checks);
   byId("ribbon").textContent = hasFailed ? "Replay · failed verification" : "Replay · not a live game";
   byId("identity").replaceChildren(
     element("span", {}, `Round ${figure(round.number)} · ${moment(round.played_at)} `),
