@@ -13,6 +13,12 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.fixture(autouse=True)
+def own_app_folder(tmp_path, monkeypatch):
+    """`baccarat play` counts unplayed slips in the user's folder, which no test may read or leave a file in."""
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+
+
 @pytest.fixture(scope="session")
 def postgres():
     with Postgres() as server:

@@ -25,6 +25,7 @@ ALLOWED = {
     "PlayRound": "play token admin",
     "PlayRounds": "play token admin",
     "CancelRequest": "play token admin",
+    "GetCommitment": "play token audit admin",
     "GetRound": "play token audit admin",
     "ListRounds": "play token audit admin",
     "ReplayRound": "play token audit admin",

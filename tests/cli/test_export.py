@@ -173,7 +173,7 @@ def test_later_record_types_go_into_json_lines_and_not_into_csv(export, home, lo
 
 
 def test_a_round_that_fits_no_row_is_not_passed_over(export, home, played, tmp_path):
-    receipt = played[0].receipt.replace("baccarat.round.v1", "baccarat.round.v9")
+    receipt = played[0].receipt.replace('"pinned":', '"nailed":')
     with feeding(home, (1, [audit_pb2.LogRecord(index=0, receipt=receipt)])) as server:
         told = export(tmp_path / "log.csv", server=server, expect=1).stderr
     assert f'round "{played[0].round_id}" cannot be put in a row' in told

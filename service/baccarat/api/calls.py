@@ -34,6 +34,7 @@ _HANDLERS: dict[str, tuple[Handler, frozenset[Role] | None]] = {
     "PlayRound": (game.play_round, _PLAY),
     "PlayRounds": (game.play_rounds, _PLAY),
     "CancelRequest": (game.cancel_request, _PLAY),
+    "GetCommitment": (game.get_commitment, _PLAY | _AUDIT),
     "GetRound": (game.get_round, _PLAY | _AUDIT),
     "ListRounds": (game.list_rounds, _PLAY | _AUDIT),
     "ReplayRound": (audit.replay_round, _PLAY | _AUDIT),

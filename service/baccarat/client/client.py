@@ -1,24 +1,31 @@
 """Playing without taking the service on trust: safe retries, pinned commitments and verified receipts."""
 
+import logging
 import secrets
 import uuid
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 
+from baccarat.base.refusals import Refusal
 from baccarat.base.text import quote
 from baccarat.client.connection import CallError, Connection
-from baccarat.evidence.canonical import BadEvidence, Unreadable
-from baccarat.evidence.findings import examine
+from baccarat.client.ledger import Ledger, Tally, Unplayed
+from baccarat.client.receipts import Receipts
+from baccarat.client.terms import broken_terms, false_fields, rules_of, shown_terms
+from baccarat.evidence.canonical import BadEvidence
 from baccarat.evidence.keys import TrustedKeys, VerifierKey
 from baccarat.evidence.log.chains import announced_by
 from baccarat.evidence.receipts import Receipt
-from baccarat.evidence.records import CANCELLATION, ROUND
-from baccarat.evidence.rounds import Round, id_of_rules
+from baccarat.evidence.records import CANCELLATION, ROUND, Record
+from baccarat.evidence.rounds import Round
 from baccarat.game.slip import SPOTS, Bet, Slip, Spot
-from baccarat.v1 import audit_pb2, game_pb2, round_pb2, table_pb2
+from baccarat.v1 import game_pb2, round_pb2, table_pb2
 
 MAX_STALE_COMMITMENTS = 8
 MAX_COMMITMENTS_KEPT = 100_000
+
+logger = logging.getLogger(__name__)
 
 _SPOT_NUMBERS = {spot: round_pb2.Spot.Value(f"SPOT_{spot.name}") for spot in SPOTS}
 
@@ -27,7 +34,9 @@ _SPOT_NUMBERS = {spot: round_pb2.Spot.Value(f"SPOT_{spot.name}") for spot in SPO
 class Checked:
     """A round whose signature and replay hold, and which played the slip's stakes.
 
-    `fair` says that it was also dealt from the commitment and a client seed that this call drew after it.
+    `fair` says that it was also dealt from the commitment and a client seed that this call drew after it, and that
+    a signed record ends each commitment that was called stale on the way. It speaks for this round alone: `tally`
+    counts the player's slips that did not play, and has a `warning` when they are too many.
     `redrawn_after_silence` says that a commitment went stale while a slip for it was unanswered. A restart of the
     database does that, but so would an operator who did not like the cards.
     """
@@ -37,21 +46,36 @@ class Checked:
     fair: bool
     response: game_pb2.PlayRoundResponse
     redrawn_after_silence: bool = False
+    tally: Tally = field(default_factory=Tally)
+
+
+@dataclass(frozen=True, slots=True)
+class _Open:
+    """The commitment to a player's round `number`."""
+
+    number: int
+    commitment: str
 
 
 class Client:
     """Trusts only `keys`. Without any, it takes the service's word for them, as `ListKeys` gives them.
 
     Methods raise `CallError` when a call fails, `Refusal` for a malformed slip, and `BadEvidence` when the
-    service's answer does not hold.
+    service's answer does not hold. A true record of a later release's type is `Unreadable`.
     """
 
-    def __init__(self, connection: Connection, keys: Iterable[VerifierKey | str] | TrustedKeys = ()) -> None:
+    def __init__(
+        self,
+        connection: Connection,
+        keys: Iterable[VerifierKey | str] | TrustedKeys = (),
+        *,
+        ledger: Ledger | None = None,
+    ) -> None:
         self.connection = connection
-        self._keys = keys if isinstance(keys, TrustedKeys) else TrustedKeys(keys)
-        self._asks_for_keys = not self._keys
+        self._receipts = Receipts(connection, keys)
+        self._ledger = ledger or Ledger()
         self._tables: dict[str, table_pb2.Table] = {}
-        self._commitments: dict[str, str] = {}
+        self._commitments: dict[str, _Open] = {}
 
     def tables(self) -> dict[str, table_pb2.Table]:
         """The tables now. Later slips are played under these rules, or refused as RULES_STALE."""
@@ -61,10 +85,11 @@ class Client:
 
     def seat(self, player_id: str) -> game_pb2.SeatPlayerResponse:
         """The player's open commitment, checked against the record that signs it, and their balance."""
-        seat = self.connection.call(self.connection.game.SeatPlayer, game_pb2.SeatPlayerRequest(player_id=player_id))
-        if announced_by(self._verified(seat.receipt).record) != (player_id, seat.next_number, seat.commitment):
-            raise BadEvidence("the service gave a commitment that its receipt does not announce")
-        return seat
+        return self._seat(player_id)[0]
+
+    def tally(self, player_id: str) -> Tally:
+        """The player's latest slips that showed the house a client seed, and did not play."""
+        return self._ledger.tally(player_id)
 
     def play(
         self,
@@ -87,59 +112,113 @@ class Client:
             bets=[Bet(*each) for each in bets.items()] if isinstance(bets, Mapping) else list(bets),
             client_seed=client_seed or "",
         )
+        was_warned = self.tally(player_id).warning
         try:
-            try:
-                return self._play(slip, draws_seed=client_seed is None)
-            except CallError as error:
-                # An earlier call with this request id drew another seed. The rest of the slip is the same.
-                drawn = ("commitment", "client_seed") if client_seed is None else ("commitment",)
-                if request_id is None or error.reason != "REQUEST_ID_REUSED" or error.field not in drawn:
-                    raise
-            asked = game_pb2.GetRoundRequest(player_id=player_id, request_id=request_id)
-            found = self.connection.call(self.connection.game.GetRound, asked).round
-            return self._check(game_pb2.PlayRoundResponse(round=found, repeated=True), slip, pinned=False)
+            played = self._play_or_fetch(slip, draws_seed=client_seed is None, may_repeat=request_id is not None)
         except CallError as error:
             error.request_id = slip.request_id
             raise
+        finally:
+            if (tally := self.tally(player_id)).warning and not was_warned:
+                logger.warning("player %s: %s %s", quote(player_id), tally, tally.warning)
+        return replace(played, tally=tally)
 
     def cancel(self, player_id: str, request_id: str) -> Round | None:
         """The request id's round if it has played, or else None, and then it never will."""
         message = self._cancel(player_id, request_id)
-        return None if message is None else Round.from_receipt(Receipt.parse(message.receipt))
+        return None if message is None else self._read_round(message)
+
+    def _play_or_fetch(self, slip: Slip, *, draws_seed: bool, may_repeat: bool) -> Checked:
+        try:
+            return self._play(slip, draws_seed)
+        except CallError as error:
+            # An earlier call with this request id drew another seed. The rest of the slip is the same.
+            drawn = ("commitment", "client_seed") if draws_seed else ("commitment",)
+            if not may_repeat or error.reason != "REQUEST_ID_REUSED" or error.field not in drawn:
+                raise
+        asked = game_pb2.GetRoundRequest(player_id=slip.player_id, request_id=slip.request_id)
+        found = self.connection.call(self.connection.game.GetRound, asked).round
+        return self._check(game_pb2.PlayRoundResponse(round=found, repeated=True), slip, None, pinned=False)
 
     def _play(self, slip: Slip, draws_seed: bool) -> Checked:
-        kept = self._commitments.pop(slip.player_id, None) if draws_seed else None
-        stale, after_silence = 0, False
+        player_id, terms = slip.player_id, None
+        kept = self._commitments.pop(player_id, None)
+        # Once a slip has gone unplayed, each is sent with a commitment just fetched, so that further restarts
+        # and the player's rounds elsewhere add nothing to the count.
+        held = kept if draws_seed and not self.tally(player_id).unplayed else None
+        with _nothing_in_doubt():
+            # With no such table, the slip can only be refused or be a retry, and need not seat anyone.
+            if table := self._tables.get(slip.table_id) or self.tables().get(slip.table_id):
+                terms, slip = shown_terms(table), replace(slip, rules_id=table.rules_id or None)
+                if held is None:
+                    seat = self.seat(player_id)
+                    held = _Open(seat.next_number, seat.commitment)
+            else:
+                held = None
+        stale, after_silence, is_proved = 0, False, True
         while True:
-            slip = self._pin(slip, kept)
+            slip = replace(slip, commitment=held.commitment if held else None)
             # Only now, with the commitment in hand.
             slip = replace(slip, client_seed=secrets.token_hex(16)) if draws_seed else slip
             try:
-                played = self._check(self.connection.call(self.connection.game.PlayRound, slip_request(slip)), slip)
+                response = self.connection.call(self.connection.game.PlayRound, slip_request(slip))
             except CallError as error:
-                # The service has seen this seed now, so only a new one may go with its next commitment.
-                if error.reason == "COMMITMENT_STALE" and draws_seed and stale < MAX_STALE_COMMITMENTS:
-                    kept, stale, after_silence = None, stale + 1, after_silence or error.outcome_unknown
-                    continue
+                self._count_unplayed(slip, terms, error)
+                if error.reason == "COMMITMENT_STALE" and held:
+                    with _nothing_in_doubt():
+                        held, has_ended = self._follow_stale(player_id, held)
+                    # The service has seen this seed now, so only a new one may go with its next commitment.
+                    if draws_seed and stale < MAX_STALE_COMMITMENTS:
+                        stale, after_silence = stale + 1, after_silence or error.outcome_unknown
+                        is_proved = is_proved and has_ended
+                        continue
                 late = self._settle(slip, error) if error.outcome_unknown and not error.is_retryable else None
                 if late is None:
                     raise
-                played = late
-            return replace(played, fair=played.fair and draws_seed, redrawn_after_silence=after_silence)
+                response = game_pb2.PlayRoundResponse(round=late, repeated=True)
+            played = self._check(response, slip, terms)
+            self._ledger.add(player_id, None)
+            return replace(played, fair=played.fair and draws_seed and is_proved, redrawn_after_silence=after_silence)
 
-    def _pin(self, slip: Slip, commitment: str | None) -> Slip:
+    def _count_unplayed(self, slip: Slip, terms: Record | None, error: CallError) -> None:
+        if terms is None or slip.commitment is None:
+            return
         try:
-            table = self._tables.get(slip.table_id) or self.tables().get(slip.table_id)
-            # With no such table, the slip can only be refused or be a retry, and need not seat anyone.
-            if table is None:
-                return slip
-            return replace(slip, commitment=commitment or self.seat(slip.player_id).commitment, rules_id=table.rules_id)
-        except CallError as error:
-            # No slip that could still play has been sent.
-            error.outcome_unknown = False
-            raise
+            if rules := rules_of(terms):
+                rules.check_stakes(slip.bets)
+        except Refusal:
+            # Under the terms that were shown, it could not have played whatever its cards.
+            return
+        reason = error.reason or error.code.name
+        unplayed = Unplayed(slip.request_id, slip.commitment, slip.client_seed, dict(slip.stakes), terms, reason)
+        self._ledger.add(slip.player_id, unplayed)
 
-    def _settle(self, slip: Slip, refusal: CallError) -> Checked | None:
+    def _follow_stale(self, player_id: str, stale: _Open) -> tuple[_Open, bool]:
+        """The player's open commitment, and whether a signed record ends the one that was called stale."""
+        seat, newest = self._seat(player_id)
+        if seat.commitment == stale.commitment:
+            self._ledger.mark_unproved(player_id, stale.commitment)
+            raise BadEvidence(
+                "the service refused the slip's commitment as stale, but still gives it as the open one; "
+                "it may be refusing bets that would win"
+            )
+        ending = self._receipts.find_ending(player_id, stale.number, stale.commitment, newest)
+        if ending is None:
+            self._ledger.mark_unproved(player_id, stale.commitment)
+        elif ending.record["type"] == ROUND:
+            self._ledger.learn_from(Round.from_receipt(ending))
+        return _Open(seat.next_number, seat.commitment), ending is not None
+
+    def _seat(self, player_id: str) -> tuple[game_pb2.SeatPlayerResponse, Receipt]:
+        seat = self.connection.call(self.connection.game.SeatPlayer, game_pb2.SeatPlayerRequest(player_id=player_id))
+        receipt = self._receipts.verified(seat.receipt)
+        if announced_by(receipt.record) != (player_id, seat.next_number, seat.commitment):
+            raise BadEvidence("the service gave a commitment that its receipt does not announce")
+        if receipt.record["type"] == ROUND:
+            self._ledger.learn_from(Round.from_receipt(receipt))
+        return seat, receipt
+
+    def _settle(self, slip: Slip, refusal: CallError) -> round_pb2.Round | None:
         """A refusal speaks for one attempt. This makes sure of the one that went unanswered."""
         if refusal.reason == "REQUEST_ID_REUSED":
             refusal.outcome_unknown = False
@@ -149,44 +228,51 @@ class Client:
         except CallError:
             return None
         refusal.outcome_unknown = False
-        return None if message is None else self._check(game_pb2.PlayRoundResponse(round=message, repeated=True), slip)
+        return message
 
     def _cancel(self, player_id: str, request_id: str) -> round_pb2.Round | None:
         request = game_pb2.CancelRequestRequest(player_id=player_id, request_id=request_id)
         response = self.connection.call(self.connection.game.CancelRequest, request)
-        record = self._verified(response.receipt if response.cancelled else response.round.receipt).record
+        record = self._receipts.verified(response.receipt if response.cancelled else response.round.receipt).record
         answered = (record["type"], record.get("player_id"), record.get("request_id"))
         if answered != (CANCELLATION if response.cancelled else ROUND, player_id, request_id):
             raise BadEvidence(f"the service's receipt does not settle request id {quote(request_id)}")
         return None if response.cancelled else response.round
 
-    def _check(self, response: game_pb2.PlayRoundResponse, slip: Slip, *, pinned: bool = True) -> Checked:
-        played = Round.from_receipt(self._verified(response.round.receipt))
+    def _read_round(self, message: round_pb2.Round) -> Round:
+        played = Round.from_receipt(self._receipts.verified(message.receipt))
+        if faults := false_fields(message, played.receipt):
+            raise BadEvidence(f"the reply differs from the receipt of round {played.round_id}: {'; '.join(faults)}")
+        self._ledger.learn_from(played)
+        return played
+
+    def _check(
+        self, response: game_pb2.PlayRoundResponse, slip: Slip, terms: Record | None, *, pinned: bool = True
+    ) -> Checked:
+        played = self._read_round(response.round)
         difference = played.difference_from(slip)
         if (played.player_id, played.request_id) != (slip.player_id, slip.request_id):
             raise BadEvidence(f"round {played.round_id} is that of another slip")
         if difference and (pinned or difference[0] not in ("client_seed", "commitment")):
             raise BadEvidence(f"round {played.round_id} was played with another {difference[1]} than the slip's")
-        if pinned and slip.rules_id not in (None, id_of_rules(played.receipt.record["rules"])):
-            raise BadEvidence(f"round {played.round_id} was played under other rules than those shown")
+        if terms and (broken := "; ".join(broken_terms(terms, played.receipt.record["rules"]))):
+            raise BadEvidence(f"round {played.round_id} was played under other rules than those shown: {broken}")
         if len(self._commitments) >= MAX_COMMITMENTS_KEPT:
             self._commitments.clear()
-        self._commitments[slip.player_id] = played.fairness.next_commitment
+        # Later rounds may have followed a repeated one.
+        if not response.repeated:
+            self._commitments[slip.player_id] = _Open(played.number + 1, played.fairness.next_commitment)
         return Checked(played, response.repeated, pinned and bool(slip.commitment and slip.client_seed), response)
 
-    def _verified(self, text: str) -> Receipt:
-        try:
-            receipt = Receipt.parse(text)
-        except Unreadable as garbled:
-            raise BadEvidence(f"the service's receipt is garbled: {garbled}") from None
-        if self._asks_for_keys and not self._keys.find(receipt.record["origin"], receipt.key_id):
-            listed = self.connection.call(self.connection.audit.ListKeys, audit_pb2.ListKeysRequest())
-            self._keys = TrustedKeys(key.verifier_key for key in listed.keys)
-        if not self._keys:
-            raise BadEvidence("the service lists no keys")
-        if findings := examine(receipt, self._keys):
-            raise BadEvidence("; ".join(map(str, findings)))
-        return receipt
+
+@contextmanager
+def _nothing_in_doubt() -> Iterator[None]:
+    """For calls that are made while no slip that could still play has been sent."""
+    try:
+        yield
+    except CallError as error:
+        error.outcome_unknown = False
+        raise
 
 
 def slip_request(slip: Slip) -> game_pb2.PlayRoundRequest:

@@ -1,11 +1,13 @@
 """A channel to the service, and its errors as Python exceptions."""
 
+import ipaddress
 import os
 import random
 import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Self, TypeVar
+from urllib.parse import urlsplit
 
 import grpc
 from google.rpc import error_details_pb2
@@ -20,6 +22,8 @@ ATTEMPT_TIMEOUT_SECONDS = 10.0
 SEARCH_PATIENCE_SECONDS = 35.0
 FIRST_BACKOFF_SECONDS = 0.05
 MAX_BACKOFF_SECONDS = 1.0
+# A call that hears nothing for this long pings the replica, and leaves it if half as long again brings no answer.
+KEEPALIVE_SECONDS = 10.0
 MAX_RESPONSE_BYTES = 16 * 1024 * 1024
 
 # After these the call may or may not have been carried out. A closing server cancels its calls.
@@ -77,6 +81,7 @@ class Connection:
         tls_cert: File | None = None,
         tls_key: File | None = None,
         timeout: float = DEFAULT_TIMEOUT_SECONDS,
+        keepalive: float = KEEPALIVE_SECONDS,
     ) -> None:
         if bool(tls_cert) != bool(tls_key):
             raise ValueError("a client certificate and its key go together; give both")
@@ -85,11 +90,20 @@ class Connection:
             raise ValueError("the API key holds characters that no key has; copy it again")
         self.server = server
         self.timeout = timeout
+        self.keepalive = keepalive
         self.metadata = (("authorization", f"Bearer {api_key}"),) if api_key else ()
+        keepalive_ms = round(keepalive * 1000)
         options = [
             ("grpc.max_receive_message_length", MAX_RESPONSE_BYTES),
             ("grpc.initial_reconnect_backoff_ms", 100),
             ("grpc.max_reconnect_backoff_ms", 1000),
+            # No pings go out between calls. A 1.0 service hangs up on those of a quiet feed, which then resumes.
+            ("grpc.keepalive_time_ms", keepalive_ms),
+            ("grpc.keepalive_timeout_ms", keepalive_ms // 2),
+            ("grpc.http2.ping_timeout_ms", keepalive_ms // 2),
+            ("grpc.http2.max_pings_without_data", 0),
+            # A proxy's loopback is not ours.
+            ("grpc.enable_http_proxy", int(not _is_loopback(server))),
         ]
         if tls or tls_ca or tls_cert:
             pems = (Path(file).read_bytes() if file else None for file in (tls_ca, tls_key, tls_cert))
@@ -129,3 +143,17 @@ class Connection:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+
+def _is_loopback(server: str) -> bool:
+    """Whether a gRPC target, such as "[::1]:50051" or "dns:///localhost:50051", is this machine."""
+    address = server.rpartition("/")[2].removeprefix("dns:").removeprefix("ipv4:").removeprefix("ipv6:")
+    try:
+        host = (urlsplit(f"//{address.partition(',')[0]}").hostname or "").rstrip(".")
+        if host == "localhost" or host.endswith(".localhost"):
+            return True
+        number = ipaddress.ip_address(host)
+    except ValueError:
+        return False
+    number = getattr(number, "ipv4_mapped", None) or number
+    return number.is_loopback or number.is_unspecified

@@ -7,7 +7,7 @@ import orjson
 from baccarat.base.text import printable, quote
 from baccarat.evidence.canonical import BadEvidence, Unreadable, canonical, from_base64, parse_json, to_base64
 from baccarat.evidence.keys import SIGNATURE_BYTES, SigningKey, TrustedKeys
-from baccarat.evidence.records import Record, check_record
+from baccarat.evidence.records import SHAPES, Record, check_record
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +38,16 @@ class Receipt:
         record = check_record(value["record"])
         if not isinstance(value["key_id"], str) or not isinstance(value["signature"], str):
             raise BadEvidence("the receipt's key_id and signature must be text")
-        return cls(record, canonical(record), printable(value["key_id"]), printable(value["signature"]))
+        try:
+            body = canonical(record)
+        except orjson.JSONEncodeError as error:
+            raise BadEvidence(f"the record holds what no record can: {error}") from None
+        return cls(record, body, printable(value["key_id"]), printable(value["signature"]))
+
+    @property
+    def is_later(self) -> bool:
+        """Its type is unknown to this release, which can check only its signature and its place in the log."""
+        return self.record["type"] not in SHAPES
 
     def check_signature(self, keys: TrustedKeys) -> None:
         signature = from_base64(self.signature, SIGNATURE_BYTES, "the signature")

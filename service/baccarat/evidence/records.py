@@ -35,12 +35,24 @@ SHAPES: dict[str, type] = {
 }
 
 
+class LaterType(Unreadable):
+    """A record of a type that this release does not know, and so can neither pass nor fail."""
+
+    def __init__(self, record_type: str) -> None:
+        super().__init__(f"cannot check a record of type {quote(record_type)} with this release; upgrade baccarat")
+
+
 def check_record(record: object) -> Record:
-    """The record, if it has exactly the fields of its type. Raises `BadEvidence` otherwise."""
+    """The record, if it has exactly the fields of its type. Raises `BadEvidence` otherwise.
+
+    Of a type that this release does not know, only the origin is checked, which is all that a signature needs.
+    """
     if not isinstance(record, dict) or not isinstance(record.get("type"), str):
         raise Unreadable("the record is not an object with a type")
     if record["type"] not in SHAPES:
-        raise BadEvidence(f"this release knows no record of type {quote(record['type'])}")
+        if not isinstance(record.get("origin"), str):
+            raise BadEvidence(f"the record of type {quote(record['type'])} has no origin")
+        return record
     try:
         _adapter(record["type"]).validate_python(record)
     except ValidationError as invalid:
@@ -51,6 +63,8 @@ def check_record(record: object) -> Record:
 
 
 def id_of(record: Record) -> str:
+    if record["type"] not in SHAPES:
+        return printable(str(record.get("record_id") or record.get("round_id") or "without an id"))[:100]
     record_id: str = record["round_id" if record["type"] == ROUND else "record_id"]
     return record_id
 

@@ -10,7 +10,7 @@ import orjson
 from baccarat.evidence.canonical import BadEvidence, canonical
 from baccarat.evidence.formats import round_v1
 from baccarat.evidence.receipts import Receipt
-from baccarat.evidence.records import ROUND, Record, kind_of
+from baccarat.evidence.records import ROUND, LaterType, Record, kind_of
 from baccarat.game.outcome import Outcome, Winner
 from baccarat.game.rules import GAMES, Payout, Rules
 from baccarat.game.slip import Slip
@@ -42,6 +42,8 @@ class Round:
     def from_receipt(cls, receipt: Receipt) -> "Round":
         """Read a receipt whose record has passed `check_record`."""
         record = receipt.record
+        if receipt.is_later:
+            raise LaterType(record["type"])
         if record["type"] != ROUND:
             raise BadEvidence(f"the receipt is for a {kind_of(record['type'])} record, not a round")
         rules = rules_from_json(record["rules"])

@@ -1,11 +1,11 @@
 """Checking a receipt or an evidence file offline, and saying separately what held."""
 
+import json
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from baccarat.base.text import quote
 from baccarat.evidence.canonical import BadEvidence, Unreadable
 from baccarat.evidence.files.documents import Document, read_document
 from baccarat.evidence.files.replies import contradictions
@@ -14,7 +14,7 @@ from baccarat.evidence.keys import TrustedKeys, VerifierKey
 from baccarat.evidence.log.chains import announced_by
 from baccarat.evidence.log.checkpoints import Proof
 from baccarat.evidence.receipts import Receipt
-from baccarat.evidence.records import ROUND, Record, kind_of
+from baccarat.evidence.records import ROUND, LaterType, Record, kind_of
 from baccarat.evidence.replay import find_differences
 
 
@@ -41,8 +41,20 @@ class Verdict:
 
     @property
     def verified(self) -> bool:
-        """Nothing failed, and a trusted key signed it."""
-        return not self.failed and self["signature"].status is Status.HELD
+        """Nothing failed, a trusted key signed it, and this release could read all of it."""
+        return not self.failed and not self.needs_upgrade and self["signature"].status is Status.HELD
+
+    @property
+    def needs_upgrade(self) -> bool:
+        """Nothing failed, but a record is of a later release's type."""
+        unread = any((check.name, check.status) == ("format", Status.NOT_CHECKED) for check in self.checks)
+        return unread and not self.failed
+
+    @property
+    def differs_from_kept(self) -> bool:
+        """The signed record holds, and all that failed is its match with what the player kept, or mistyped."""
+        failed = [check.name for check in self.checks if check.status is Status.FAILED]
+        return failed == ["fairness"] and self["signature"].status is Status.HELD
 
     def __getitem__(self, name: str) -> Check:
         return {check.name: check for check in self.checks}[name]
@@ -54,6 +66,8 @@ REPLAY_CHECKS = {
     "cards": "the seeds deal these cards and this winner",
     "payouts": "the paytable gives these payouts",
 }
+# Longer than any client seed. Seeds are shown whole and in ASCII, so that look-alike letters differ to the eye.
+MAX_SEED_SHOWN = 200
 NO_KEY = Check("signature", Status.NOT_CHECKED, "no public key was given")
 
 
@@ -88,20 +102,23 @@ def verify_document(
     # A slip of the hand in what was kept must not read as the operator's cheating.
     if commitment is not None and not re.fullmatch("[0-9a-f]{64}", commitment := commitment.strip().lower()):
         raise Unreadable("the commitment that was kept is not 64 hex digits; copy it again")
-    if not is_round and (commitment is not None or client_seed is not None):
+    if not (is_round or receipt.is_later) and (commitment is not None or client_seed is not None):
         raise Unreadable(f"fairness is checked on a round's receipt, not a {kind_of(receipt.record['type'])} record's")
     checks = [_signature(receipt, keys)]
+    if document.later_type is not None:
+        checks.insert(0, Check("format", Status.NOT_CHECKED, str(LaterType(document.later_type))))
     if is_round:
         differences = find_differences(receipt.record)
         for name, meaning in REPLAY_CHECKS.items():
             checks.append(_check(name, [str(each) for each in differences if each.check == name], meaning))
     # Only a sound record gives facts to hold a reply against.
-    if document.reply and not Verdict(tuple(checks)).failed:
+    if document.reply and not receipt.is_later and not Verdict(tuple(checks)).failed:
         faults = contradictions(document.reply, receipt)
         checks.append(_check("reply", faults, "the fields around the receipt agree with it"))
     checks.append(_inclusion(receipt, document.proof, keys))
-    if is_round:
+    if is_round or document.announcement:
         checks.append(_announcement(document, keys))
+    if is_round:
         checks.append(_fairness(receipt.record, commitment, client_seed, Verdict(tuple(checks))))
     return Verdict(tuple(checks))
 
@@ -140,7 +157,8 @@ def _announcement(document: Document, keys: TrustedKeys) -> Check:
     inner = (_signature(announcement, keys), _inclusion(announcement, document.announcement_proof, keys))
     faults = [check.detail for check in inner if check.status is Status.FAILED]
     announced = (earlier["origin"], *(announced_by(earlier) or ()))
-    if announced != (played["origin"], played["player_id"], played["number"], played["commitment"]):
+    is_readable = document.later_type is None
+    if is_readable and announced != (played["origin"], played["player_id"], played["number"], played["commitment"]):
         faults.append(f"{name_receipt(announcement)} does not announce this round's commitment")
     ordered = False
     if (proof := document.proof) and (earlier_proof := document.announcement_proof):
@@ -150,6 +168,8 @@ def _announcement(document: Document, keys: TrustedKeys) -> Check:
             faults.append("the two proofs' checkpoints are of one size, but of different logs")
         if earlier_proof.index >= proof.index:
             faults.append("the announcement does not come before the round in the log")
+    if not (faults or is_readable):
+        return Check("announced", Status.NOT_CHECKED, "needs a release that can read both records")
     if not (faults or keys):
         return replace(NO_KEY, name="announced")
     if not (faults or ordered):
@@ -160,9 +180,11 @@ def _announcement(document: Document, keys: TrustedKeys) -> Check:
 def _fairness(record: Record, commitment: str | None, client_seed: str | None, others: Verdict) -> Check:
     faults = []
     if commitment is not None and commitment != record["commitment"]:
-        faults.append(f"the round was dealt under the commitment {record['commitment']}, not the one that was kept")
+        faults.append(f"the round was dealt under the commitment {record['commitment']}, but {commitment} was kept")
     if client_seed is not None and client_seed != record["client_seed"]:
-        faults.append(f"the round was dealt with the client seed {quote(record['client_seed'])}, not the one kept")
+        dealt, kept = (json.dumps(seed[:MAX_SEED_SHOWN]) for seed in (record["client_seed"], client_seed))
+        spacing = ", which differs only in white space" if client_seed.split() == record["client_seed"].split() else ""
+        faults.append(f"the round was dealt with the client seed {dealt}, but {kept} was kept{spacing}")
     if faults:
         return _check("fairness", faults, "")
     if commitment is None or client_seed is None:

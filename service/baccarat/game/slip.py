@@ -47,8 +47,8 @@ class Slip:
         check_id(self.player_id, "player_id")
         check_id(self.table_id, "table_id")
         check_text(self.client_seed, "client_seed", Cause.CLIENT_SEED_INVALID)
-        if self.commitment is not None and not _COMMITMENT.fullmatch(self.commitment):
-            raise Refusal(Cause.COMMITMENT_INVALID, "commitment must be 64 lower-case hex digits", "commitment")
+        if self.commitment is not None:
+            check_commitment(self.commitment)
         if self.rules_id is not None:
             check_id(self.rules_id, "rules_id")
         # A copy, so that the bets that were checked are the bets that are played.
@@ -58,6 +58,11 @@ class Slip:
     @property
     def stakes(self) -> dict[Spot, int]:
         return {bet.spot: bet.stake for bet in self.bets}
+
+
+def check_commitment(commitment: str) -> None:
+    if not _COMMITMENT.fullmatch(commitment):
+        raise Refusal(Cause.COMMITMENT_INVALID, "commitment must be 64 lower-case hex digits", "commitment")
 
 
 def _check_bets(bets: Sequence[Bet]) -> None:

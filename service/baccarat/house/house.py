@@ -17,7 +17,7 @@ from baccarat.evidence.receipts import Receipt
 from baccarat.evidence.records import TABLE_STATUS
 from baccarat.evidence.replay import Replay, replay
 from baccarat.evidence.rounds import Round
-from baccarat.game.slip import Slip
+from baccarat.game.slip import Slip, check_commitment
 from baccarat.game.tables import Table
 from baccarat.game.transfer import Transfer
 from baccarat.house import paging
@@ -198,6 +198,16 @@ class House:
             message = f"request id {quote(request_id)} of player {quote(player_id)} has played no round so far"
             raise Refusal(Cause.ROUND_NOT_FOUND, message, "request_id")
         return read_round(found)
+
+    async def find_commitment_ending(self, player_id: str, number: int, commitment: str) -> Receipt | None:
+        """The record that played or retired the commitment to the player's round `number`, if any has."""
+        check_id(player_id, "player_id")
+        check_commitment(commitment)
+        if number < 1:
+            raise Refusal(Cause.FIELD_INVALID, f"number is {number}, but a player's rounds count from 1", "number")
+        return await self._read(
+            lambda connection: search.find_commitment_ending(connection, self.origin, player_id, number, commitment)
+        )
 
     async def list_rounds(
         self,

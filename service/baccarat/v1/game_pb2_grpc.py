@@ -63,6 +63,11 @@ class GameServiceStub:
                 request_serializer=baccarat_dot_v1_dot_game__pb2.CancelRequestRequest.SerializeToString,
                 response_deserializer=baccarat_dot_v1_dot_game__pb2.CancelRequestResponse.FromString,
                 _registered_method=True)
+        self.GetCommitment = channel.unary_unary(
+                '/baccarat.v1.GameService/GetCommitment',
+                request_serializer=baccarat_dot_v1_dot_game__pb2.GetCommitmentRequest.SerializeToString,
+                response_deserializer=baccarat_dot_v1_dot_game__pb2.GetCommitmentResponse.FromString,
+                _registered_method=True)
         self.GetRound = channel.unary_unary(
                 '/baccarat.v1.GameService/GetRound',
                 request_serializer=baccarat_dot_v1_dot_game__pb2.GetRoundRequest.SerializeToString,
@@ -119,6 +124,14 @@ class GameServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetCommitment(self, request, context):
+        """The signed record that played or retired a commitment. Ask for it after COMMITMENT_STALE: without one,
+        the refusal is only the service's word.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def GetRound(self, request, context):
         """One round, by its id or by the request that played it.
         """
@@ -160,6 +173,11 @@ def add_GameServiceServicer_to_server(servicer, server):
                     servicer.CancelRequest,
                     request_deserializer=baccarat_dot_v1_dot_game__pb2.CancelRequestRequest.FromString,
                     response_serializer=baccarat_dot_v1_dot_game__pb2.CancelRequestResponse.SerializeToString,
+            ),
+            'GetCommitment': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetCommitment,
+                    request_deserializer=baccarat_dot_v1_dot_game__pb2.GetCommitmentRequest.FromString,
+                    response_serializer=baccarat_dot_v1_dot_game__pb2.GetCommitmentResponse.SerializeToString,
             ),
             'GetRound': grpc.unary_unary_rpc_method_handler(
                     servicer.GetRound,
@@ -311,6 +329,33 @@ class GameService:
             '/baccarat.v1.GameService/CancelRequest',
             baccarat_dot_v1_dot_game__pb2.CancelRequestRequest.SerializeToString,
             baccarat_dot_v1_dot_game__pb2.CancelRequestResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetCommitment(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/baccarat.v1.GameService/GetCommitment',
+            baccarat_dot_v1_dot_game__pb2.GetCommitmentRequest.SerializeToString,
+            baccarat_dot_v1_dot_game__pb2.GetCommitmentResponse.FromString,
             options,
             channel_credentials,
             insecure,

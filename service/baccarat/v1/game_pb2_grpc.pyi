@@ -51,6 +51,10 @@ class GameServiceStub:
     """Settles a request id for good: gives its round if it has played, and otherwise makes sure that it never
     will. Refund a slip that went unanswered only when this says `cancelled`. Safe to repeat.
     """
+    GetCommitment: _grpc.UnaryUnaryMultiCallable[_game_pb2.GetCommitmentRequest, _game_pb2.GetCommitmentResponse]
+    """The signed record that played or retired a commitment. Ask for it after COMMITMENT_STALE: without one,
+    the refusal is only the service's word.
+    """
     GetRound: _grpc.UnaryUnaryMultiCallable[_game_pb2.GetRoundRequest, _game_pb2.GetRoundResponse]
     """One round, by its id or by the request that played it."""
     ListRounds: _grpc.UnaryUnaryMultiCallable[_game_pb2.ListRoundsRequest, _game_pb2.ListRoundsResponse]
@@ -78,6 +82,10 @@ class GameServiceAsyncStub(GameServiceStub):
     CancelRequest: _aio.UnaryUnaryMultiCallable[_game_pb2.CancelRequestRequest, _game_pb2.CancelRequestResponse]  # type: ignore[assignment]
     """Settles a request id for good: gives its round if it has played, and otherwise makes sure that it never
     will. Refund a slip that went unanswered only when this says `cancelled`. Safe to repeat.
+    """
+    GetCommitment: _aio.UnaryUnaryMultiCallable[_game_pb2.GetCommitmentRequest, _game_pb2.GetCommitmentResponse]  # type: ignore[assignment]
+    """The signed record that played or retired a commitment. Ask for it after COMMITMENT_STALE: without one,
+    the refusal is only the service's word.
     """
     GetRound: _aio.UnaryUnaryMultiCallable[_game_pb2.GetRoundRequest, _game_pb2.GetRoundResponse]  # type: ignore[assignment]
     """One round, by its id or by the request that played it."""
@@ -133,6 +141,16 @@ class GameServiceServicer(metaclass=_abc_1.ABCMeta):
     ) -> _typing.Union[_game_pb2.CancelRequestResponse, _abc.Awaitable[_game_pb2.CancelRequestResponse]]:
         """Settles a request id for good: gives its round if it has played, and otherwise makes sure that it never
         will. Refund a slip that went unanswered only when this says `cancelled`. Safe to repeat.
+        """
+
+    @_abc_1.abstractmethod
+    def GetCommitment(
+        self,
+        request: _game_pb2.GetCommitmentRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_game_pb2.GetCommitmentResponse, _abc.Awaitable[_game_pb2.GetCommitmentResponse]]:
+        """The signed record that played or retired a commitment. Ask for it after COMMITMENT_STALE: without one,
+        the refusal is only the service's word.
         """
 
     @_abc_1.abstractmethod

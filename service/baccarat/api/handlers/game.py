@@ -4,11 +4,13 @@ from baccarat.api.access import Caller
 from baccarat.api.errors import CODES
 from baccarat.api.messages import rounds as messages
 from baccarat.base.refusals import Cause, Refusal
+from baccarat.evidence.records import ROUND
 from baccarat.evidence.rounds import Round
 from baccarat.game.rules import Wallet
 from baccarat.game.slip import Slip
 from baccarat.house.house import House, round_not_found
 from baccarat.house.paging import DEFAULT_PAGE_SIZE
+from baccarat.house.play.batch import read_round
 from baccarat.house.play.group_commit import MAX_BATCH_ORDERS
 from baccarat.house.play.orders import Played
 from baccarat.store.queries.search import RoundFilter
@@ -63,6 +65,13 @@ async def cancel_request(house: House, caller: Caller, request: pb.CancelRequest
     if done.round:
         return pb.CancelRequestResponse(cancelled=False, round=_show(caller, done.round))
     return pb.CancelRequestResponse(cancelled=True, receipt=str(done.receipt))
+
+
+async def get_commitment(house: House, caller: Caller, request: pb.GetCommitmentRequest) -> pb.GetCommitmentResponse:
+    ending = await house.find_commitment_ending(caller.player(request.player_id), request.number, request.commitment)
+    if ending and ending.record["type"] == ROUND and not caller.may_see(read_round(ending)):
+        raise Refusal(Cause.NOT_ALLOWED, "that commitment was played at a table that a player token cannot use")
+    return pb.GetCommitmentResponse(receipt=str(ending or ""))
 
 
 async def get_round(house: House, caller: Caller, request: pb.GetRoundRequest) -> pb.GetRoundResponse:

@@ -25,6 +25,7 @@ from baccarat.cli.output import EXIT_EVIDENCE_FAILS, say, say_json
 from baccarat.cli.read.evidence_files import load_checkpoints, signed_documents
 from baccarat.cli.render.findings import DEFAULT_MAX_FINDINGS, Findings, MaxFindings
 from baccarat.cli.render.progress import progress
+from baccarat.evidence.canonical import Unreadable
 from baccarat.house.audit.state import AuditState
 from baccarat.house.audit.whole import Audit
 from baccarat.store.location import locate
@@ -50,6 +51,7 @@ def audit(
     for path in receipt or ():
         path.stat()
     findings = Findings(max_findings, as_json)
+    unread: set[str] = set()
     collect_garbage_seldom()
     with progress("Auditing") as show_progress:
         run = Audit(
@@ -57,7 +59,7 @@ def audit(
             keys=keys,
             checkpoints=load_checkpoints(checkpoint, keys),
             accepted=split_list(accept_recovery),
-            documents=signed_documents(receipt or [], keys),
+            documents=signed_documents(receipt or [], keys, unread),
             resume=AuditState.load(state) if state and state.exists() else None,
             jobs=jobs or count_cores(),
             progress=show_progress,
@@ -65,6 +67,8 @@ def audit(
         for finding in run.run():
             findings.add(finding)
     faults = findings.total
+    if unread and not faults:
+        raise Unreadable(f"{min(unread)}; the audit found no fault in all else")
     if state and run.state and not faults:
         run.state.save(state)
     if as_json:

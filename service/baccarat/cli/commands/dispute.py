@@ -66,7 +66,7 @@ def dispute(
     evidence_file, report_file = _name_files(output, round_id)
     try:
         document = Document.from_json(evidence.content)
-        played = Round.from_receipt(document.receipt)
+        played = None if document.receipt.is_later else Round.from_receipt(document.receipt)
         verdict = verify_document(document, keys, commitment, client_seed)
     except BadEvidence as bad:
         document, played, verdict = None, None, malformed(bad)

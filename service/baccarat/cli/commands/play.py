@@ -1,8 +1,11 @@
 """`baccarat play`, `cancel` and `replay`."""
 
+import logging
 import os
 import re
 import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -10,7 +13,8 @@ import typer
 
 from baccarat.base.text import quote
 from baccarat.cli.options import Json, Keys, PlayerId, RoundId, calls_server, trusted_keys
-from baccarat.cli.output import EXIT_EVIDENCE_FAILS, describe_round, program, say, say_json, warn
+from baccarat.cli.output import EXIT_EVIDENCE_FAILS, describe_round, program, say, say_json, to_json, warn
+from baccarat.cli.read.ledger_file import kept_ledger
 from baccarat.client.client import Client
 from baccarat.client.connection import DEFAULT_SERVER, CallError, Connection
 from baccarat.evidence.receipts import Receipt
@@ -39,16 +43,26 @@ def play(
     if receipt and (receipt.is_dir() or not os.access(receipt.parent, os.W_OK)):
         raise ValueError(f"cannot write the receipt to {receipt}, so nothing was played")
     try:
-        played = Client(connection, trusted_keys(key)).play(
-            player, table, bets, request_id=request_id, client_seed=client_seed
-        )
+        with _counting_client(connection, key, player) as client:
+            played = client.play(player, table, bets, request_id=request_id, client_seed=client_seed)
     except CallError as error:
         if error.outcome_unknown:
             again = shlex.join(["--request-id", str(error.request_id)])
             error.add_note(f"the round may have been played, so retry with {again}")
         raise
+    try:
+        # Before any output, which a closed pipe would end.
+        if receipt:
+            receipt.write_text(f"{played.round.receipt}\n", encoding="utf-8")
+    except OSError as error:
+        again = shlex.join(["--request-id", played.round.request_id])
+        unsaved = f"{receipt}: {error.strerror}; round {played.round.round_id} was played, and {again} fetches it again"
+        raise ValueError(unsaved) from None
     if as_json:
-        say_json(played.response)
+        tally = played.tally
+        say_json(
+            to_json(played.response) | {"fair": played.fair, "unplayed": len(tally.unplayed), "warning": tally.warning}
+        )
     else:
         command = [program(), "replay", played.round.round_id]
         command += [] if connection.server == DEFAULT_SERVER else ["--server", connection.server]
@@ -57,8 +71,8 @@ def play(
         if played.redrawn_after_silence:
             warn("an attempt went unanswered and its commitment was then retired, so this round is of a new one")
         say(*describe_round(played.round), *repeated, f"Its receipt holds{dealt}.", f"Replay it: {shlex.join(command)}")
-    if receipt:
-        receipt.write_text(f"{played.round.receipt}\n", encoding="utf-8")
+    if any(each.unproved and each.request_id == played.round.request_id for each in played.tally.unplayed):
+        raise typer.Exit(EXIT_EVIDENCE_FAILS)
 
 
 @calls_server
@@ -70,7 +84,8 @@ def cancel(
     as_json: Json = False,
 ) -> None:
     """Settle a slip that went unanswered: show its round, or make sure that it never plays."""
-    played = Client(connection, trusted_keys(key)).cancel(player, request_id)
+    with _counting_client(connection, key, player) as client:
+        played = client.cancel(player, request_id)
     if as_json:
         say_json({"cancelled": played is None, "receipt": played and played.receipt.to_json()})
     elif played:
@@ -112,6 +127,21 @@ def replay(connection: Connection, round_id: RoundId, as_json: Json = False) -> 
         )
     if not response.matches:
         raise typer.Exit(EXIT_EVIDENCE_FAILS)
+
+
+@contextmanager
+def _counting_client(connection: Connection, key: list[str] | None, player: str) -> Iterator[Client]:
+    """A client that carries on the last command's count of unplayed slips, and tells it however this one ends."""
+    # The client would log the warning that is printed here.
+    logging.getLogger("baccarat.client").addHandler(logging.NullHandler())
+    with kept_ledger(connection.server, player) as ledger:
+        try:
+            yield Client(connection, trusted_keys(key), ledger=ledger)
+        finally:
+            if (tally := ledger.tally(player)).unplayed:
+                warn(str(tally))
+            if tally.warning:
+                warn(f"WARNING: {tally.warning}")
 
 
 def _parse_bet(text: str) -> Bet:

@@ -17,6 +17,11 @@ from baccarat.evidence.records import ROUND
 from baccarat.evidence.rounds import Round
 from baccarat.evidence.verify import Status, Verdict, malformed, verify_document
 
+DIFFERS_FROM_KEPT = (
+    "The record holds, but differs from what was kept. Compare the two above for a slip in copying; "
+    "if there is none, this is not the round that the player asked for."
+)
+
 
 def verify(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A receipt, an API reply, evidence or an export.")],
@@ -35,7 +40,7 @@ def verify(
             if isinstance(content, str):
                 document = read_document(content)
                 verdict = verify_document(document, keys, commitment, client_seed)
-                if document.receipt.record["type"] == ROUND and not verdict.failed:
+                if document.receipt.record["type"] == ROUND and (verdict.differs_from_kept or not verdict.failed):
                     story = describe_round(Round.from_receipt(document.receipt))
             elif commitment is None and client_seed is None:
                 verdict = verify_export(content, keys, findings.add)
@@ -64,7 +69,11 @@ def exit_unless_verified(verdict: Verdict) -> None:
 def describe_verdict(verdict: Verdict) -> list[str]:
     marks = {Status.FAILED: "FAILED"}
     lines = [f"  {each.name:<11} {marks.get(each.status, each.status):<12} {each.detail}" for each in verdict.checks]
+    if verdict.differs_from_kept:
+        return [*lines, "", DIFFERS_FROM_KEPT]
     if verdict.failed:
         return [*lines, "", "FAILED."]
+    if verdict.needs_upgrade:
+        return [*lines, "", "Cannot check; upgrade baccarat. A record here is of a later release's type."]
     unsigned = "Not verified: give the operator's public key with --key (`baccarat keys public` prints it)."
     return [*lines, "", "Verified." if verdict.verified else unsigned]

@@ -14,6 +14,7 @@ from baccarat.evidence.files.exports import Export, is_export
 from baccarat.evidence.findings import Finding, name_receipt
 from baccarat.evidence.keys import TrustedKeys
 from baccarat.evidence.log.checkpoints import Checkpoint
+from baccarat.evidence.records import LaterType
 
 
 def load_checkpoints(paths: Iterable[Path] | None, keys: TrustedKeys | None) -> list[Checkpoint]:
@@ -86,8 +87,11 @@ def load_documents(path: Path) -> Iterator[Document]:
             yield entry
 
 
-def signed_documents(paths: list[Path], keys: TrustedKeys) -> Iterator[Document]:
-    """Only what a trusted key signed can be held against the database."""
+def signed_documents(paths: list[Path], keys: TrustedKeys, unread: set[str] | None = None) -> Iterator[Document]:
+    """Only what a trusted key signed can be held against the database.
+
+    A true record of a later type cannot. It raises `Unreadable`, or, given `unread`, is noted there and passed over.
+    """
     for path in paths:
         for document in load_documents(path):
             with naming(path):
@@ -97,7 +101,13 @@ def signed_documents(paths: list[Path], keys: TrustedKeys) -> Iterator[Document]
                         document.proof.checkpoint.check_signature(keys)
                 except BadEvidence as bad:
                     raise BadEvidence(f"{name_receipt(document.receipt)}: {bad}") from None
-            yield document
+            if not document.receipt.is_later:
+                yield document
+                continue
+            why = f"{path}: {LaterType(document.receipt.record['type'])}"
+            if unread is None:
+                raise Unreadable(why)
+            unread.add(why)
 
 
 @contextmanager

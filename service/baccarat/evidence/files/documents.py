@@ -62,9 +62,14 @@ class Document:
         )
         if document.announcement_proof and not document.announcement:
             raise BadEvidence("there is a proof of an announcement, but no announcement")
-        if document.announcement and document.receipt.record["type"] != ROUND:
+        if document.announcement and document.receipt.record["type"] != ROUND and not document.receipt.is_later:
             raise BadEvidence("there is an announcement, but the receipt is not a round's")
         return document
+
+    @property
+    def later_type(self) -> str | None:
+        """The type of a record here that this release does not know, if there is one."""
+        return next((each.record["type"] for each in (self.receipt, self.announcement) if each and each.is_later), None)
 
     def to_json(self) -> dict[str, object]:
         """An evidence file."""
@@ -113,6 +118,8 @@ def _read_receipt(value: object) -> Receipt:
         receipt = Receipt.from_json(value)
     except BadEvidence:
         receipt = Receipt.from_json(_with_integers(value))
+    if receipt.is_later:
+        return Receipt.from_json(_with_integers(value))
     if receipt.record["type"] == ROUND:
         try:
             datetime.fromisoformat(receipt.record["played_at"])

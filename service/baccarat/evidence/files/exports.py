@@ -18,6 +18,7 @@ from baccarat.evidence.keys import TrustedKeys
 from baccarat.evidence.log import merkle
 from baccarat.evidence.log.chains import Chains, link_of
 from baccarat.evidence.log.checkpoints import Checkpoint
+from baccarat.evidence.records import LaterType
 from baccarat.evidence.verify import NO_KEY, REPLAY_CHECKS, Check, Status, Verdict, verify_document
 
 EXPORT_FORMAT = "baccarat.export.v1"
@@ -42,6 +43,7 @@ class Export:
     def __init__(self, lines: Iterable[str]) -> None:
         self._lines = ((number, line) for number, line in enumerate(lines, 1) if line.strip())
         self.records = self.line = 0
+        self.later_types: Counter[str] = Counter()
         header = _parse_line(*next(self._lines, (1, "")))
         if not isinstance(header, dict) or header.get("format") != EXPORT_FORMAT:
             raise Unreadable(f"the first line is not the header of a {EXPORT_FORMAT} file; try a newer release")
@@ -58,6 +60,8 @@ class Export:
                     yield from self._check_end(number, value["end"])
                     return
                 entry = Document.from_json(value)
+                if entry.later_type is not None:
+                    self.later_types[entry.later_type] += 1
             except (BadEvidence, Unreadable) as bad:
                 if len(line) > MAX_DOCUMENT_BYTES:
                     raise
@@ -99,6 +103,9 @@ def verify_export(lines: Iterable[str], keys: TrustedKeys, report: Callable[[Fin
     for name in dict.fromkeys([*meanings, *faults]):
         if faults[name]:
             checks.append(Check(name, Status.FAILED, count(faults[name], "fault")))
+        elif name == "format" and export.later_types:
+            unread = f"{export.later_types.total():,} of {records}: {LaterType(next(iter(export.later_types)))}"
+            checks.append(Check(name, Status.NOT_CHECKED, unread))
         elif name in ("signature", "inclusion") and not keys:
             checks.append(replace(NO_KEY, name=name))
         else:

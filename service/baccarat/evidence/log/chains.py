@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from baccarat.base.text import quote
 from baccarat.evidence.findings import Finding, name_record
-from baccarat.evidence.records import COMMITMENT, PLAYER_STATUS, ROUND, TRANSFER, Record, id_of
+from baccarat.evidence.records import COMMITMENT, PLAYER_STATUS, ROUND, SHAPES, TRANSFER, Record, id_of
 
 
 class Standing(NamedTuple):
@@ -37,6 +37,9 @@ class Link(NamedTuple):
 
 def link_of(record: Record, sound: bool) -> Link | None:
     """None for a record that changes no player's standing."""
+    if record["type"] not in SHAPES and isinstance(record.get("player_id"), str):
+        # A record of a later type may have changed anything about its player.
+        return Link(record["type"], id_of(record), record["player_id"], None, None)
     if record["type"] not in (ROUND, COMMITMENT, TRANSFER, PLAYER_STATUS):
         return None
     before, after = _standings_around(record) if sound else (None, None)
@@ -48,6 +51,12 @@ def announced_by(record: Record) -> tuple[str, int, str] | None:
     if record["type"] == ROUND:
         return record["player_id"], record["number"] + 1, record["next_commitment"]
     return (record["player_id"], record["number"], record["commitment"]) if record["type"] == COMMITMENT else None
+
+
+def ended_by(record: Record) -> tuple[str, str | None] | None:
+    """The player and the commitment that a record plays or retires, if it is of a type that can."""
+    field = {ROUND: "commitment", COMMITMENT: "retired_commitment"}.get(record["type"])
+    return (record["player_id"], record[field]) if field else None
 
 
 class Chains:

@@ -9,7 +9,7 @@ from sqlalchemy import BigInteger, ColumnElement, Connection, func, literal
 from baccarat.base.clock import first_id_at, to_microseconds
 from baccarat.evidence.formats.round_v1 import SPOTS
 from baccarat.evidence.receipts import Receipt
-from baccarat.evidence.records import ROUND
+from baccarat.evidence.records import COMMITMENT, ROUND
 from baccarat.game.cards import Card
 from baccarat.game.outcome import Winner
 from baccarat.game.rules import Wallet
@@ -74,3 +74,15 @@ def conditions(wanted: RoundFilter) -> list[ColumnElement[bool]]:
         stakes = [func.coalesce(rounds[f"{spot}_stake"], 0) for spot in SPOTS]
         found.append(literal(wanted.stake, BigInteger).in_([*stakes, stakes[0] + stakes[1] + stakes[2]]))
     return found
+
+
+def find_commitment_ending(
+    connection: Connection, origin: str, player_id: str, number: int, commitment: str
+) -> Receipt | None:
+    """The round that played a commitment, or the record that retired it. `number` lets an index find either."""
+    for record_type, column in ((ROUND, "commitment"), (COMMITMENT, "retired_commitment")):
+        columns = schema.RECORD_TABLES[record_type].c
+        wanted = (columns.player_id == player_id, columns.number == number, columns[column] == commitment)
+        if found := records.find_receipt(connection, origin, record_type, *wanted):
+            return found
+    return None

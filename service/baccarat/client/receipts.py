@@ -1,0 +1,60 @@
+"""Believing the service's receipts only as far as they verify."""
+
+from collections.abc import Iterable, Iterator
+
+import grpc
+
+from baccarat.client.connection import CallError, Connection
+from baccarat.evidence.canonical import BadEvidence, Unreadable
+from baccarat.evidence.findings import examine
+from baccarat.evidence.keys import TrustedKeys, VerifierKey
+from baccarat.evidence.log.chains import ended_by
+from baccarat.evidence.receipts import Receipt
+from baccarat.evidence.records import LaterType
+from baccarat.v1 import audit_pb2, game_pb2
+
+
+class Receipts:
+    """Trusts only `keys`. Without any, it takes the service's word for them."""
+
+    def __init__(self, connection: Connection, keys: Iterable[VerifierKey | str] | TrustedKeys) -> None:
+        self._connection = connection
+        self._keys = keys if isinstance(keys, TrustedKeys) else TrustedKeys(keys)
+        self._asks_for_keys = not self._keys
+
+    def verified(self, text: str) -> Receipt:
+        try:
+            receipt = Receipt.parse(text)
+        except Unreadable as garbled:
+            raise BadEvidence(f"the service's receipt is garbled: {garbled}") from None
+        if self._asks_for_keys and not self._keys.find(receipt.record["origin"], receipt.key_id):
+            listed = self._connection.call(self._connection.audit.ListKeys, audit_pb2.ListKeysRequest())
+            self._keys = TrustedKeys(key.verifier_key for key in listed.keys)
+        if not self._keys:
+            raise BadEvidence("the service lists no keys")
+        if findings := examine(receipt, self._keys):
+            raise BadEvidence("; ".join(map(str, findings)))
+        if receipt.is_later:
+            raise LaterType(receipt.record["type"])
+        return receipt
+
+    def find_ending(self, player_id: str, number: int, commitment: str, newest: Receipt) -> Receipt | None:
+        """The verified record that played or retired a commitment. Most often it is the player's `newest`."""
+        candidates = self._candidates(player_id, number, commitment, newest)
+        return next((each for each in candidates if ended_by(each.record) == (player_id, commitment)), None)
+
+    def _candidates(self, player_id: str, number: int, commitment: str, newest: Receipt) -> Iterator[Receipt]:
+        yield newest
+        call, game = self._connection.call, self._connection.game
+        try:
+            asked = game_pb2.GetCommitmentRequest(player_id=player_id, number=number, commitment=commitment)
+            texts = [call(game.GetCommitment, asked).receipt]
+        except CallError as error:
+            if error.reason == "NOT_ALLOWED":
+                return
+            if error.code is not grpc.StatusCode.UNIMPLEMENTED:
+                raise
+            # A 1.0 service lacks that call, but can list the round.
+            listed = call(game.ListRounds, game_pb2.ListRoundsRequest(player_id=player_id, number=number, page_size=1))
+            texts = [each.receipt for each in listed.rounds]
+        yield from map(self.verified, filter(None, texts))
