@@ -115,6 +115,7 @@ def test_who_may_make_a_call(casino, name, protocol):
     fields = {
         **dict.fromkeys(("GetRound", "ReplayRound", "GetProof"), own_round),
         **{each: {"player_id": "alice"} for each in ("SeatPlayer", "IssuePlayerToken")},
+        "GetCommitment": {"player_id": "alice", "number": 1, "commitment": "0" * 64},
         "PlayRound": bet(),
         "PlayRounds": {"slips": [bet()]},
         "CancelRequest": {"player_id": "alice", "request_id": "never sent"},

@@ -209,7 +209,7 @@ def test_what_the_player_kept_is_compared_with_that_round_only(casino, replay, p
         replay["kept-client-seed"].fill(client_seed)
         replay.paste(played["receipt"])
         assert replay.checks()["fairness"] == status
-    expect(replay["verdict-text"]).to_contain_text("differs from what you kept")
+    expect(replay["verdict-text"]).to_contain_text("The record holds")
     expect(replay["money-doubt"]).to_be_hidden()
     replay.paste(casino.play(played["playerId"])["receipt"])
     assert replay.checks()["fairness"] == "not checked"

@@ -17,6 +17,7 @@ from baccarat.evidence.receipts import Receipt
 from baccarat.evidence.verify import verify
 from baccarat.game.games import punto_banco, three_card
 from baccarat.game.tables import DEFAULT_TABLES
+from tests.evidence import samples
 from tests.support.programs import CHECKOUT
 from tests.support.site import vector
 
@@ -79,6 +80,16 @@ def agreed(page, files, *keys):
         verdict if verdict == "unreadable" else "failed" if "failed" in verdict.values() else verdict["signature"]
         for verdict in verdicts
     ]
+
+
+def test_both_verifiers_ask_for_an_upgrade_only_of_a_true_later_record(page):
+    true = samples.later(samples.played("zoë", 1))
+    for receipt, outcome in ((true, "held"), (samples.forged(true), "failed")):
+        log = samples.Log([samples.seated("zoë"), receipt, samples.played("zoë", 2)])
+        files = [str(receipt), {"round": {"receipt": str(receipt), "net": "5"}}]
+        files += [log.evidence(1, 0).to_json(), log.evidence(2, 1).to_json()]
+        assert agreed(page, files, *samples.KEYS) == [outcome] * len(files)
+        assert {verdict["format"] for verdict in in_browser(page, files, *samples.KEYS)} == {"not checked"}
 
 
 def edits(value):

@@ -54,7 +54,8 @@ def test_it_tells_the_round_and_says_what_held(verify):
 
 def test_a_failure_is_exit_1_and_tells_no_story(verify):
     told = verify(FILES["evidence"], *KEPT[:3], "another", expect=1).stdout
-    assert [line.split()[0] for line in told.splitlines() if "FAILED" in line] == ["fairness", "FAILED."]
+    assert [line.split()[0] for line in told.splitlines() if "FAILED" in line] == ["fairness"]
+    assert told.splitlines()[-1].startswith("The record holds, but differs from what was kept.")
     assert "is dealt" not in told
     twice = verify(FILES["receipt"].replace("{", '{"key_id": "",', 1), "--json", expect=1)
     assert [check["name"] for check in json.loads(twice.stdout)["checks"]] == ["format"]

@@ -2,6 +2,7 @@
 
 import copy
 import json
+from dataclasses import replace
 from hashlib import sha256
 
 from google.protobuf.json_format import MessageToDict
@@ -69,6 +70,14 @@ def played(player_id, number, game=Game.THREE_CARD, client_seed="lucky"):
         **write_dealt(outcome, rules.settle({Spot.BANKER: 100, Spot.TIE: 20}, outcome.winner)),
     }
     return Receipt.sign(record, SIGNER)
+
+
+def later(receipt, record_type="baccarat.round.v9"):
+    return Receipt.sign(receipt.record | {"type": record_type, "currency": "EUR"}, SIGNER)
+
+
+def forged(receipt):
+    return replace(receipt, signature=RECEIPT.signature)
 
 
 class Log:

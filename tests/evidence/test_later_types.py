@@ -1,22 +1,13 @@
 """Evidence that is true but cannot be passed: a later release's record, and a mistyped client seed."""
 
 import json
-from dataclasses import replace
 
 import pytest
 
-from baccarat import Document, Receipt, Round, Unreadable, verify
+from baccarat import Document, Round, Unreadable, verify
 from baccarat.evidence.files.exports import verify_export
-from tests.evidence.samples import KEYS, RECEIPT, SIGNER, TRUSTED, Log, played, seated, selection
+from tests.evidence.samples import KEYS, RECEIPT, TRUSTED, Log, forged, later, played, seated, selection
 from tests.support.server import run
-
-
-def later(receipt, record_type="baccarat.round.v9", signer=SIGNER):
-    return Receipt.sign(receipt.record | {"type": record_type, "currency": "EUR"}, signer)
-
-
-def forged(receipt):
-    return replace(receipt, signature=RECEIPT.signature)
 
 
 def log_with(change):

@@ -40,7 +40,7 @@ def verify(
             if isinstance(content, str):
                 document = read_document(content)
                 verdict = verify_document(document, keys, commitment, client_seed)
-                if document.receipt.record["type"] == ROUND and (verdict.differs_from_kept or not verdict.failed):
+                if document.receipt.record["type"] == ROUND and not verdict.failed:
                     story = describe_round(Round.from_receipt(document.receipt))
             elif commitment is None and client_seed is None:
                 verdict = verify_export(content, keys, findings.add)

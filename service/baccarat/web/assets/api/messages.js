@@ -31,12 +31,15 @@
  *   fairness: {nextCommitment: string}, receipt: string,
  * }} Round
  * @typedef {{
- *   playerId: string, tableId?: string, startTime?: string, endTime?: string, pageSize: number, pageToken?: string,
+ *   playerId: string, tableId?: string, startTime?: string, endTime?: string, number?: Int64,
+ *   pageSize: number, pageToken?: string,
  * }} Search
+ * @typedef {{commitment: string, nextNumber: Int64, balance: Int64, receipt: string}} Seated
  *
  * @typedef {{
  *   "GameService/ListTables": [{}, {tables?: Table[]}],
- *   "GameService/SeatPlayer": [{playerId: string}, {commitment: string, nextNumber: Int64, balance: Int64}],
+ *   "GameService/SeatPlayer": [{playerId: string}, Seated],
+ *   "GameService/GetCommitment": [{playerId: string, number: Int64, commitment: string}, {receipt?: string}],
  *   "GameService/PlayRound": [Slip, {round: Round, repeated: boolean}],
  *   "GameService/CancelRequest": [{playerId: string, requestId: string}, {cancelled: boolean, round?: Round}],
  *   "GameService/GetRound": [{roundId: string}, {round: Round}],
@@ -70,6 +73,26 @@ export function readGame(table) {
 }
 
 /**
+ * The terms that a table shows, under the names that a round's `rules` gives them.
+ * @param {Table} table
+ */
+export function readTerms(table) {
+  const prices = table.spots.map((each) => [
+    readSpot(each.spot),
+    { pays: Number(each.pays), commission_bps: each.commissionBps },
+  ]);
+  return /** @type {import("../evidence/ledger.js").Unplayed["terms"]} */ ({
+    game: readGame(table),
+    decks: table.decks,
+    wallet: enumValue(table.wallet),
+    min_stake: Number(table.minStake),
+    max_stake: Number(table.maxStake),
+    stake_step: Number(table.stakeStep),
+    paytable: Object.fromEntries(prices),
+  });
+}
+
+/**
  * @param {Round} round
  * @returns {import("../game/rules.js").Outcome}
  */
@@ -83,7 +106,7 @@ export function readOutcome(round) {
  * @returns {import("../game/rules.js").Payout[]}
  */
 export function readPayouts(round) {
-  return round.payouts.map((payout) => ({
+  return (round.payouts ?? []).map((payout) => ({
     spot: readSpot(payout.spot),
     stake: BigInt(payout.stake),
     result: /** @type {import("../game/rules.js").Result} */ (enumValue(payout.result)),

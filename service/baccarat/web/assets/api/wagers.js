@@ -4,12 +4,14 @@
  * 1. Draw the client seed after seeing the commitment, and store the slip before sending it.
  * 2. While there is no answer, send the very same slip again.
  * 3. A refusal speaks for its own attempt. After an unanswered one, only a round or CancelRequest is final.
+ * 4. Count each slip that does not play: the service has seen its client seed, and so its cards.
  */
 
 import { randomHex } from "../game/crypto.js";
 import { ApiError } from "./connect.js";
 import { writeSpot } from "./messages.js";
 import { Shelf } from "./storage.js";
+import { countWager } from "./unplayed.js";
 
 /**
  * @typedef {import("./session.js").Session} Session
@@ -171,7 +173,9 @@ function isTransient(error) {
  * @param {Wager} wager
  * @param {Fate} fate
  */
-function conclude({ slip: { requestId, commitment, clientSeed } }, fate) {
+function conclude(wager, fate) {
+  const { requestId, commitment, clientSeed } = wager.slip;
+  countWager(wager, fate.kind === "played");
   if (fate.kind === "played") {
     kept.set(fate.round.roundId, { commitment, clientSeed });
     for (const roundId of kept.keys().slice(0, -MAX_ROUNDS_KEPT)) kept.delete(roundId);

@@ -3,7 +3,7 @@
 import { BadEvidence, Unreadable, quote } from "./faults.js";
 import { isObject, parseJson } from "./json.js";
 import { parseProof } from "./proofs.js";
-import { readReceipt, receiptToJson } from "./receipts.js";
+import { isLater, readReceipt, receiptToJson } from "./receipts.js";
 import { inSnakeCase } from "./replies.js";
 
 /**
@@ -14,6 +14,7 @@ import { inSnakeCase } from "./replies.js";
  * @property {import("./receipts.js").Receipt} [announcement] The record that gave out the round's commitment.
  * @property {import("./proofs.js").Proof} [announcementProof]
  * @property {Record<string, unknown>} [reply] The API's unsigned object that the receipt came in.
+ * @property {boolean} [isWhole] The reply is straight from the service, so its round may lack no field.
  */
 
 export const MAX_DOCUMENT_BYTES = 1024 * 1024;
@@ -67,7 +68,7 @@ export function readEvidence(value) {
   if (evidence.announcementProof && !evidence.announcement) {
     throw new BadEvidence("there is a proof of an announcement, but no announcement");
   }
-  if (evidence.announcement && !evidence.receipt.round) {
+  if (evidence.announcement && !evidence.receipt.round && !isLater(evidence.receipt)) {
     throw new BadEvidence("there is an announcement, but the receipt is not a round's");
   }
   return evidence;

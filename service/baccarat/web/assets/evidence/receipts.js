@@ -39,6 +39,8 @@ import { canonical, isObject, parseJson } from "./json.js";
 export const ROUND = "baccarat.round.v1";
 export const COMMITMENT = "baccarat.commitment.v1";
 export const CANCELLATION = "baccarat.cancellation.v1";
+const EVENT_KINDS = "commitment key transfer cancellation rules table-status player-status recovery loss".split(" ");
+const KNOWN_TYPES = [ROUND, ...EVENT_KINDS.map((kind) => `baccarat.${kind}.v1`)];
 const RECEIPT_KEYS = ["record", "key_id", "signature"];
 const MAX_LIST_LENGTH = 3;
 
@@ -140,6 +142,25 @@ export function readReceipt(given) {
 /** @param {Receipt} receipt */
 export function receiptToJson({ record, keyId, signature }) {
   return { record, key_id: keyId, signature };
+}
+
+/**
+ * Its type is unknown to this release, which can check only its signature and its place in the log.
+ * @param {Receipt} receipt
+ */
+export function isLater({ record }) {
+  return !KNOWN_TYPES.includes(record.type);
+}
+
+/**
+ * Whether a record plays or retires that very commitment.
+ * @param {Receipt} receipt
+ * @param {string} playerId
+ * @param {string} commitment
+ */
+export function endsCommitment({ record, round }, playerId, commitment) {
+  const ended = round ? round.commitment : record.type === COMMITMENT && record.retired_commitment;
+  return record.player_id === playerId && ended === commitment;
 }
 
 /**

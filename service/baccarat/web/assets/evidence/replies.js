@@ -23,8 +23,9 @@ const ROUND_FIELDS = ["round", "round_id", "player_hand", "banker_hand", "winner
  * The reply's fields that say otherwise. Those that it lacks are passed over, as are those that no record has.
  * @param {Record<string, unknown>} reply
  * @param {import("./receipts.js").Receipt} receipt
+ * @param {boolean} isWhole Its round must lack no field, since a program would read a missing one as nothing.
  */
-export async function contradictions(reply, receipt) {
+export async function contradictions(reply, receipt, isWhole = false) {
   const announced = announcedBy(receipt);
   const round = receipt.round && roundFacts(receipt.round);
   /** @type {Record<string, unknown>} */
@@ -37,7 +38,20 @@ export async function contradictions(reply, receipt) {
   };
   // SeatPlayer gives the balance of that moment, which a transfer may have moved since the receipt.
   if ("commitment" in reply && !("fairness" in reply)) delete facts.balance;
-  return compare("", reply, facts);
+  return [...compare("", reply, facts), ...(isWhole ? omissions("round", reply.round, round) : [])];
+}
+
+/**
+ * @param {string} path
+ * @param {unknown} shown
+ * @param {unknown} signed
+ * @returns {string[]}
+ */
+function omissions(path, shown, signed) {
+  if (shown === undefined) return signed === null ? [] : [`the reply leaves out ${path}`];
+  if (!(isObject(signed) || Array.isArray(signed)) || !(isObject(shown) || Array.isArray(shown))) return [];
+  const fields = inSnakeCase({ ...shown });
+  return Object.entries(signed).flatMap(([name, value]) => omissions(`${path}.${name}`, fields[name], value));
 }
 
 /**

@@ -4,7 +4,7 @@ import { Unsupported } from "../game/crypto.js";
 import { BadEvidence, Unreadable, quote } from "./faults.js";
 import { checkReceiptSignature } from "./keys.js";
 import { checkCheckpointSignature, checkInclusion } from "./proofs.js";
-import { announcedBy } from "./receipts.js";
+import { announcedBy, isLater } from "./receipts.js";
 import { cardFaults, commitmentFaults, payoutFaults } from "./replay.js";
 import { contradictions } from "./replies.js";
 
@@ -18,6 +18,9 @@ import { contradictions } from "./replies.js";
  * @typedef {{commitment?: string, clientSeed?: string}} Kept What the player saw and chose before the deal.
  */
 
+// Longer than any client seed.
+const MAX_SEED_SHOWN = 200;
+
 /** Something that a check needs was not given. */
 class Missing extends Error {}
 
@@ -28,7 +31,7 @@ class Missing extends Error {}
  * @returns {Promise<Check[]>}
  */
 export async function verify(evidence, keys, kept = {}) {
-  const { receipt, proof, reply } = evidence;
+  const { receipt, proof, announcement, reply } = evidence;
   const { round } = receipt;
   const commitment = kept.commitment?.trim().toLowerCase();
   // A slip of the hand in what was kept must not read as the operator's cheating.
@@ -36,6 +39,11 @@ export async function verify(evidence, keys, kept = {}) {
     throw new Unreadable("the commitment that was kept is not 64 hex digits; copy it again");
   }
   const checks = [await run("signature", () => signature(receipt, keys))];
+  const later = [receipt, announcement].find((each) => each && isLater(each));
+  if (later) {
+    const detail = `cannot check a record of type ${quote(later.record.type)} with this release; upgrade baccarat`;
+    checks.unshift({ name: "format", status: "not checked", detail });
+  }
   if (round) {
     checks.push(
       await replayed("commitment", commitmentFaults(round), "the revealed seed hashes to the commitment"),
@@ -44,27 +52,43 @@ export async function verify(evidence, keys, kept = {}) {
     );
   }
   // Only a sound record gives facts to hold a reply against.
-  if (reply && statusOf(checks) !== "failed") {
+  if (reply && !isLater(receipt) && statusOf(checks) !== "failed") {
     const prose = "account" in reply ? "; the sentences of its account are not compared" : "";
     const meaning = `the fields around the receipt agree with it${prose}`;
-    checks.push(await replayed("reply", contradictions(reply, receipt), meaning));
+    checks.push(await replayed("reply", contradictions(reply, receipt, evidence.isWhole), meaning));
   }
   checks.push(await run("inclusion", () => inclusion(receipt, proof, keys)));
-  if (round) {
-    checks.push(await run("announced", () => announced(round, evidence, keys)));
-    checks.push(await run("fairness", async () => fairness(round, { ...kept, commitment }, checks)));
-  }
+  if (round || announcement) checks.push(await run("announced", () => announced(later ? null : round, evidence, keys)));
+  if (round) checks.push(await run("fairness", async () => fairness(round, { ...kept, commitment }, checks)));
   return checks;
 }
 
 /**
- * Evidence holds only if nothing failed and a trusted key signed it.
+ * Evidence holds only if nothing failed, a trusted key signed it, and this release could read all of it.
  * @param {Check[]} checks
  * @returns {Status}
  */
 export function statusOf(checks) {
   if (checks.some(({ status }) => status === "failed")) return "failed";
+  if (needsUpgrade(checks)) return "not checked";
   return checks.find(({ name }) => name === "signature")?.status ?? "not checked";
+}
+
+/**
+ * Nothing failed, but a record is of a later release's type.
+ * @param {Check[]} checks
+ */
+export function needsUpgrade(checks) {
+  return checks.some(({ name }) => name === "format") && checks.every(({ status }) => status !== "failed");
+}
+
+/**
+ * The signed record holds, and all that failed is its match with what the player kept, or mistyped.
+ * @param {Check[]} checks
+ */
+export function differsFromKept(checks) {
+  const failed = checks.filter(({ status }) => status === "failed").map(({ name }) => name);
+  return failed.join() === "fairness" && checks.some(({ name, status }) => name === "signature" && status === "held");
 }
 
 /**
@@ -129,7 +153,7 @@ async function inclusion(receipt, proof, keys) {
 }
 
 /**
- * @param {RoundRecord} round
+ * @param {RoundRecord | null} round Null if either record is of a later type.
  * @param {Evidence} evidence
  * @param {Key[]} keys
  */
@@ -142,11 +166,11 @@ async function announced(round, { proof, announcement, announcementProof }, keys
   const faults = inner.filter(({ status }) => status === "failed").map(({ detail }) => detail);
   const next = announcedBy(announcement);
   const isThisRound =
-    announcement.record.origin === round.origin &&
+    announcement.record.origin === round?.origin &&
     next?.player_id === round.player_id &&
     next.number === round.number &&
     next.commitment === round.commitment;
-  if (!isThisRound) faults.push("the earlier record does not announce this round's commitment");
+  if (round && !isThisRound) faults.push("the earlier record does not announce this round's commitment");
   // Indices can be compared only within one tree.
   const inOneTree = proof && announcementProof && proof.checkpoint.size === announcementProof.checkpoint.size;
   if (inOneTree && proof.checkpoint.root !== announcementProof.checkpoint.root) {
@@ -156,6 +180,7 @@ async function announced(round, { proof, announcement, announcementProof }, keys
     faults.push("the announcement does not come before the round in the log");
   }
   if (faults.length) throw new BadEvidence(faults.join("; "));
+  if (!round) throw new Missing("needs a release that can read both records");
   if (inner[0].status !== "held") throw new Missing(inner[0].detail);
   if (!inOneTree) throw new Missing("needs a proof of both records under one checkpoint");
   return "an earlier record in the log gave out the commitment";
@@ -168,10 +193,14 @@ async function announced(round, { proof, announcement, announcementProof }, keys
  */
 function fairness(round, { commitment, clientSeed }, others) {
   if (commitment !== undefined && commitment !== round.commitment) {
-    throw new BadEvidence(`the round was dealt under the commitment ${round.commitment}, not the one that was kept`);
+    throw new BadEvidence(`the round was dealt under the commitment ${round.commitment}, but ${commitment} was kept`);
   }
   if (clientSeed !== undefined && clientSeed !== round.client_seed) {
-    throw new BadEvidence(`the round was dealt with the client seed ${quote(round.client_seed)}, not the one kept`);
+    const seeds = [round.client_seed, clientSeed];
+    const [dealt, typed] = seeds.map(spellOut);
+    const [one, other] = seeds.map((seed) => seed.trim().split(/\s+/).join(" "));
+    const spacing = one === other ? ", which differs only in white space" : "";
+    throw new BadEvidence(`the round was dealt with the client seed ${dealt}, but ${typed} was kept${spacing}`);
   }
   if (commitment === undefined || clientSeed === undefined) {
     throw new Missing("needs the commitment and the client seed that the player kept");
@@ -181,4 +210,13 @@ function fairness(round, { commitment, clientSeed }, others) {
   if (unsound?.status === "failed") throw new BadEvidence(`the ${unsound.name} check failed`);
   if (unsound) throw new Missing(unsound.detail);
   return "the cards follow from the commitment and the client seed that the player kept";
+}
+
+/**
+ * A seed whole and in ASCII, so that look-alike letters differ to the eye.
+ * @param {string} seed
+ */
+function spellOut(seed) {
+  const escape = (/** @type {string} */ unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  return JSON.stringify(seed.slice(0, MAX_SEED_SHOWN)).replace(/[^ -~]/g, escape);
 }

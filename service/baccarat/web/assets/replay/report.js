@@ -1,6 +1,6 @@
 /** What the replay page says about one piece of evidence. */
 
-import { statusOf } from "../evidence/verify.js";
+import { differsFromKept, needsUpgrade, statusOf } from "../evidence/verify.js";
 import { drawChecks, drawFacts } from "../view/checks.js";
 import { byId, element } from "../view/dom.js";
 import { SPOT_NAMES, count, figure, moment, price, signed } from "../view/words.js";
@@ -35,10 +35,10 @@ const stepper = new Stepper();
  * @param {string} trustNote Whose keys were trusted.
  */
 export function showReport(receipt, checks, trustNote) {
-  const status = statusOf(checks);
+  const status = differsFromKept(checks) ? "not checked" : statusOf(checks);
   const round = receipt?.round;
   byId("verdict").dataset.status = byId("felt").dataset.status = status;
-  byId("verdict-title").textContent = HEADLINES[status];
+  byId("verdict-title").textContent = headline(checks);
   byId("verdict-text").textContent = summarise(receipt, checks);
   byId("verdict-trust").textContent = receipt ? trustNote : "";
   byId("checks").replaceChildren(...drawChecks(checks, round?.payouts));
@@ -48,6 +48,12 @@ export function showReport(receipt, checks, trustNote) {
   if (round) showRound(round, checks, status === "failed");
   byId("welcome").hidden = true;
   byId("report").hidden = false;
+}
+
+/** @param {import("../evidence/verify.js").Check[]} checks */
+function headline(checks) {
+  if (differsFromKept(checks)) return "Differs from what was kept";
+  return needsUpgrade(checks) ? "Cannot check; upgrade" : HEADLINES[statusOf(checks)];
 }
 
 export function hideReport() {
@@ -62,8 +68,14 @@ export function hideReport() {
 function summarise(receipt, checks) {
   const status = statusOf(checks);
   const tally = (/** @type {string} */ wanted) => checks.filter((check) => check.status === wanted).length;
-  if (isInDoubt(checks)) return `${count(tally("failed"), "check")} failed. Do not rely on what this record says.`;
-  if (status === "failed") return "The record differs from what you kept. Compare the two under Fairness, below.";
+  if (differsFromKept(checks)) {
+    return (
+      "The record holds. Compare the two values under Fairness for a slip in copying; " +
+      "if there is none, this is not the round that the player asked for."
+    );
+  }
+  if (needsUpgrade(checks)) return "No check failed, but a record is of a later type than this page can read.";
+  if (status === "failed") return `${count(tally("failed"), "check")} failed. Do not rely on what this record says.`;
   const skipped = tally("not checked") ? `; ${tally("not checked")} could not be made` : "";
   const outcome =
     status === "held"
@@ -72,18 +84,9 @@ function summarise(receipt, checks) {
   return receipt && !receipt.round ? `${describeType(receipt.record.type)} ${outcome}` : outcome;
 }
 
-/**
- * What was kept may be mistyped, so a difference from it alone casts no doubt on the record.
- * @param {import("../evidence/verify.js").Check[]} checks
- */
-function isInDoubt(checks) {
-  return checks.some(({ name, status }) => status === "failed" && name !== "fairness");
-}
-
 /** @param {string} type */
 function describeType(type) {
-  const kind = /^baccarat\.([a-z_-]{1,40})\.v\d+$/.exec(type)?.[1];
-  if (!kind || kind === "round") return "This page cannot read this type of record, beyond its signature and proof.";
+  const kind = /^baccarat\.([a-z_-]{1,40})\.v\d+$/.exec(type)?.[1] ?? "";
   return `This is a ${kind.replace(/[_-]/g, " ")} record, not a round. ${MEANINGS.get(kind) ?? ""}`.trim();
 }
 
@@ -97,7 +100,7 @@ function showRound(round, checks, hasFailed) {
     round,
     checks.some(({ name, status }) => name === "cards" && status === "failed"),
   );
-  byId("money-doubt").hidden = !isInDoubt(checks);
+  byId("money-doubt").hidden = !hasFailed;
   byId("ribbon").textContent = hasFailed ? "Replay · failed verification" : "Replay · not a live game";
   byId("identity").replaceChildren(
     element("span", {}, `Round ${figure(round.number)} · ${moment(round.played_at)} `),

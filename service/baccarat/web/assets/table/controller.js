@@ -1,10 +1,11 @@
 /** The table in play: turns presses into wagers, and their fates into what is on the screen. */
 
+import { auditRound, proveStale } from "../api/audit.js";
 import { ApiError } from "../api/connect.js";
 import { readGame, readPayouts, readSpot } from "../api/messages.js";
+import { tallyFor } from "../api/unplayed.js";
 import { findUnfinished, makeWager, place, resume, withdraw } from "../api/wagers.js";
 import { statusOf } from "../evidence/verify.js";
-import { auditRound } from "./audit.js";
 import { Controls } from "./controls.js";
 import { Fairness } from "./fairness.js";
 import { advise, explainFate, showRetry } from "./notice.js";
@@ -118,14 +119,18 @@ export class Controller {
     this.#warning = this.#stakes.shortfall(this.#table) ?? "";
     if (this.#warning) return;
     this.#clearFelt("Dealing…");
+    // Once a bet has gone unplayed, each is sent with a commitment just fetched, so that further restarts and play
+    // in another window add nothing to the count.
+    if (tallyFor(this.#session.playerId).unplayed) await unlessRefused(this.#seat.sitAgain());
     for (let fresh = 0; ; fresh++) {
+      const number = String(this.#seat.nextNumber);
       const wager = makeWager(this.#session.playerId, this.#table, this.#stakes.bets, this.#seat.commitment);
       const fate = await place(this.#session, wager, showRetry);
       const isStale = fate.kind === "refused" && fate.error.reason === "COMMITMENT_STALE";
-      if (!isStale || fresh === MAX_FRESH_COMMITMENTS) return this.#meet(fate, wager);
-      // The service has seen that client seed, so the new commitment gets a new slip. The player is told,
-      // because an operator who did this often could be turning away bets that would win.
-      this.#seat.commitment = fate.error.metadata.commitment;
+      const seated = isStale && (await unlessRefused(this.#seat.sitAgain()));
+      const isProved = seated && (await unlessRefused(proveStale(this.#session, wager.slip, number, seated)));
+      if (!isProved || fresh === MAX_FRESH_COMMITMENTS) return this.#meet(fate, wager);
+      // The service has seen that client seed, so the new commitment gets a new slip.
       this.#warning = "The commitment had changed, so your bet went in again with a new client seed.";
     }
   }
@@ -246,6 +251,21 @@ export class Controller {
     const news = { warning: this.#warning, trouble: this.#trouble, isGuest: this.#session.isGuest };
     this.#controls.show(standing);
     this.#fairness.showCommitment(this.#seat.commitment);
+    this.#fairness.showTally(tallyFor(this.#session.playerId));
     advise(standing, news, { again, cancel });
+  }
+}
+
+/**
+ * The answer, or nothing if a call that it needed failed.
+ * @template Answer
+ * @param {Promise<Answer>} asking
+ */
+async function unlessRefused(asking) {
+  try {
+    return await asking;
+  } catch (error) {
+    if (!(error instanceof ApiError)) throw error;
+    return undefined;
   }
 }

@@ -27,6 +27,21 @@ export class Fairness {
     byId("commitment-start").textContent = `${commitment.slice(0, 10)}…`;
   }
 
+  /** @param {import("../evidence/ledger.js").Tally} tally */
+  showTally({ unplayed, replayed, won, lost, warning }) {
+    const line = byId("unplayed");
+    const sentences = [
+      unplayed && `${unplayed} of your recent bets ${unplayed === 1 ? "was" : "were"} sent and did not play.`,
+      replayed && `Of ${replayed} replayed, ${won} would have won and ${lost} lost.`,
+      warning,
+    ];
+    const text = sentences.filter(Boolean).join(" ");
+    // A screen reader would say an unchanged line again.
+    if (line.textContent !== text) line.textContent = text;
+    line.hidden = !text;
+    line.classList.toggle("warning", Boolean(warning));
+  }
+
   clear() {
     this.#badge.hidden = byId("fairness-round").hidden = true;
   }

@@ -101,7 +101,7 @@ export function explain({ reason, metadata, message, isUnanswered }) {
     case "BALANCE_TOO_HIGH":
       return "Your balance is too high to play on. Cash out some credits first.";
     case "COMMITMENT_STALE":
-      return "The commitment to your next round keeps changing. Are you playing in another window?";
+      return "The table said that the commitment to your next round had changed. Are you playing in another window?";
     case "TOKEN_EXPIRED":
       return "Your session has expired. Open the table again from the site that sent you here.";
     case "CREDENTIAL_INVALID":

@@ -43,6 +43,23 @@ export class Seat {
     this.tables = tables;
     this.table = table;
     this.rounds = rounds;
+    this.#take(seated);
+  }
+
+  /** Ask again for the commitment and the balance alone. */
+  async sitAgain() {
+    const seated = await this.#session.call("GameService/SeatPlayer", { playerId: this.#session.playerId });
+    this.#take(seated);
+    return seated;
+  }
+
+  /** Of the round that the commitment is for. */
+  get nextNumber() {
+    return this.#nextNumber;
+  }
+
+  /** @param {import("../api/messages.js").Seated} seated */
+  #take(seated) {
     this.balance = BigInt(seated.balance);
     this.commitment = seated.commitment;
     this.#nextNumber = BigInt(seated.nextNumber);
