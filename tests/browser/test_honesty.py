@@ -7,6 +7,7 @@ from tests.browser.screens import ReplayScreen, TableScreen
 from tests.browser.services import Service
 from tests.evidence.samples import KEYS, RECEIPT, later
 from tests.support import dishonest as houses
+from tests.support.ledgers import CASES
 from tests.support.programs import free_port
 from tests.support.server import Server
 
@@ -56,6 +57,15 @@ def test_a_house_that_refuses_winners_is_warned_of_within_20_rounds(page, sit, t
         expect(table["unplayed"]).to_contain_text("would have won and 0 lost")
     page.reload()
     assert is_warned(table.idle())
+
+
+def test_the_page_warns_at_the_same_rates_as_the_python_client(page, dishonest):
+    ReplayScreen.open(page, dishonest)
+    judge = """async (ledgers) => {
+        const { tallyOf } = await import("./assets/evidence/ledger.js");
+        return ledgers.map((ledger) => Boolean(tallyOf(ledger).warning));
+    }"""
+    assert page.evaluate(judge, [slips for slips, _ in CASES.values()]) == [warns for _, warns in CASES.values()]
 
 
 def test_false_terms_and_false_replies_fail(page, sit):

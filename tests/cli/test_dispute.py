@@ -192,6 +192,21 @@ def test_a_malformed_record_is_kept_as_it_came(desk, tmp_path):
     assert "format failed" in Page(report).text
 
 
+def test_neither_a_later_type_nor_a_mistyped_seed_is_held_against_the_record(desk, tmp_path):
+    played = desk.play("hasty", client_seed="mine")
+    told = desk.dispute(played.round_id, tmp_path / "seed", "--client-seed", "mine ", expect=1).stdout
+    text = Page(next((tmp_path / "seed").glob("*.html"))).text
+    assert all('"mine", but "mine " was kept' in each and "The record holds" in each for each in (told, text))
+    assert "failed its checks" not in text
+
+    record = Receipt.parse(played.receipt).record | {"type": "baccarat.round.v9"}
+    later = str(Receipt.sign(record, desk.site.keyring.signing_key))
+    for receipt, code, words in ((later, 2, "upgrade"), (later.replace("hasty", "other"), 1, "FAILED.")):
+        with answering(audit_pb2.GetProofResponse(receipt=receipt)) as server:
+            assert words in desk.dispute(played.round_id, tmp_path / str(code), server=server, expect=code).stdout
+    assert "This release cannot check the round" in Page(next((tmp_path / "2").glob("*.html"))).text
+
+
 def test_an_answer_about_another_round_is_refused(desk, tmp_path):
     asked, other = desk.play("asked"), desk.play("other")
     with answering(desk.proof(other)) as server:
