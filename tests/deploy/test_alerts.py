@@ -14,6 +14,7 @@ from baccarat.client.connection import Connection
 from tests.deploy.helm import CHART, LEAST_VALUES
 from tests.docs.pages import read
 from tests.support.calls import play_request
+from tests.support.ports import CALL, fetch
 from tests.support.programs import find_program
 from tests.support.server import Server
 
@@ -145,6 +146,31 @@ def test_only_metrics_and_labels_that_exist_are_named(sqlite_site):
             for label, wanted in re.findall(r'(\w+)[=!~]+"(.*?)"', matchers):
                 if label not in ("namespace", "job"):
                     assert label in exported[metric] and set(wanted.split("|")) <= values[label], query
+
+
+def test_every_counter_that_an_alert_reads_starts_at_zero(sqlite_site):
+    """Prometheus sees no increase in a series whose first value is 1."""
+    with Server(*sqlite_site.flags, "--probe-listen", "127.0.0.1:0") as server:
+        families = text_string_to_metric_families(fetch(f"{server.banner['probe']}/metrics")[2].decode())
+    zeros = [sample for family in families for sample in family.samples if sample.value == 0]
+    possible = [
+        {"call": call, "code": code.name, "reason": cause.name}
+        for call in (*CALL, "PlayRounds.slip")
+        for cause, code in CODES.items()
+    ]
+    expressions = " ".join(rule["expr"] for rule in RULES.values())
+    selectors = re.findall(r'(?:rate|increase)\((\w+)\{job="baccarat"(.*?)\}', expressions)
+    assert len(selectors) == len(re.findall(r"(?:rate|increase)\(", expressions))
+    for metric, matchers in selectors:
+        wanted = re.findall(r'(\w+)=~?"(.*?)"', matchers)
+
+        def chosen(series, wanted=wanted):
+            return [each for each in series if all(re.fullmatch(value, each[label]) for label, value in wanted)]
+
+        started = chosen([sample.labels for sample in zeros if sample.name == metric])
+        assert started, metric
+        if metric == "baccarat_calls_total" and wanted:
+            assert [each for each in chosen(possible) if each not in started] == []
 
 
 def test_each_alert_has_its_section_of_the_runbook():

@@ -71,3 +71,4 @@ class Call:
 
 
 CALLS = tuple(Call.of(method) for service in SERVICES for method in service.methods)
+CALL_AT = {f"/{call.service}/{call.name}": call for call in CALLS}

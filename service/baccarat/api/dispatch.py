@@ -1,9 +1,9 @@
-"""What happens to every call, on any transport: credential, role, handler, refusal."""
+"""What happens to every call, on any transport: credential, role, limits, handler, refusal."""
 
 import logging
 import time
-from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
-from contextlib import aclosing
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping, Sequence
+from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +12,9 @@ from google.protobuf.message import DecodeError, Message
 
 from baccarat.api.access import ANONYMOUS, Access, Caller, Role
 from baccarat.api.calls import Call
+from baccarat.api.limits.buffers import SMALL_REQUEST_BYTES, Admitted, Arriving, Litter
+from baccarat.api.limits.counting import count_binary
+from baccarat.api.limits.token_rate import TokenRate, cost_in_slips
 from baccarat.api.messages.strict_json import read_json
 from baccarat.base.refusals import Cause, Refusal
 from baccarat.base.text import printable
@@ -44,6 +47,7 @@ class Attempt:
     refusal: Refusal | None = None
     # The caller left, or their deadline passed. A slip may play all the same.
     abandoned: bool = False
+    held_bytes: int = 0
 
 
 class Dispatcher:
@@ -52,7 +56,22 @@ class Dispatcher:
     def __init__(self, house: House, access: Access, observers: Sequence[Callable[[Attempt], None]] = ()) -> None:
         self.house = house
         self.access = access
+        self.arriving = Arriving()
+        self.litter = Litter()
+        self._admitted = Admitted()
+        self._token_rate = TokenRate()
         self._observers = observers
+
+    @asynccontextmanager
+    async def receiving(self, call: Call, headers: Mapping[str, str]) -> AsyncIterator[Callable[[int], None]]:
+        """For a transport to read a request in, as in `Arriving.one`. A caller who may not call is refused first."""
+        attempt = Attempt(call, headers, time.monotonic())
+        try:
+            self._admit(attempt)
+            async with self.arriving.one() as count:
+                yield count
+        except Refusal as refusal:
+            self._fail(attempt, refusal)
 
     async def answer(self, call: Call, headers: Mapping[str, str], request: Encoded) -> Message:
         """The call's response. Raises only `Refusal`."""
@@ -78,13 +97,24 @@ class Dispatcher:
             raise
         self._tell(attempt)
 
-    def _start(self, attempt: Attempt, request: Encoded) -> Any:
+    def _admit(self, attempt: Attempt) -> None:
         call = attempt.call
         if call.roles is not None:
             attempt.caller = self.access.identify(attempt.headers.get("authorization"), self.house.read_player_token)
             _check_role(call.name, call.roles, attempt.caller)
-        attempt.request = _decode(call, request)
-        return call.handler(self.house, attempt.caller, attempt.request)
+        if attempt.caller.player_id:
+            self._token_rate.check(attempt.caller.player_id)
+
+    def _start(self, attempt: Attempt, request: Encoded) -> Any:
+        self.litter.add(len(request))
+        self._admit(attempt)
+        attempt.held_bytes = self._admitted.take(len(request))
+        try:
+            attempt.request = _decode(attempt.call, request)
+        finally:
+            if attempt.caller.player_id:
+                self._token_rate.spend(attempt.caller.player_id, cost_in_slips(attempt.request, len(request)))
+        return attempt.call.handler(self.house, attempt.caller, attempt.request)
 
     def _fail(self, attempt: Attempt, error: BaseException) -> None:
         if not isinstance(error, Exception):
@@ -98,6 +128,7 @@ class Dispatcher:
         raise as_refusal(error) from None
 
     def _tell(self, attempt: Attempt) -> None:
+        self._admitted.give_back(attempt.held_bytes)
         for observer in self._observers:
             observer(attempt)
 
@@ -110,8 +141,11 @@ def _check_role(name: str, roles: frozenset[Role], caller: Caller) -> None:
 
 def _decode(call: Call, request: Encoded) -> Message:
     name = call.request_type.DESCRIPTOR.name
+    if call.roles is None and len(request) > SMALL_REQUEST_BYTES:
+        raise Refusal(Cause.MESSAGE_MALFORMED, f"the request is not a {name}: it has over {SMALL_REQUEST_BYTES} bytes")
     try:
         if not isinstance(request, Json):
+            count_binary(request, call.request_type.DESCRIPTOR)
             return call.request_type.FromString(request)
         return read_json(request, call.request_type)
     except (DecodeError, UnicodeError):

@@ -66,7 +66,9 @@ def details_of(refusal: Refusal) -> list[Message]:
         violation = error_details_pb2.BadRequest.FieldViolation(field=refusal.field, description=str(refusal))
         details.append(error_details_pb2.BadRequest(field_violations=[violation]))
     if CODES[refusal.cause] in (StatusCode.RESOURCE_EXHAUSTED, StatusCode.UNAVAILABLE):
-        details.append(error_details_pb2.RetryInfo(retry_delay=Duration(nanos=RETRY_DELAY_MS * 1_000_000)))
+        delay = Duration()
+        delay.FromMilliseconds(int(refusal.details.get("retry_ms", RETRY_DELAY_MS)))
+        details.append(error_details_pb2.RetryInfo(retry_delay=delay))
     return details
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 from baccarat.api.access import Access
 from baccarat.api.dispatch import Attempt, Dispatcher
+from baccarat.api.limits.sockets import ConnectionLimits
 from baccarat.api.observe.logs import Logs
 from baccarat.api.observe.metrics import Metrics
 from baccarat.api.observe.probes import Readiness, probe_app
@@ -49,19 +50,19 @@ class Replica:
         self, house: House, logs: Logs, observers: Sequence[Callable[[Attempt], None]] = ()
     ) -> AsyncIterator["Replica"]:
         """Serve until the block ends, then drain. Gives this replica with the addresses that were bound."""
-        readiness = Readiness(house)
+        readiness, limits = Readiness(house), ConnectionLimits.claim()
         metrics = Metrics(house, readiness, lambda: logs.dropped)
         dispatcher = Dispatcher(house, self.access, [metrics.observe, logs.observe, *observers])
         async with AsyncExitStack() as last, AsyncExitStack() as http_stack, AsyncExitStack() as grpc_stack:
             grpc = await grpc_stack.enter_async_context(
-                serve_grpc(dispatcher, readiness, self.grpc, self.tls, self.max_age_seconds)
+                serve_grpc(dispatcher, readiness, self.grpc, self.tls, self.max_age_seconds, limits.grpc)
             )
             app = HttpApp(dispatcher, self.origins, demo=self.demo)
             http = self.http and await http_stack.enter_async_context(
-                serve_http(app, self.http, self.tls, self.max_age_seconds)
+                serve_http(app, self.http, limits.http, self.tls, self.max_age_seconds)
             )
             probes = probe_app(readiness, metrics.registry)
-            probe = self.probe and await last.enter_async_context(serve_http(probes, self.probe))
+            probe = self.probe and await last.enter_async_context(serve_http(probes, self.probe, limits.probe))
             yield replace(self, grpc=grpc, http=http, probe=probe)
             # Load balancers take a moment to learn that this replica is leaving, and send calls meanwhile.
             logger.info("draining")

@@ -12,13 +12,15 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from baccarat.api.calls import CALLS
 from baccarat.api.dispatch import Attempt
 from baccarat.api.errors import CODES
+from baccarat.api.limits.token_rate import LIMIT_NAME
 from baccarat.api.observe.outcomes import code_and_reason
 from baccarat.api.observe.probes import Readiness
 from baccarat.base.refusals import Cause
 from baccarat.house.house import House
 
 _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10)
-_FAULTS = (Cause.OUTCOME_UNKNOWN, Cause.OVERLOADED, Cause.RECORD_DAMAGED, Cause.INTERNAL_ERROR)
+_FAULTS = ("UNAVAILABLE", "RESOURCE_EXHAUSTED", "DATA_LOSS", "INTERNAL")
+_SLIP = "PlayRounds.slip"
 
 
 class Metrics:
@@ -34,14 +36,23 @@ class Metrics:
         self._calls, self._seconds = cache(calls.labels), cache(seconds.labels)
         self._totals = {table_id: [0, 0, 0] for table_id in house.tables}
         # A series that starts at zero shows its first increase to alerts.
+        faults = [(code.name, cause.name) for cause, code in CODES.items() if code.name in _FAULTS]
+        for name in (_SLIP, *(call.name for call in CALLS)):
+            for code, reason in faults:
+                self._calls(name, code, reason)
         for call in CALLS:
-            for code, reason in [("OK", ""), *((CODES[cause].name, cause.name) for cause in _FAULTS)]:
-                self._calls(call.name, code, reason)
+            self._calls(call.name, "OK", "")
+            if not call.streams:
+                self._seconds(call.name)
         registry.register(self)
 
     def observe(self, attempt: Attempt) -> None:
         name = attempt.call.name
-        self._calls(name, *code_and_reason(attempt)).inc()
+        code, reason = code_and_reason(attempt)
+        # A player who is held to their rate says nothing of the replica's load, and must not raise its alert.
+        if attempt.refusal and attempt.refusal.details.get("limit") == LIMIT_NAME:
+            reason = LIMIT_NAME
+        self._calls(name, code, reason).inc()
         if not attempt.call.streams:
             self._seconds(name).observe(time.monotonic() - attempt.started)
         if attempt.response is None:
@@ -54,7 +65,7 @@ class Metrics:
                     self._count_round(result)
                 else:
                     reason = result.refusal.reason
-                    self._calls("PlayRounds.slip", CODES[Cause[reason]].name, reason).inc()
+                    self._calls(_SLIP, CODES[Cause[reason]].name, reason).inc()
 
     def collect(self) -> Iterator[Metric]:
         for index, (name, about) in enumerate(

@@ -35,4 +35,8 @@ def probe_app(readiness: Readiness, registry: CollectorRegistry) -> Starlette:
     async def metrics(request: Request) -> Response:
         return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)
 
-    return Starlette(routes=[Route("/livez", live), Route("/readyz", ready), Route("/metrics", metrics)])
+    # With and without the slash, since Starlette's redirect would lead out of a proxy's prefix.
+    answers = {"/livez": live, "/readyz": ready, "/metrics": metrics}
+    app = Starlette(routes=[Route(path + end, answer) for path, answer in answers.items() for end in ("", "/")])
+    app.router.redirect_slashes = False
+    return app

@@ -1,6 +1,8 @@
 """The services over Connect and gRPC-Web, as an ASGI application."""
 
+import asyncio
 import re
+import zlib
 from collections.abc import AsyncIterator
 from contextlib import aclosing
 from functools import cache
@@ -10,6 +12,7 @@ from typing import Any
 import orjson
 import protobuf
 from connectrpc.code import Code
+from connectrpc.compression.gzip import GzipCompression
 from connectrpc.errors import ConnectError
 from connectrpc.method import IdempotencyLevel, MethodInfo, StreamType
 from connectrpc.request import RequestContext
@@ -19,13 +22,54 @@ from google.protobuf.json_format import MessageToDict
 from google.protobuf.message import Message
 from google.rpc import error_details_pb2
 from protobuf.wkt import FileDescriptorSet
+from starlette.datastructures import Headers
 from starlette.responses import JSONResponse, Response
+from starlette.types import Message as Event
+from starlette.types import Receive, Scope
 
-from baccarat.api.calls import CALLS, MAX_REQUEST_BYTES, Call
+from baccarat.api.calls import CALL_AT, MAX_REQUEST_BYTES, Call
 from baccarat.api.dispatch import Dispatcher, Encoded, Json
 from baccarat.api.errors import CODES, details_of
-from baccarat.base.refusals import Refusal
+from baccarat.api.limits.buffers import ARRIVAL_SECONDS, SMALL_REQUEST_BYTES, Litter
+from baccarat.base.refusals import Cause, Refusal
 from baccarat.evidence.canonical import to_base64
+
+MAX_GZIP_MEMBERS = 8
+# What one turn of the event loop may inflate. A turn can take a request from every connection.
+MAX_INFLATED_BYTES = 4 * MAX_REQUEST_BYTES
+
+_ENVELOPE_BYTES = 5
+
+
+class _Gzip(GzipCompression):
+    """The library's own takes any number of members, and copies the rest of the request for each."""
+
+    def __init__(self, litter: Litter) -> None:
+        super().__init__()
+        self._litter, self._inflated = litter, 0
+
+    def decompress(self, data: bytes | bytearray | memoryview, read_max_bytes: int | None = None) -> bytes:
+        limit = MAX_REQUEST_BYTES if self._inflated < MAX_INFLATED_BYTES else SMALL_REQUEST_BYTES
+        whole, is_cut_off = b"", False
+        for _ in range(MAX_GZIP_MEMBERS):
+            if not data or len(whole) > limit:
+                break
+            member = zlib.decompressobj(wbits=zlib.MAX_WBITS | 16)
+            whole += member.decompress(data, limit + 1 - len(whole))
+            data, is_cut_off = member.unused_data, not member.eof
+        if not self._inflated:
+            asyncio.get_running_loop().call_soon(setattr, self, "_inflated", 0)
+        self._inflated += len(whole)
+        self._litter.add(len(whole) + len(data))
+        if len(whole) > MAX_REQUEST_BYTES:
+            raise _too_large()
+        if len(whole) > limit:
+            raise connect_error(Refusal(Cause.OVERLOADED, "too many compressed requests at once; try again shortly"))
+        if is_cut_off:
+            raise ValueError("the gzip data is cut off")
+        if data:
+            raise ValueError(f"the gzip data has over {MAX_GZIP_MEMBERS} members")
+        return whole
 
 
 class _BinaryCodec:
@@ -56,14 +100,57 @@ class ConnectApp(ConnectASGIApplication[Dispatcher]):
     def __init__(self, dispatcher: Dispatcher) -> None:
         super().__init__(
             service=dispatcher,
-            endpoints=lambda _: {f"/{call.service}/{call.name}": _endpoint(dispatcher, call) for call in CALLS},
+            endpoints=lambda _: {path: _endpoint(dispatcher, call) for path, call in CALL_AT.items()},
             read_max_bytes=MAX_REQUEST_BYTES,
             codecs=[_BinaryCodec(), _JsonCodec()],
+            compressions=[_Gzip(dispatcher.litter)],
         )
+        self._dispatcher = dispatcher
+
+    async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
+        call = CALL_AT.get(path_within(scope))
+
+        # The library reads once it knows the protocol, and so puts an error from here in the caller's own form.
+        async def receive_whole() -> Any:
+            nonlocal call
+            unread, call = call, None
+            return await (self._read_body(unread, scope, receive) if unread else receive())
+
+        await super().__call__({"root_path": "", **scope}, receive_whole, send)
+
+    async def _read_body(self, call: Call, scope: Scope, receive: Receive) -> Event:
+        body = bytearray()
+        try:
+            async with self._dispatcher.receiving(call, Headers(scope=scope)) as count:
+                while (event := await receive())["type"] == "http.request":
+                    body += (chunk := event.get("body", b""))
+                    if len(body) > MAX_REQUEST_BYTES + _ENVELOPE_BYTES:
+                        raise _too_large()
+                    if not event.get("more_body"):
+                        self._dispatcher.litter.add(len(body))
+                        return {**event, "body": bytes(body)}
+                    count(len(chunk))
+                return event
+        except Refusal as refusal:
+            raise connect_error(refusal) from None
+        except TimeoutError:
+            raise ConnectError(Code.DEADLINE_EXCEEDED, f"the request took over {ARRIVAL_SECONDS} s to arrive") from None
+        finally:
+            # An error's traceback keeps this frame until the next garbage collection.
+            body.clear()
 
     @property
     def path(self) -> str:
         return "/"
+
+
+def path_within(scope: Scope) -> str:
+    """The path below where the application is mounted."""
+    return str(scope["path"].removeprefix(scope.get("root_path", "")))
+
+
+def _too_large() -> ConnectError:
+    return ConnectError(Code.RESOURCE_EXHAUSTED, f"message is larger than configured max {MAX_REQUEST_BYTES}")
 
 
 def connect_error(refusal: Refusal) -> ConnectError:

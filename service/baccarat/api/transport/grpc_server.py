@@ -13,20 +13,36 @@ from grpc_reflection.v1alpha import reflection
 from baccarat.api.calls import MAX_REQUEST_BYTES
 from baccarat.api.dispatch import Dispatcher
 from baccarat.api.observe.probes import Readiness
+from baccarat.api.transport.grpc_guard import Guard
 from baccarat.api.transport.grpc_services import add_dispatcher
 from baccarat.api.transport.listening import STOP_GRACE_SECONDS, Address, Tls
 
 HEALTH_POLL_SECONDS = 0.1
 # Calls that wait inside gRPC for the event loop. Past its own default of 1,000 it would cancel them, unexplained.
 MAX_PENDING_CALLS = 8192
+# What a call may send before the server asks for its request.
+UNREAD_BYTES = 4096
+# Each connection keeps its read buffer, which would grow to megabytes.
+READ_BYTES = 16_384
+# gRPC cannot drop an old connection for a new one, so a silent one must go soon.
+HANDSHAKE_SECONDS = 5
+PING_SECONDS = 60
+# Half of the 10 s that clients may use, since pings can arrive closer together than they were sent.
+MIN_CLIENT_PING_MS = 5000
 
 
 @asynccontextmanager
 async def serve_grpc(
-    dispatcher: Dispatcher, readiness: Readiness, address: Address, tls: Tls | None, max_age_seconds: int
+    dispatcher: Dispatcher,
+    readiness: Readiness,
+    address: Address,
+    tls: Tls | None,
+    max_age_seconds: int,
+    max_connections: int,
 ) -> AsyncIterator[Address]:
     """Serve until the block ends, then let the calls in flight finish. Gives the bound address."""
     server = grpc.aio.server(
+        interceptors=[Guard(dispatcher)],
         options=[
             # gRPC shares ports by default, so a second server would silently take half of the calls.
             ("grpc.so_reuseport", 0),
@@ -35,7 +51,16 @@ async def serve_grpc(
             ("grpc.max_connection_age_ms", max_age_seconds * 1000),
             ("grpc.server.max_pending_requests", MAX_PENDING_CALLS),
             ("grpc.server.max_pending_requests_hard_limit", MAX_PENDING_CALLS),
-        ]
+            ("grpc.max_allowed_incoming_connections", max_connections),
+            ("grpc.server_handshake_timeout_ms", HANDSHAKE_SECONDS * 1000),
+            ("grpc.keepalive_time_ms", PING_SECONDS * 1000),
+            ("grpc.keepalive_permit_without_calls", 1),
+            ("grpc.http2.min_ping_interval_without_data_ms", MIN_CLIENT_PING_MS),
+            # Probing would widen every call's window to megabytes.
+            ("grpc.http2.bdp_probe", 0),
+            ("grpc.http2.lookahead_bytes", UNREAD_BYTES),
+            ("grpc.experimental.tcp_max_read_buffer_size", READ_BYTES),
+        ],
     )
     names = add_dispatcher(server, dispatcher)
     servicer = health.aio.HealthServicer()

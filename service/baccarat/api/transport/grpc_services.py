@@ -30,27 +30,27 @@ def add_dispatcher(server: grpc.aio.Server, dispatcher: Dispatcher) -> tuple[str
 def _method(dispatcher: Dispatcher, call: Call) -> "grpc.RpcMethodHandler[Any, Any]":
     async def unary(request: bytes, context: ServicerContext[bytes, bytes]) -> bytes:
         try:
-            return (await dispatcher.answer(call, _headers(context), request)).SerializeToString()
+            return (await dispatcher.answer(call, headers_of(context), request)).SerializeToString()
         except Refusal as refusal:
-            await _abort(context, refusal)
+            await abort(context, refusal)
 
     async def streaming(request: bytes, context: ServicerContext[bytes, bytes]) -> None:
         try:
-            async with aclosing(dispatcher.stream(call, _headers(context), request)) as responses:
+            async with aclosing(dispatcher.stream(call, headers_of(context), request)) as responses:
                 async for response in responses:
                     await context.write(response.SerializeToString())
         except Refusal as refusal:
-            await _abort(context, refusal)
+            await abort(context, refusal)
 
     if call.streams:
         return grpc.unary_stream_rpc_method_handler(streaming)
     return grpc.unary_unary_rpc_method_handler(unary)
 
 
-def _headers(context: ServicerContext[bytes, bytes]) -> dict[str, Any]:
+def headers_of(context: ServicerContext[bytes, bytes]) -> dict[str, Any]:
     return dict(context.invocation_metadata() or ())
 
 
-async def _abort(context: ServicerContext[bytes, bytes], refusal: Refusal) -> NoReturn:
+async def abort(context: ServicerContext[bytes, bytes], refusal: Refusal) -> NoReturn:
     details = (("grpc-status-details-bin", to_status(refusal).SerializeToString()),)
     await context.abort(CODES[refusal.cause], str(refusal), details)

@@ -9,18 +9,18 @@ from starlette.applications import Starlette
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import ClientDisconnect, Request
-from starlette.responses import FileResponse, JSONResponse, Response
+from starlette.responses import FileResponse, JSONResponse, RedirectResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from baccarat.api.demo import admit_guest
 from baccarat.api.dispatch import Dispatcher
-from baccarat.api.transport.connect import ConnectApp, refusal_response
+from baccarat.api.limits.buffers import ARRIVAL_SECONDS
+from baccarat.api.transport.connect import ConnectApp, path_within, refusal_response
 from baccarat.api.transport.sites import check_local
 from baccarat.base.refusals import Refusal
 
-BODY_TIMEOUT_SECONDS = 10
 MAX_GUEST_BYTES = 1024
 PREFLIGHT_SECONDS = 7200
 
@@ -73,23 +73,27 @@ class HttpApp:
                 check_local(headers.get("host", ""), headers.get("origin"), self._origins)
             except Refusal as refusal:
                 app = refusal_response(refusal)
-        await app(scope, _with_deadline(receive), send_with_headers)
+        await app(scope, receive, send_with_headers)
 
     async def _route(self, scope: Scope, receive: Receive, send: Send) -> None:
-        await (self._services if scope["path"].startswith("/baccarat.") else self._pages)(scope, receive, send)
+        if path_within(scope).startswith("/baccarat."):
+            await self._services(scope, receive, send)
+        else:
+            await self._pages(scope, receive, send)
 
 
 def _pages(dispatcher: Dispatcher, origins: Sequence[str], demo: bool) -> Starlette:
     async def guest(request: Request) -> Response:
         body = b""
         try:
-            async for chunk in request.stream():
-                if len(body := body + chunk) > MAX_GUEST_BYTES:
-                    break
+            async with asyncio.timeout(ARRIVAL_SECONDS):
+                async for chunk in request.stream():
+                    if len(body := body + chunk) > MAX_GUEST_BYTES:
+                        break
             return JSONResponse(admit_guest(dispatcher.house, body[:MAX_GUEST_BYTES]))
         except Refusal as refusal:
             return refusal_response(refusal)
-        except ClientDisconnect:
+        except (ClientDisconnect, TimeoutError):
             return Response(status_code=408)
 
     config = {"demo": demo, "open": dispatcher.access.is_open, "origins": list(origins)}
@@ -99,22 +103,19 @@ def _pages(dispatcher: Dispatcher, origins: Sequence[str], demo: bool) -> Starle
         Route("/config.json", lambda _: JSONResponse(config)),
         Mount("/assets", StaticFiles(directory=_WEB / "assets", check_dir=False)),
     ]
-    return Starlette(routes=[*routes, Route("/demo/guest", guest, methods=["POST"])] if demo else routes)
+    if demo:
+        routes.append(Route("/demo/guest", guest, methods=["POST"]))
+    slashed = [
+        Route(f"{each.path}/", _drop_slash, methods=each.methods)
+        for each in routes
+        if isinstance(each, Route) and each.path != "/"
+    ]
+    app = Starlette(routes=[*routes, *slashed])
+    # Starlette's own redirects are absolute, and so lead out of a proxy's prefix.
+    app.router.redirect_slashes = False
+    return app
 
 
-def _with_deadline(receive: Receive) -> Receive:
-    """A caller who never finishes their request counts as gone."""
-    deadline: float | None = asyncio.get_running_loop().time() + BODY_TIMEOUT_SECONDS
-
-    async def receive_in_time() -> Message:
-        nonlocal deadline
-        try:
-            async with asyncio.timeout_at(deadline):
-                message = await receive()
-        except TimeoutError:
-            return {"type": "http.disconnect"}
-        if not message.get("more_body"):
-            deadline = None
-        return message
-
-    return receive_in_time
+async def _drop_slash(request: Request) -> Response:
+    name, query = request.scope["path"].split("/")[-2], request.scope["query_string"].decode("latin-1")
+    return RedirectResponse(f"../{name}?{query}" if query else f"../{name}")

@@ -10,9 +10,10 @@ from typing import Any
 import uvicorn
 from starlette.types import ASGIApp
 
+from baccarat.api.transport.http_connections import Connection, Connections
 from baccarat.api.transport.listening import STOP_GRACE_SECONDS, Address, Tls
 
-MAX_CONNECTIONS = 8192
+BACKLOG = 2048
 # Longer than the minute that proxies keep an idle connection, so that they are the ones to close it.
 KEEP_ALIVE_SECONDS = 75
 
@@ -25,7 +26,7 @@ class _Server(uvicorn.Server):
 
 @asynccontextmanager
 async def serve_http(
-    app: ASGIApp, address: Address, tls: Tls | None = None, max_age_seconds: int | None = None
+    app: ASGIApp, address: Address, max_connections: int, tls: Tls | None = None, max_age_seconds: int | None = None
 ) -> AsyncIterator[Address]:
     """Serve until the block ends, then let the calls in flight finish. Gives the bound address."""
     config = uvicorn.Config(
@@ -34,23 +35,32 @@ async def serve_http(
         lifespan="off",
         ws="none",
         log_config=None,
+        # Its warnings are a line for each malformed request, from anyone.
+        log_level="error",
         access_log=False,
         proxy_headers=False,
         server_header=False,
-        limit_concurrency=MAX_CONNECTIONS,
         limit_connection_max_age=max_age_seconds,
         timeout_keep_alive=KEEP_ALIVE_SECONDS,
         timeout_graceful_shutdown=STOP_GRACE_SECONDS,
-        ssl_context_factory=(lambda *_: tls.context()) if tls else None,
     )
     config.load()
+    context = tls.context() if tls else None
+    server, port = _Server(config), Connections(max_connections, address.flag)
+
+    def protocol(peer: socket.socket) -> Connection:
+        return Connection(port, peer, config=config, server_state=server.server_state, app_state={})
+
     with _bind(address) as listener:
         bound = replace(address, port=listener.getsockname()[1])
-        server = _Server(config)
-        serving = asyncio.create_task(server.serve([listener]))
+        serving = asyncio.create_task(server.serve([]))
+        accepting = asyncio.create_task(port.accept(listener, context, protocol))
         try:
             yield bound
         finally:
+            accepting.cancel()
+            await asyncio.wait([accepting])
+            listener.close()
             server.should_exit = True
             await serving
 
@@ -59,7 +69,7 @@ def _bind(address: Address) -> socket.socket:
     family = socket.AF_INET6 if ":" in address.host else socket.AF_INET
     try:
         listener = socket.create_server(
-            (address.host, address.port), family=family, dualstack_ipv6=address.host == "::"
+            (address.host, address.port), family=family, backlog=BACKLOG, dualstack_ipv6=address.host == "::"
         )
     except OSError:
         raise address.unavailable() from None

@@ -29,7 +29,9 @@ class Address:
             found = socket.getaddrinfo(host.strip("[]") or "0.0.0.0", None, type=socket.SOCK_STREAM)
         except (OSError, UnicodeError):
             raise ValueError(f"cannot listen on {quote(text)}: unknown host") from None
-        return cls(str(min(found, key=lambda each: each[0])[4][0]), int(port), flag)
+        host = str(min(found, key=lambda each: each[0])[4][0])
+        # [::] means every address, on a machine without IPv6 too.
+        return cls("0.0.0.0" if host == "::" and not socket.has_dualstack_ipv6() else host, int(port), flag)
 
     @property
     def is_loopback(self) -> bool:

@@ -1,0 +1,1 @@
+"""What one caller may take of a replica: calls, bytes and values."""
