@@ -17,7 +17,8 @@ FROM ${PYTHON_IMAGE}
 COPY --from=build /opt/baccarat /opt/baccarat
 COPY --from=build --chown=10001:10001 /build/state /var/lib/baccarat
 ENV PATH=/opt/baccarat/bin:$PATH PYTHONUNBUFFERED=1 PYTHONDONTWRITEBYTECODE=1
-ENV BACCARAT_GRPC_LISTEN=0.0.0.0:50051 BACCARAT_HTTP_LISTEN=0.0.0.0:8080 BACCARAT_PROBE_LISTEN=0.0.0.0:9090
+# Every address, IPv6 and IPv4, on a host that has either or both.
+ENV BACCARAT_GRPC_LISTEN=[::]:50051 BACCARAT_HTTP_LISTEN=[::]:8080 BACCARAT_PROBE_LISTEN=[::]:9090
 WORKDIR /var/lib/baccarat
 # A number, so that Kubernetes can tell that it is not root.
 USER 10001:10001

@@ -24,7 +24,7 @@ class Container:
         self.ports = {port["name"]: free_port() for port in self.spec.get("ports", [])}
         self.log = folder / "log"
         self.env = {"PATH": f"{Path(sys.executable).parent}:{os.defpath}", **namespace.cluster.variables}
-        local = {f"0.0.0.0:{port['containerPort']}": self.address(port["name"]) for port in self.spec.get("ports", [])}
+        local = {f"[::]:{port['containerPort']}": self.address(port["name"]) for port in self.spec.get("ports", [])}
         local |= services
         volumes = {volume["name"]: volume for volume in self._pod["volumes"]}
         for mount in self.spec["volumeMounts"]:
@@ -39,7 +39,7 @@ class Container:
             else:
                 reference = variable["valueFrom"]["secretKeyRef"]
                 value = self._secret(reference["name"])[reference["key"]]
-            assert "0.0.0.0" not in value and ".svc" not in value, value
+            assert "[::]" not in value and ".svc" not in value, value
             self.env[variable["name"]] = value
 
     def address(self, port):

@@ -63,6 +63,12 @@ def test_the_api_server_takes_every_option_under_the_longest_name(helm):
     helm.run("lint", "--strict", CHART, *PRODUCTION, values=EVERYTHING)
 
 
+def test_it_works_on_an_ipv6_cluster(helm):
+    serve = variables(pods(helm.render(LEAST_VALUES | {"database": {"host": "fd00::5"}}))["serve"])
+    assert "@[fd00::5]:5432/" in serve["BACCARAT_DATABASE_URL"]
+    assert [value[:5] for name, value in serve.items() if name.endswith("_LISTEN")] == ["[::]:"] * 3
+
+
 def test_every_variable_is_a_setting_of_its_command(helm):
     commands = get_command(build_app()).commands
     rendered = pods(helm.render(EVERYTHING, *PRODUCTION))

@@ -98,7 +98,7 @@ def image():
 def test_what_it_installs_serves_without_writing_anywhere(image, postgres):
     assert image.facts["USER"] == "10001:10001"
     assert json.loads(image.facts["CMD"]) == ["serve"]
-    variables = [f"{name}={value}" for name, value in image.env.items() if "0.0.0.0" not in value]
+    variables = [f"{name}={value}" for name, value in image.env.items() if "[::]" not in value]
     start = [*AS_USER, shutil.which("env"), "-i", "-C", image.folder, *variables]
     baccarat = [*start, *json.loads(image.facts["ENTRYPOINT"])]
     keys = ("--keys-file", image.folder / "keys/keys.json")

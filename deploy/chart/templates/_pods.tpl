@@ -69,7 +69,7 @@ resources:
 {{- $query = append $query (printf "%s=%s" $name (urlquery $value | replace "+" "%20")) -}}
 {{- end -}}
 - name: BACCARAT_DATABASE_URL
-  value: {{ printf "postgresql://%s@%s:%d/%s?%s" (urlquery $role.user) $database.host (int $database.port) $database.name (join "&" $query) | quote }}
+  value: {{ printf "postgresql://%s@%s:%d/%s?%s" (urlquery $role.user) (ternary (printf "[%s]" $database.host) $database.host (contains ":" $database.host)) (int $database.port) $database.name (join "&" $query) | quote }}
 - name: PGPASSWORD
   valueFrom:
     secretKeyRef: {name: {{ quote $role.secret }}, key: {{ quote $role.key }}}

@@ -2,9 +2,9 @@
 {{- $serve := .Values.serve }}
 {{- $tls := .Values.tls }}
 {{- $settings := dict
-  "BACCARAT_GRPC_LISTEN" "0.0.0.0:50051"
-  "BACCARAT_HTTP_LISTEN" "0.0.0.0:8080"
-  "BACCARAT_PROBE_LISTEN" "0.0.0.0:9090"
+  "BACCARAT_GRPC_LISTEN" "[::]:50051"
+  "BACCARAT_HTTP_LISTEN" "[::]:8080"
+  "BACCARAT_PROBE_LISTEN" "[::]:9090"
   "BACCARAT_JSON" "true"
   "BACCARAT_KEYS_FILE" "/etc/baccarat/keys/keys.json"
   "BACCARAT_CHECKPOINT" "/etc/baccarat/checkpoint"
