@@ -41,8 +41,9 @@ export class Search {
     this.#matches.replaceChildren();
     this.#roundIds.clear();
     this.#more.hidden = true;
+    const isBlank = !Object.values(this.#filters).some(Boolean);
     if (from > to) this.#status.textContent = "From is later than To.";
-    else if (!Object.values(this.#filters).some(Boolean)) this.#status.textContent = "Give a player id, a time, or both.";
+    else if (isBlank) this.#status.textContent = "Give a player id, a time, or both.";
     else this.#showNextPage();
   }
 
