@@ -24,7 +24,8 @@ from tests.support.ports import ask, fetch
 from tests.support.server import BACCARAT, Server
 
 MB = 1_000_000
-SENDING_SECONDS = 4
+# Longer than a request may take to arrive, so that the peak covers a flood's whole life.
+SENDING_SECONDS = 12
 PLAY, PLAY_MANY = "/baccarat.v1.GameService/PlayRound", "/baccarat.v1.GameService/PlayRounds"
 PUBLIC, HEALTH = "/baccarat.v1.AuditService/ListKeys", "/grpc.health.v1.Health/Check"
 REFLECTION = "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo"

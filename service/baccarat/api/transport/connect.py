@@ -119,17 +119,19 @@ class ConnectApp(ConnectASGIApplication[Dispatcher]):
         await super().__call__({"root_path": "", **scope}, receive_whole, send)
 
     async def _read_body(self, call: Call, scope: Scope, receive: Receive) -> Event:
-        body = bytearray()
+        # Many buffers that grow side by side would leave the heap full of holes.
+        chunks: list[bytes] = []
+        size = 0
         try:
             async with self._dispatcher.receiving(call, Headers(scope=scope)) as count:
                 while (event := await receive())["type"] == "http.request":
-                    body += (chunk := event.get("body", b""))
-                    if len(body) > MAX_REQUEST_BYTES + _ENVELOPE_BYTES:
+                    chunks.append(event.get("body", b""))
+                    if (size := size + len(chunks[-1])) > MAX_REQUEST_BYTES + _ENVELOPE_BYTES:
                         raise _too_large()
                     if not event.get("more_body"):
-                        self._dispatcher.litter.add(len(body))
-                        return {**event, "body": bytes(body)}
-                    count(len(chunk))
+                        self._dispatcher.litter.add(size)
+                        return {**event, "body": b"".join(chunks)}
+                    count(len(chunks[-1]))
                 return event
         except Refusal as refusal:
             raise connect_error(refusal) from None
@@ -137,7 +139,7 @@ class ConnectApp(ConnectASGIApplication[Dispatcher]):
             raise ConnectError(Code.DEADLINE_EXCEEDED, f"the request took over {ARRIVAL_SECONDS} s to arrive") from None
         finally:
             # An error's traceback keeps this frame until the next garbage collection.
-            body.clear()
+            chunks.clear()
 
     @property
     def path(self) -> str:
