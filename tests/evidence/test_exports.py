@@ -161,3 +161,8 @@ def test_an_oversized_line_and_a_later_format_are_not_read():
 @pytest.mark.parametrize("client_seed", ["baccarat.export.v1", '"format": "baccarat.export.v1"'])
 def test_no_client_seed_makes_a_receipt_look_like_an_export(client_seed):
     assert not is_export(str(played("zoë", 1, client_seed=client_seed)))
+
+
+def test_no_check_holds_where_no_record_can_be_read():
+    verdict = verify_export([header_line(None) + "\n", "{}\n", end_line(1) + "\n"], TRUSTED, lambda finding: None)
+    assert {check.status for check in verdict.checks} == {"failed", "not checked"}

@@ -108,6 +108,8 @@ def verify_export(lines: Iterable[str], keys: TrustedKeys, report: Callable[[Fin
             checks.append(Check(name, Status.NOT_CHECKED, unread))
         elif name in ("signature", "inclusion") and not keys:
             checks.append(replace(NO_KEY, name=name))
+        elif faults["format"] >= export.records > 0:
+            checks.append(Check(name, Status.NOT_CHECKED, "no record is well formed"))
         else:
             checks.append(Check(name, Status.HELD, meanings[name]))
     return Verdict(tuple(checks))
