@@ -105,7 +105,7 @@ def test_what_it_installs_serves_without_writing_anywhere(image, postgres):
     database = ("--database-url", postgres.url(postgres.create_database()))
     subprocess.run([*baccarat, "keys", "init", "--origin", "image.test", *keys], check=True, timeout=60)
     subprocess.run(["chmod", "-R", "a-w", image.root], check=True)
-    subprocess.run([*start, "python", "-c", "import baccarat.api.traces"], check=True, timeout=60)
+    subprocess.run([*start, "python", "-c", "import baccarat.api.observe.traces"], check=True, timeout=60)
     subprocess.run([*baccarat, "migrate", *database], check=True, timeout=60)
     key, key_hash = new_api_key(Role.PLAY)
     with (
