@@ -13,7 +13,8 @@ from baccarat.api.access import Role, new_api_key
 from baccarat.evidence.rounds import id_of_rules, rules_to_json
 from baccarat.house.tables import load_tables
 from baccarat.store.migrate import migrate
-from tests.support.server import BACCARAT, Server
+from tests.support.release import HEAD
+from tests.support.server import Server
 from tests.support.site import Site, buy_in
 
 PLAYERS = [f"player-{number:05}" for number in range(10_000)]
@@ -67,7 +68,7 @@ def textbook(postgres):
 
 
 @contextmanager
-def product(postgres, folder, players=PLAYERS):
+def product(postgres, folder, players=PLAYERS, release=HEAD):
     """The whole of it: an API key, credits, signing, sealing, metrics, and a log line a round."""
     site = Site(folder, postgres.url(postgres.create_database()))
     migrate(site.location)
@@ -77,7 +78,7 @@ def product(postgres, folder, players=PLAYERS):
     (key, key_hash), (audit_key, audit_hash) = new_api_key(Role.PLAY), new_api_key(Role.AUDIT)
     flags = ["--tables", folder / "tables.toml", "--api-key-hash", key_hash, "--probe-listen", "127.0.0.1:0"]
     rules_ids = {table.table_id: id_of_rules(rules_to_json(table.rules)) for table in tables}
-    with Server(*site.flags, *flags, "--api-key-hash", audit_hash, command=BACCARAT) as server:
+    with Server(*site.flags, *flags, "--api-key-hash", audit_hash, command=release.command) as server:
         metadata = (("authorization", f"Bearer {key}"),)
         yield Target(server.address, psutil.Process(server.process.pid), site.url, metadata, site, rules_ids, audit_key)
 
