@@ -82,6 +82,9 @@ class Access:
         access.is_open = True
         return access
 
+    def is_api_key(self, authorization: str) -> bool:
+        return _hash(authorization[:MAX_CREDENTIAL_CHARACTERS].partition(" ")[2]) in self._callers
+
     def identify(self, authorization: str | None, read_token: Callable[[str], str]) -> Caller:
         scheme, _, credential = (authorization or "")[:MAX_CREDENTIAL_CHARACTERS].partition(" ")
         is_bearer, credential = scheme.lower() == "bearer", credential.strip()

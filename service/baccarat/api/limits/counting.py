@@ -1,5 +1,6 @@
 """Counts what a request holds before it is parsed: two bytes can stand for a message that is dear to build."""
 
+from functools import cache
 from typing import Any
 
 from google.protobuf.message import DecodeError
@@ -49,22 +50,36 @@ def count_binary(data: bytes, message: Any) -> None:
     unread = [(message, 0, len(data))]
     while unread:
         inner, at, end = unread.pop()
-        fields, lengths = inner.fields_by_number, dict[int, int]()
+        fields, lengths = _lists_and_messages(inner), dict[int, int]()
         while at < end:
             if (values := values + 1) > MAX_VALUES:
                 raise _too_many_values(message)
             number, start, at = _read_field(data, at)
-            if (field := fields.get(number)) is None:
+            if number not in fields:
                 continue
-            if field.is_repeated:
+            list_name, nested = fields[number]
+            if list_name:
                 lengths[number] = lengths.get(number, 0) + 1
-                tally.add(field.name, lengths[number], 1)
-            if field.message_type:
-                unread.append((field.message_type, start, at))
+                tally.add(list_name, lengths[number], 1)
+            if nested:
+                unread.append((nested, start, at))
+
+
+@cache
+def _lists_and_messages(message: Any) -> dict[int, tuple[str | None, Any]]:
+    """By its number, each such field's name if it is a list, and its type if it is a message."""
+    return {
+        field.number: (field.name if field.is_repeated else None, field.message_type)
+        for field in message.fields
+        if field.is_repeated or field.message_type
+    }
 
 
 def _read_field(data: bytes, at: int) -> tuple[int, int, int]:
     """The field's number, and where its nested bytes start and end."""
+    # Nearly every field has a tag of one byte, and then a length or a value of one.
+    if at + 1 < len(data) and (tag := data[at]) | (small := data[at + 1]) < 0x80 and not tag & 5:
+        return tag >> 3, at + 2, at + 2 + (small if tag & _LENGTH_DELIMITED else 0)
     tag, at = _read_varint(data, at)
     if (kind := tag & 7) == _LENGTH_DELIMITED:
         length, at = _read_varint(data, at)
@@ -76,8 +91,6 @@ def _read_field(data: bytes, at: int) -> tuple[int, int, int]:
 
 
 def _read_varint(data: bytes, at: int) -> tuple[int, int]:
-    if at < len(data) and data[at] < 0x80:
-        return data[at], at + 1
     value = 0
     for index, byte in enumerate(data[at : at + 10]):
         value |= (byte & 0x7F) << 7 * index
