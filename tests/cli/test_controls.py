@@ -29,7 +29,7 @@ def test_an_operator_runs_the_tables_and_moves_credits(sqlite_site):
         assert "reason is empty" in say("transfer", *alice, "--kind", "correction", "--amount", "-5", expect=2)
 
         env["BACCARAT_API_KEY"] = say("token", *alice).strip()
-        played = json.loads(say("play", *alice, *bet, "--request-id", "2", "--json"))["round"]
+        played = json.loads(run("play", *alice, *bet, "--request-id", "2", "--json", env=env).stdout)["round"]
         assert (played["fairness"]["pinned"], int(played["balance"]) - int(played["net"])) == (True, 9600)
         assert played["round_id"] in say("cancel", *alice, "--request-id", "2")
         assert "has never played" not in say("cancel", *alice, "--request-id", "3")

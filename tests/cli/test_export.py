@@ -64,6 +64,9 @@ def feeding(home, *calls):
     waiting = list(calls)
 
     class Service(audit_pb2_grpc.AuditServiceServicer):
+        def ListKeys(self, request, context):
+            return audit_pb2.ListKeysResponse()
+
         def StreamRecords(self, request, context):
             size, records = waiting.pop(0)
             checkpoint = Checkpoint.sign(size, bytes(32), [home.keyring.signing_key])
