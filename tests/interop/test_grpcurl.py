@@ -38,3 +38,12 @@ def test_the_readmes_block_lists_plays_and_repeats(tmp_path):
     assert second["round"] == first["round"]
     assert refused.returncode != 0
     assert '"reason": "STAKE_OFF_STEP"' in refused.stderr
+
+
+def test_a_method_and_every_listed_service_can_be_described(tmp_path):
+    with Server("--data-dir", tmp_path) as server:
+        method = run("grpcurl -plaintext 127.0.0.1:50051 describe baccarat.v1.GameService.PlayRound", server)
+        services = run("grpcurl -plaintext 127.0.0.1:50051 describe", server)
+    assert "rpc PlayRound ( .baccarat.v1.PlayRoundRequest )" in method.stdout, method.stderr
+    for version in ("v1", "v1alpha"):
+        assert f"grpc.reflection.{version}.ServerReflection is a service" in services.stdout, services.stderr

@@ -8,12 +8,12 @@ from typing import Any
 
 import grpc
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
-from grpc_reflection.v1alpha import reflection
 
 from baccarat.api.calls import MAX_REQUEST_BYTES
 from baccarat.api.dispatch import Dispatcher
 from baccarat.api.observe.probes import Readiness
 from baccarat.api.transport.grpc_guard import Guard
+from baccarat.api.transport.grpc_reflection import add_reflection
 from baccarat.api.transport.grpc_services import add_dispatcher
 from baccarat.api.transport.listening import STOP_GRACE_SECONDS, Address, Tls
 
@@ -65,7 +65,7 @@ async def serve_grpc(
     names = add_dispatcher(server, dispatcher)
     servicer = health.aio.HealthServicer()
     health_pb2_grpc.add_HealthServicer_to_server(servicer, server)
-    reflection.enable_server_reflection([*names, health.SERVICE_NAME, reflection.SERVICE_NAME], server)
+    add_reflection(server, [*names, health.SERVICE_NAME])
     port = _bind(server, address, tls)
     following = asyncio.create_task(_follow(readiness, servicer, ("", *names)))
     await server.start()

@@ -1,0 +1,6 @@
+version: v2
+clean: true
+plugins:
+  - local: [npx, --yes, "@bufbuild/protoc-gen-es@2.13.0"]
+    out: ../dist/gen
+    opt: [target=ts, import_extension=js]
