@@ -9,9 +9,9 @@ from google.protobuf.message import Message
 from google.protobuf.message_factory import GetMessageClass
 
 from baccarat.api.access import Caller, Role
-from baccarat.api.handlers import admin, audit, game, report
+from baccarat.api.handlers import admin, audit, game, rehearsal, report
 from baccarat.house.house import House
-from baccarat.v1 import admin_pb2, audit_pb2, game_pb2
+from baccarat.v1 import admin_pb2, audit_pb2, game_pb2, rehearsal_pb2
 
 MAX_REQUEST_BYTES = 1024 * 1024
 
@@ -48,6 +48,7 @@ _HANDLERS: dict[str, tuple[Handler, frozenset[Role] | None]] = {
     "IssuePlayerToken": (admin.issue_player_token, _ADMIN),
     "SetTableStatus": (admin.set_table_status, _ADMIN),
     "SetPlayerStatus": (admin.set_player_status, _ADMIN),
+    "FindClientSeed": (rehearsal.find_client_seed, _PLAY),
 }
 
 
@@ -71,4 +72,9 @@ class Call:
 
 
 CALLS = tuple(Call.of(method) for service in SERVICES for method in service.methods)
-CALL_AT = {f"/{call.service}/{call.name}": call for call in CALLS}
+REHEARSAL_CALLS = tuple(map(Call.of, rehearsal_pb2.DESCRIPTOR.services_by_name["RehearsalService"].methods))
+
+
+def calls_of(house: House) -> dict[str, Call]:
+    """The calls that this house serves, by path."""
+    return {f"/{call.service}/{call.name}": call for call in CALLS + (REHEARSAL_CALLS if house.rehearsal else ())}

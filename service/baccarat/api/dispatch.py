@@ -11,7 +11,7 @@ from google.protobuf import json_format
 from google.protobuf.message import DecodeError, Message
 
 from baccarat.api.access import ANONYMOUS, Access, Caller, Role
-from baccarat.api.calls import Call
+from baccarat.api.calls import Call, calls_of
 from baccarat.api.limits.buffers import SMALL_REQUEST_BYTES, Admitted, Arriving, Litter
 from baccarat.api.limits.counting import count_binary
 from baccarat.api.limits.token_rate import TokenRate, cost_in_slips
@@ -55,6 +55,7 @@ class Dispatcher:
 
     def __init__(self, house: House, access: Access, observers: Sequence[Callable[[Attempt], None]] = ()) -> None:
         self.house = house
+        self.calls = calls_of(house)
         self.access = access
         self.arriving = Arriving()
         self.litter = Litter()

@@ -58,12 +58,17 @@ def describe_round(played: Round) -> list[str]:
     return [
         f"Round {played.round_id}",
         f"{played.player_id}'s round {played.number} at {played.table_id}, {played.played_at:%Y-%m-%d %H:%M:%S} UTC",
+        *(["REHEARSAL: a test round, whose outcome the player could choose."] if played.rehearsal else []),
         "",
         *(f"  {line}" for line in (*account.deal, account.decision)),
         "",
         *(f"  {line}" for line in (*account.payouts, account.total, *balance)),
         "",
     ]
+
+
+def rehearsal_mark(played: Round | None) -> dict[str, bool]:
+    return {"rehearsal": True} if played and played.rehearsal else {}
 
 
 def reports_errors(command: Callable[..., None]) -> Callable[..., None]:

@@ -20,7 +20,7 @@ from baccarat.evidence.receipts import Receipt
 from baccarat.evidence.records import CANCELLATION, ROUND, Record
 from baccarat.evidence.rounds import Round
 from baccarat.game.slip import SPOTS, Bet, Slip, Spot
-from baccarat.v1 import game_pb2, round_pb2, table_pb2
+from baccarat.v1 import game_pb2, rehearsal_pb2, round_pb2, table_pb2
 
 MAX_STALE_COMMITMENTS = 8
 MAX_COMMITMENTS_KEPT = 100_000
@@ -99,12 +99,16 @@ class Client:
         *,
         request_id: str | None = None,
         client_seed: str | None = None,
+        outcome: str | None = None,
     ) -> Checked:
         """Play one round, pinned to the player's commitment, with a client seed drawn after seeing that.
 
         The same `request_id` again gets the same round. Unless a `CallError` has `outcome_unknown`, this call
-        has played nothing, and never will.
+        has played nothing, and never will. Only a rehearsal takes an `outcome`: it finds the client seed, so
+        the round is not `fair`.
         """
+        if outcome is not None and client_seed is not None:
+            raise ValueError("an outcome finds the client seed, so give only one of the two")
         slip = Slip(
             request_id=str(uuid.uuid4()) if request_id is None else request_id,
             player_id=player_id,
@@ -114,7 +118,9 @@ class Client:
         )
         was_warned = self.tally(player_id).warning
         try:
-            played = self._play_or_fetch(slip, draws_seed=client_seed is None, may_repeat=request_id is not None)
+            played = self._play_or_fetch(
+                slip, outcome, draws_seed=client_seed is None, may_repeat=request_id is not None
+            )
         except CallError as error:
             error.request_id = slip.request_id
             raise
@@ -128,9 +134,9 @@ class Client:
         message = self._cancel(player_id, request_id)
         return None if message is None else self._read_round(message)
 
-    def _play_or_fetch(self, slip: Slip, *, draws_seed: bool, may_repeat: bool) -> Checked:
+    def _play_or_fetch(self, slip: Slip, outcome: str | None, *, draws_seed: bool, may_repeat: bool) -> Checked:
         try:
-            return self._play(slip, draws_seed)
+            return self._play(slip, draws_seed, outcome)
         except CallError as error:
             # An earlier call with this request id drew another seed. The rest of the slip is the same.
             drawn = ("commitment", "client_seed") if draws_seed else ("commitment",)
@@ -140,12 +146,12 @@ class Client:
         found = self.connection.call(self.connection.game.GetRound, asked).round
         return self._check(game_pb2.PlayRoundResponse(round=found, repeated=True), slip, None, pinned=False)
 
-    def _play(self, slip: Slip, draws_seed: bool) -> Checked:
+    def _play(self, slip: Slip, draws_seed: bool, outcome: str | None) -> Checked:
         player_id, terms = slip.player_id, None
         kept = self._commitments.pop(player_id, None)
         # Once a slip has gone unplayed, each is sent with a commitment just fetched, so that further restarts
         # and the player's rounds elsewhere add nothing to the count.
-        held = kept if draws_seed and not self.tally(player_id).unplayed else None
+        held = kept if draws_seed and outcome is None and not self.tally(player_id).unplayed else None
         with _nothing_in_doubt():
             # With no such table, the slip can only be refused or be a retry, and need not seat anyone.
             if table := self._tables.get(slip.table_id) or self.tables().get(slip.table_id):
@@ -159,7 +165,7 @@ class Client:
         while True:
             slip = replace(slip, commitment=held.commitment if held else None)
             # Only now, with the commitment in hand.
-            slip = replace(slip, client_seed=secrets.token_hex(16)) if draws_seed else slip
+            slip = replace(slip, client_seed=self._draw_seed(slip, outcome)) if draws_seed else slip
             try:
                 response = self.connection.call(self.connection.game.PlayRound, slip_request(slip))
             except CallError as error:
@@ -178,7 +184,20 @@ class Client:
                 response = game_pb2.PlayRoundResponse(round=late, repeated=True)
             played = self._check(response, slip, terms)
             self._ledger.add(player_id, None)
-            return replace(played, fair=played.fair and draws_seed and is_proved, redrawn_after_silence=after_silence)
+            fair = played.fair and draws_seed and is_proved and outcome is None
+            return replace(played, fair=fair, redrawn_after_silence=after_silence)
+
+    def _draw_seed(self, slip: Slip, outcome: str | None) -> str:
+        if outcome is None:
+            return secrets.token_hex(16)
+        asked = rehearsal_pb2.FindClientSeedRequest(player_id=slip.player_id, table_id=slip.table_id, outcome=outcome)
+        try:
+            with _nothing_in_doubt():
+                return self.connection.call(self.connection.rehearsal.FindClientSeed, asked).client_seed
+        except CallError as error:
+            if error.code.name == "UNIMPLEMENTED":
+                error.add_note("only a server started with --rehearsal takes an outcome")
+            raise
 
     def _count_unplayed(self, slip: Slip, terms: Record | None, error: CallError) -> None:
         if terms is None or slip.commitment is None:

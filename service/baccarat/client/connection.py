@@ -13,7 +13,7 @@ import grpc
 from google.rpc import error_details_pb2
 from grpc_status import rpc_status
 
-from baccarat.v1 import admin_pb2_grpc, audit_pb2_grpc, game_pb2_grpc
+from baccarat.v1 import admin_pb2_grpc, audit_pb2_grpc, game_pb2_grpc, rehearsal_pb2_grpc
 
 DEFAULT_SERVER = "127.0.0.1:50051"
 DEFAULT_TIMEOUT_SECONDS = 20.0
@@ -112,6 +112,7 @@ class Connection:
             self._channel = grpc.insecure_channel(server, options)
         self.game = game_pb2_grpc.GameServiceStub(self._channel)
         self.audit = audit_pb2_grpc.AuditServiceStub(self._channel)
+        self.rehearsal = rehearsal_pb2_grpc.RehearsalServiceStub(self._channel)
         self.admin = admin_pb2_grpc.AdminServiceStub(self._channel)
 
     def call(self, method: Callable[..., T], request: object, *, patience: float = 0) -> T:

@@ -17,6 +17,8 @@ from baccarat.game.slip import Slip
 
 _RULES_CACHED = 1024
 
+REHEARSAL_ORIGIN = "rehearsal.invalid/"
+
 
 @dataclass(frozen=True, slots=True)
 class Fairness:
@@ -51,6 +53,11 @@ class Round:
         player, banker = game.hand(record["player_cards"]), game.hand(record["banker_cards"])
         outcome = Outcome(player, banker, Winner(record["winner"]), game.decide(player, banker)[1])
         return cls(receipt, rules, outcome, round_v1.read_payouts(record))
+
+    @property
+    def rehearsal(self) -> bool:
+        """Whether it was signed with rehearsal keys, under which a player can choose the outcome."""
+        return str(self.receipt.record["origin"]).startswith(REHEARSAL_ORIGIN)
 
     @property
     def round_id(self) -> str:

@@ -32,6 +32,7 @@ from baccarat.house.play.controls import Closures, PlayerStatusOrder, set_table_
 from baccarat.house.play.credits import TransferOrder, Transferred, welcome
 from baccarat.house.play.group_commit import MAX_BATCH_ORDERS, GroupCommit
 from baccarat.house.play.orders import Cancellation, CancelOrder, Played, PlayOrder, Seat, SeatOrder
+from baccarat.house.rehearsal import FoundSeed, PeekOrder, check_outcome, search_seeds
 from baccarat.house.reports import Reports
 from baccarat.house.tables import ServedTable, table_not_found
 from baccarat.store.database import Database, Lane
@@ -67,7 +68,9 @@ class House:
         tables: Sequence[ServedTable],
         max_queued: int,
         welcome_credits: int,
+        rehearsal: bool = False,
     ) -> None:
+        self.rehearsal = rehearsal
         self._database = database
         self._keys = keys
         self._sealer = sealer
@@ -127,6 +130,18 @@ class House:
         """The commitment to the player's next round. Makes the player if they are new."""
         check_id(player_id, "player_id")
         return await self._order(SeatOrder(player_id))
+
+    async def find_client_seed(self, player_id: str, table_id: str, outcome: str) -> FoundSeed:
+        """In a rehearsal, a client seed with which the player's next round, at this table, comes to `outcome`."""
+        if not self.rehearsal:
+            raise Refusal(Cause.NOT_ALLOWED, "only a house opened with rehearsal=True finds client seeds")
+        check_id(player_id, "player_id")
+        if table_id not in self._tables:
+            raise table_not_found(table_id)
+        rules = self._tables[table_id].table.rules
+        check_outcome(rules, outcome)
+        commitment, server_seed = await self._order(PeekOrder(player_id))
+        return FoundSeed(await search_seeds(rules, server_seed, outcome), commitment)
 
     async def play(self, slip: Slip) -> Played:
         """Play one round, durably and at most once. The same slip again gets the same round."""

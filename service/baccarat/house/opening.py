@@ -11,6 +11,7 @@ from sqlalchemy import Connection
 
 from baccarat.base.files import DEFAULT_DATA_DIR
 from baccarat.evidence.log.checkpoints import Checkpoint
+from baccarat.evidence.rounds import REHEARSAL_ORIGIN
 from baccarat.game.tables import DEFAULT_TABLES, Table
 from baccarat.house.house import House
 from baccarat.house.keys.keyring import KEYS_FILE_NAME, Keyring
@@ -21,6 +22,7 @@ from baccarat.house.log.sealing import LogBroken
 from baccarat.house.play.controls import log_rules
 from baccarat.house.play.credits import WELCOME_REQUEST_ID
 from baccarat.house.play.group_commit import DEFAULT_MAX_QUEUED
+from baccarat.house.rehearsal import REHEARSAL_CREDITS, REHEARSAL_TABLES, check_origin, check_wallets
 from baccarat.house.tables import ServedTable
 from baccarat.store.database import Database, Lane
 from baccarat.store.errors import StoreError
@@ -41,12 +43,19 @@ async def open_house(
     max_queued: int = DEFAULT_MAX_QUEUED,
     welcome_credits: int = 0,
     checkpoints: Sequence[Checkpoint] = (),
+    rehearsal: bool = False,
 ) -> AsyncIterator[House]:
     """A `House` on PostgreSQL or, without `database_url`, on SQLite in `data_dir`.
 
     Only on SQLite does it migrate and make keys by itself. Raises `StoreError` or `ValueError` if the
     database, the keys or a table is not fit to serve, or if the log does not extend `checkpoints`.
+    A `rehearsal` has keys and a default folder of its own, plays for credits, and offers `find_client_seed`.
     """
+    if rehearsal:
+        data_dir = DEFAULT_DATA_DIR / "rehearsal" if Path(data_dir) == DEFAULT_DATA_DIR else data_dir
+        tables = REHEARSAL_TABLES if tables is DEFAULT_TABLES else tables
+        welcome_credits = welcome_credits or REHEARSAL_CREDITS
+        check_wallets(tables)
     for table in tables:
         table.check()
     if len({table.table_id for table in tables}) != len(tables):
@@ -54,13 +63,16 @@ async def open_house(
     served = [ServedTable.of(table) for table in tables]
     location = locate(database_url, Path(data_dir))
     keys_path = Path(keys_file or Path(data_dir) / KEYS_FILE_NAME)
+    if rehearsal and keys_path.exists():
+        # Before the database is touched, since it may be a real one.
+        check_origin(Keyring.load(keys_path).origin)
     async with AsyncExitStack() as stack:
         database: Database
         if isinstance(location, SqliteLocation):
             database = SqliteDatabase(location)
             stack.push_async_callback(database.close)
             await asyncio.to_thread(migrate, location)
-            await database.run(Lane.WRITE, lambda connection: _start_sqlite(connection, keys_path))
+            await database.run(Lane.WRITE, lambda connection: _start_sqlite(connection, keys_path, rehearsal))
         else:
             database = PostgresDatabase(location)
             stack.push_async_callback(database.close)
@@ -73,7 +85,7 @@ async def open_house(
         await sealer.seal(wait=True)
         if fault := sealer.halted or sealer.failure:
             raise StoreError(f"cannot seal the log: {fault}")
-        house = House(database, keys, sealer, served, max_queued, welcome_credits)
+        house = House(database, keys, sealer, served, max_queued, welcome_credits, rehearsal)
         stack.push_async_callback(house.close)
         for chore in (sealer.run(), keys.follow_file(database)):
             stack.push_async_callback(_stop, asyncio.create_task(chore))
@@ -85,11 +97,12 @@ async def _stop(task: asyncio.Task[None]) -> None:
     await asyncio.wait([task])
 
 
-def _start_sqlite(connection: Connection, keys_path: Path) -> None:
+def _start_sqlite(connection: Connection, keys_path: Path, rehearsal: bool) -> None:
     # The file may be a copy from before, so no commitment outlives the process.
     state.renew_epoch(connection)
     if not keys_path.exists() and state.read_origin(connection) is None:
-        Keyring.generate(f"baccarat.invalid/{secrets.token_hex(4)}").save(keys_path)
+        prefix = REHEARSAL_ORIGIN if rehearsal else "baccarat.invalid/"
+        Keyring.generate(prefix + secrets.token_hex(4)).save(keys_path)
 
 
 def _check_is_for_play(connection: Connection) -> None:

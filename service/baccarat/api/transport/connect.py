@@ -27,7 +27,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.types import Message as Event
 from starlette.types import Receive, Scope
 
-from baccarat.api.calls import CALL_AT, MAX_REQUEST_BYTES, Call
+from baccarat.api.calls import MAX_REQUEST_BYTES, Call
 from baccarat.api.dispatch import Dispatcher, Encoded, Json
 from baccarat.api.errors import CODES, details_of
 from baccarat.api.limits.buffers import ARRIVAL_SECONDS, SMALL_REQUEST_BYTES, Litter
@@ -100,7 +100,7 @@ class ConnectApp(ConnectASGIApplication[Dispatcher]):
     def __init__(self, dispatcher: Dispatcher) -> None:
         super().__init__(
             service=dispatcher,
-            endpoints=lambda _: {path: _endpoint(dispatcher, call) for path, call in CALL_AT.items()},
+            endpoints=lambda _: {path: _endpoint(dispatcher, call) for path, call in dispatcher.calls.items()},
             read_max_bytes=MAX_REQUEST_BYTES,
             codecs=[_BinaryCodec(), _JsonCodec()],
             compressions=[_Gzip(dispatcher.litter)],
@@ -108,7 +108,7 @@ class ConnectApp(ConnectASGIApplication[Dispatcher]):
         self._dispatcher = dispatcher
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
-        call = CALL_AT.get(path_within(scope))
+        call = self._dispatcher.calls.get(path_within(scope))
 
         # The library reads once it knows the protocol, and so puts an error from here in the caller's own form.
         async def receive_whole() -> Any:

@@ -7,7 +7,7 @@ from typing import Any
 import grpc
 from grpc.aio import ServicerContext
 
-from baccarat.api.calls import CALL_AT, MAX_REQUEST_BYTES
+from baccarat.api.calls import MAX_REQUEST_BYTES
 from baccarat.api.dispatch import Dispatcher
 from baccarat.api.limits.buffers import ARRIVAL_SECONDS
 from baccarat.api.transport.grpc_services import abort, headers_of
@@ -34,7 +34,7 @@ class Guard(grpc.aio.ServerInterceptor):
         return self._guarded.get(details.method)
 
     def _guard(self, path: str, handler: Any) -> Any:
-        dispatcher, call = self._dispatcher, CALL_AT.get(path)
+        dispatcher, call = self._dispatcher, self._dispatcher.calls.get(path)
 
         async def one(_: object, context: Context) -> Any:
             arrival = dispatcher.receiving(call, headers_of(context)) if call else dispatcher.arriving.one()

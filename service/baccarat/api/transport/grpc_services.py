@@ -7,7 +7,7 @@ import grpc
 from grpc.aio import ServicerContext
 
 from baccarat.api.access import Access
-from baccarat.api.calls import CALLS, SERVICES, Call
+from baccarat.api.calls import Call
 from baccarat.api.dispatch import Dispatcher
 from baccarat.api.errors import CODES, to_status
 from baccarat.base.refusals import Refusal
@@ -20,9 +20,10 @@ def add_services(server: grpc.aio.Server, house: House, access: Access) -> tuple
 
 
 def add_dispatcher(server: grpc.aio.Server, dispatcher: Dispatcher) -> tuple[str, ...]:
-    names = tuple(service.full_name for service in SERVICES)
+    calls = dispatcher.calls.values()
+    names = tuple(dict.fromkeys(call.service for call in calls))
     for name in names:
-        methods = {call.name: _method(dispatcher, call) for call in CALLS if call.service == name}
+        methods = {call.name: _method(dispatcher, call) for call in calls if call.service == name}
         server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(name, methods)])
     return names
 

@@ -96,7 +96,12 @@ def _pages(dispatcher: Dispatcher, origins: Sequence[str], demo: bool) -> Starle
         except (ClientDisconnect, TimeoutError):
             return Response(status_code=408)
 
-    config = {"demo": demo, "open": dispatcher.access.is_open, "origins": list(origins)}
+    config = {
+        "demo": demo,
+        "rehearsal": dispatcher.house.rehearsal,
+        "open": dispatcher.access.is_open,
+        "origins": list(origins),
+    }
     routes = [
         Route("/", lambda _: FileResponse(_WEB / "index.html")),
         Route("/replay", lambda _: FileResponse(_WEB / "replay.html")),

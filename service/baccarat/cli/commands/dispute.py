@@ -14,7 +14,7 @@ from baccarat.base.files import making_folder, writing_together
 from baccarat.base.text import quote
 from baccarat.cli.commands.verify import describe_verdict, exit_unless_verified, verdict_json
 from baccarat.cli.options import Json, KeptClientSeed, KeptCommitment, Keys, RoundId, calls_server, required_keys
-from baccarat.cli.output import EXIT_NOT_DONE, describe_round, say, say_json
+from baccarat.cli.output import EXIT_NOT_DONE, describe_round, rehearsal_mark, say, say_json
 from baccarat.cli.read.times import Zone, read_zone, show_time
 from baccarat.cli.render.html import render
 from baccarat.client.connection import CallError, Connection
@@ -88,7 +88,7 @@ def dispute(
     if as_json:
         facts = {"round_id": round_id, "evidence": str(evidence_file), "report": str(report_file)}
         whole = {"verified": verdict.verified and not evidence.gaps, "gaps": evidence.gaps}
-        say_json({**facts, **verdict_json(verdict), **whole, "key_from_server": not key})
+        say_json({**facts, **verdict_json(verdict), **whole, "key_from_server": not key, **rehearsal_mark(played)})
     else:
         say(*(describe_round(played) if played else ()), *_describe(verdict, evidence.gaps))
         say(*([] if key else [SERVERS_WORD]), "", f"Evidence: {evidence_file}", f"Report:   {report_file}")

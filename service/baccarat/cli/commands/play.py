@@ -13,7 +13,16 @@ import typer
 
 from baccarat.base.text import quote
 from baccarat.cli.options import Json, Keys, PlayerId, RoundId, calls_server, trusted_keys
-from baccarat.cli.output import EXIT_EVIDENCE_FAILS, describe_round, program, say, say_json, to_json, warn
+from baccarat.cli.output import (
+    EXIT_EVIDENCE_FAILS,
+    describe_round,
+    program,
+    rehearsal_mark,
+    say,
+    say_json,
+    to_json,
+    warn,
+)
 from baccarat.cli.read.ledger_file import kept_ledger
 from baccarat.client.client import Client
 from baccarat.client.connection import DEFAULT_SERVER, CallError, Connection
@@ -34,6 +43,9 @@ def play(
     table: Annotated[str, typer.Option(help="The table's id.")] = "three-card",
     request_id: Annotated[str | None, typer.Option(help="Give it again to retry. Random by default.")] = None,
     client_seed: Annotated[str | None, typer.Option(help="Your part of the shuffle. Random by default.")] = None,
+    outcome: Annotated[
+        str | None, typer.Option(help="Of a --rehearsal server: ask for tie, natural, three_faces and so on.")
+    ] = None,
     receipt: Annotated[Path | None, typer.Option(help="Save the round's receipt in this file.")] = None,
     key: Keys = None,
     as_json: Json = False,
@@ -44,7 +56,7 @@ def play(
         raise ValueError(f"cannot write the receipt to {receipt}, so nothing was played")
     try:
         with _counting_client(connection, key, player) as client:
-            played = client.play(player, table, bets, request_id=request_id, client_seed=client_seed)
+            played = client.play(player, table, bets, request_id=request_id, client_seed=client_seed, outcome=outcome)
     except CallError as error:
         if error.outcome_unknown:
             again = shlex.join(["--request-id", str(error.request_id)])
@@ -61,7 +73,9 @@ def play(
     if as_json:
         tally = played.tally
         say_json(
-            to_json(played.response) | {"fair": played.fair, "unplayed": len(tally.unplayed), "warning": tally.warning}
+            to_json(played.response)
+            | {"fair": played.fair, "unplayed": len(tally.unplayed), "warning": tally.warning}
+            | rehearsal_mark(played.round)
         )
     else:
         command = [program(), "replay", played.round.round_id]
@@ -113,7 +127,7 @@ def replay(connection: Connection, round_id: RoundId, as_json: Json = False) -> 
             response.differences.add(field=found.field, recorded=found.recorded, replayed=found.replayed)
             response.matches = False
     if as_json:
-        say_json(response)
+        say_json(to_json(response) | rehearsal_mark(played))
     else:
         fairness = played.fairness
         say(

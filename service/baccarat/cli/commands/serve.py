@@ -44,6 +44,9 @@ def serve(
     tables: TablesFile = None,
     checkpoint: Checkpoints = None,
     demo: Annotated[bool, setting("--demo", "Play money: credits tables, guests, 10,000 credits each.")] = False,
+    rehearsal: Annotated[
+        bool, setting("--rehearsal", "A demo for front-end tests, in which a caller can ask for an outcome.")
+    ] = False,
     api_key_hash: Annotated[
         list[str] | None,
         setting("--api-key-hash", "From `keys api`. Repeats. With none, only loopback is served.", metavar="HASH"),
@@ -84,7 +87,7 @@ def serve(
         probe=None if probe_listen == OFF else Address.parse(probe_listen, "--probe-listen"),
         tls=Tls(tls_cert, tls_key, tls_client_ca) if tls_cert and tls_key else None,
         origins=[parse_origin(each) for each in split_list(cors_origin)],
-        demo=demo,
+        demo=demo or rehearsal,
         drain_seconds=drain_seconds,
         max_age_seconds=max_connection_age,
     )
@@ -97,6 +100,7 @@ def serve(
         max_queued=max_queued,
         welcome_credits=WELCOME_CREDITS if demo else 0,
         checkpoints=load_checkpoints(checkpoint, None),
+        rehearsal=rehearsal,
     )
     with Logs(log_level) as logs, ExitStack() as stack:
         observers = [stack.enter_context(_tracing(otlp_endpoint))] if otlp_endpoint else []
@@ -145,6 +149,7 @@ def _banner(house: House, replica: Replica) -> list[str]:
         f"Public key: {house.active_key}",
         "",
         *([f"This is a demo, with play money. Play in a browser: {url}/"] if replica.demo and url else []),
+        *(["This is a rehearsal: add --outcome tie to the command to get a tie."] if house.rehearsal else []),
         "Play a round from another terminal:",
         f"  {shlex.join(command)}",
     ]

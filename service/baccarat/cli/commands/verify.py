@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from baccarat.cli.options import Json, KeptClientSeed, KeptCommitment, Keys, trusted_keys
-from baccarat.cli.output import EXIT_EVIDENCE_FAILS, EXIT_NOT_DONE, describe_round, say, say_json
+from baccarat.cli.output import EXIT_EVIDENCE_FAILS, EXIT_NOT_DONE, describe_round, rehearsal_mark, say, say_json
 from baccarat.cli.read.evidence_files import open_evidence
 from baccarat.cli.render.findings import DEFAULT_MAX_FINDINGS, Findings, MaxFindings
 from baccarat.evidence.canonical import BadEvidence, Unreadable
@@ -33,7 +33,7 @@ def verify(
 ) -> None:
     """Check a receipt, an evidence file or an export offline, trusting only the keys that you give."""
     keys = trusted_keys(key)
-    story: list[str] = []
+    played = None
     findings = Findings(max_findings, as_json)
     try:
         with open_evidence(file) as content:
@@ -41,7 +41,7 @@ def verify(
                 document = read_document(content)
                 verdict = verify_document(document, keys, commitment, client_seed)
                 if document.receipt.record["type"] == ROUND and not verdict.failed:
-                    story = describe_round(Round.from_receipt(document.receipt))
+                    played = Round.from_receipt(document.receipt)
             elif commitment is None and client_seed is None:
                 verdict = verify_export(content, keys, findings.add)
             else:
@@ -51,9 +51,9 @@ def verify(
     except Unreadable as error:
         raise Unreadable(f"{file}: {error}") from None
     if as_json:
-        say_json({**verdict_json(verdict), **findings.to_json()})
+        say_json({**verdict_json(verdict), **findings.to_json(), **rehearsal_mark(played)})
     else:
-        say(*story, *findings.describe_rest(), *describe_verdict(verdict))
+        say(*(describe_round(played) if played else ()), *findings.describe_rest(), *describe_verdict(verdict))
     exit_unless_verified(verdict)
 
 
