@@ -116,7 +116,7 @@ check-generated: install-dev
 typescript-client: node-programs $(NODE)/node_modules/.installed
 	@mkdir -p $(NODE)/googleapis/google/rpc
 	@cp .venv/lib/python*/site-packages/google/rpc/error_details.proto $(NODE)/googleapis/google/rpc
-	cd $(NODE) && $(WITH_TOOLS) buf generate
+	cd $(NODE) && $(WITH_TOOLS) buf generate --clean && $(WITH_TOOLS) buf generate googleapis
 	$(TSC) -p $(NODE)
 
 samples: install-dev
