@@ -116,6 +116,8 @@ def test_the_commands_mark_a_rehearsals_round(rehearsing, ordinary, tmp_path):
         ("dispute", round_id, *at),
     ):
         assert "REHEARSAL" in run(*command, cwd=tmp_path).stdout
+    [report] = tmp_path.rglob("*.html")
+    assert "<strong>Rehearsal</strong>" in report.read_text(encoding="utf-8")
     assert "--rehearsal" in run(*play, "--server", ordinary.address, expect=2).stderr
 
 
