@@ -79,7 +79,19 @@ def _locked(location: Location) -> Iterator[Connection]:
 
 
 def _revision(connection: Connection) -> str | None:
-    if not inspect(connection).has_table("alembic_version"):
+    """Our revision, if any. Raises if someone else's tables have our tables' names."""
+    found = inspect(connection)
+    taken = [name for name in sorted([*schema.metadata.tables, "alembic_version"]) if found.has_table(name)]
+    if not taken:
+        return None
+    # Another project's revision may be "0001" too, so ours is known by a column that every release has.
+    columns = [column["name"] for column in found.get_columns("house")] if "house" in taken else []
+    if "compatible_revision" not in columns:
+        raise StoreError(
+            f"the database has tables that are not baccarat's, under names that it needs: {', '.join(taken)}; "
+            "nothing was changed; give baccarat a database of its own"
+        )
+    if "alembic_version" not in taken:
         return None
     return connection.execute(text("SELECT version_num FROM alembic_version")).scalar()
 
