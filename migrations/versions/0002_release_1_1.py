@@ -127,8 +127,33 @@ BEGIN
 END $$
 """
 
+# Two schemas under one origin could share keys, and would sign two histories of one log. Neither may read the other's
+# tables, so each shows its origin in a comment, which every role can read and only the table's owner can write.
+CLAIM_ORIGIN = """
+CREATE FUNCTION claim_origin_v2() RETURNS trigger LANGUAGE plpgsql
+SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    holder text;
+BEGIN
+    PERFORM pg_advisory_xact_lock(hashtextextended('baccarat origin ' || NEW.origin, 0));
+    SELECT relnamespace::regnamespace INTO holder FROM pg_class
+    WHERE relname = 'log_origin' AND oid <> TG_RELID AND obj_description(oid, 'pg_class') = NEW.origin;
+    IF FOUND THEN
+        RAISE EXCEPTION USING MESSAGE = 'wrong keys: ' || NEW.origin || ' belongs to the schema ' || holder
+            || '; give this one its own: `baccarat keys init --origin NAME --keys-file FILE`';
+    END IF;
+    EXECUTE 'COMMENT ON TABLE ' || TG_RELID::regclass || ' IS ' || quote_literal(NEW.origin);
+    RETURN NULL;
+END $$
+"""
+GUARD_ORIGIN = (
+    CLAIM_ORIGIN,
+    "CREATE TRIGGER claim_origin AFTER INSERT ON log_origin FOR EACH ROW EXECUTE FUNCTION claim_origin_v2()",
+    "DO $$ BEGIN EXECUTE 'COMMENT ON TABLE log_origin IS ' || quote_nullable((SELECT origin FROM log_origin)); END $$",
+)
+
 
 def upgrade() -> None:
     if op.get_bind().dialect.name == "postgresql":
-        for function in (CHECK_DURABLE, AWAIT_PLAYER, SEAT_PLAYERS, LOCK_PLAYERS):
-            op.get_bind().exec_driver_sql(function)
+        for statement in (CHECK_DURABLE, AWAIT_PLAYER, SEAT_PLAYERS, LOCK_PLAYERS, *GUARD_ORIGIN):
+            op.get_bind().exec_driver_sql(statement)

@@ -53,13 +53,14 @@ async def cause_of(call):
 
 
 class Site:
-    def __init__(self, data_dir, url=None):
-        self.data_dir, self.url = data_dir, url
-        self.location = locate(url, data_dir)
+    def __init__(self, data_dir, url=None, schema=None):
+        self.data_dir, self.url, self.schema = data_dir, url, schema
+        self.location = locate(url, data_dir, schema)
         self.keys_file = data_dir / "keys.json"
         if not self.keys_file.exists():
-            Keyring.generate(ORIGIN).save(self.keys_file)
+            Keyring.generate(f"{ORIGIN}/{schema}" if schema else ORIGIN).save(self.keys_file)
         self.flags = ["--data-dir", data_dir, *(["--database-url", url] if url else [])]
+        self.flags += ["--schema", schema] if schema else []
 
     @property
     def keyring(self):
@@ -70,12 +71,14 @@ class Site:
         return str(self.keyring.signing_key.verifier)
 
     def open(self, **options):
-        return open_house(self.data_dir, database_url=self.url, **options)
+        return open_house(self.data_dir, database_url=self.url, schema=self.schema, **options)
 
     def sql(self, *statements):
         """Run statements as the database's owner, and return the last one's rows."""
         connection = psycopg.connect(self.url) if self.url else sqlite3.connect(self.location.path)
         with closing(connection):
+            if self.schema:
+                connection.execute(f'SET LOCAL search_path = "{self.schema}"')
             for statement in statements:
                 cursor = connection.execute(statement)
             rows = cursor.fetchall() if cursor.description else None

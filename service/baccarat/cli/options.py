@@ -27,6 +27,9 @@ DatabaseUrl = Annotated[
     str | None,
     setting("--database-url", "postgresql://USER@HOST/NAME. Without it, SQLite in --data-dir.", metavar="URL"),
 ]
+Schema = Annotated[
+    str | None, setting("--schema", "The PostgreSQL schema to live in, if the database is shared.", metavar="NAME")
+]
 KeysFile = Annotated[Path | None, setting("--keys-file", "The secret keys file, if not keys.json in --data-dir.")]
 TablesFile = Annotated[Path | None, setting("--tables", "A TOML file of tables, instead of the default two.")]
 Keys = Annotated[

@@ -38,6 +38,7 @@ async def open_house(
     data_dir: str | os.PathLike[str] = DEFAULT_DATA_DIR,
     *,
     database_url: str | None = None,
+    schema: str | None = None,
     keys_file: str | os.PathLike[str] | None = None,
     tables: Sequence[Table] = DEFAULT_TABLES,
     max_queued: int = DEFAULT_MAX_QUEUED,
@@ -49,6 +50,7 @@ async def open_house(
 
     Only on SQLite does it migrate and make keys by itself. Raises `StoreError` or `ValueError` if the
     database, the keys or a table is not fit to serve, or if the log does not extend `checkpoints`.
+    With `schema`, all of it lives in that PostgreSQL schema, and needs keys that no other schema has.
     A `rehearsal` has keys and a default folder of its own, plays for credits, and offers `find_client_seed`.
     """
     if rehearsal:
@@ -61,7 +63,7 @@ async def open_house(
     if len({table.table_id for table in tables}) != len(tables):
         raise ValueError("two tables have the same id")
     served = [ServedTable.of(table) for table in tables]
-    location = locate(database_url, Path(data_dir))
+    location = locate(database_url, Path(data_dir), schema)
     keys_path = Path(keys_file or Path(data_dir) / KEYS_FILE_NAME)
     if rehearsal and keys_path.exists():
         # Before the database is touched, since it may be a real one.

@@ -44,6 +44,12 @@ def commit_warnings(driver: Any) -> Iterator[list[str]]:
         driver.remove_notice_handler(notice)
 
 
+def name_taken(error: exc.DBAPIError) -> str | None:
+    """PostgreSQL's words, if a CREATE failed because a relation, a type or a function already has the name."""
+    taken = psycopg.errors.DuplicateTable, psycopg.errors.DuplicateObject, psycopg.errors.DuplicateFunction
+    return error.orig.diag.message_primary if isinstance(error.orig, taken) else None
+
+
 def _translate(error: BaseException | None) -> StoreError:
     headline = str(error).strip().partition("\n")[0]
     if isinstance(error, psycopg.errors.QueryCanceled) or getattr(error, "sqlite_errorname", "") == "SQLITE_INTERRUPT":

@@ -15,6 +15,7 @@ from sqlalchemy import Connection, Engine, NullPool, create_engine
 
 from baccarat.store.driver import commit_warnings, translated_errors
 from baccarat.store.errors import StoreError, StoreUnavailable
+from baccarat.store.namespace import check_schema_name, execution_options, schema_of, set_search_path
 
 SQLITE_FILE_NAME = "baccarat.sqlite3"
 CONNECT_TIMEOUT_SECONDS = 2
@@ -37,9 +38,15 @@ _LIBPQ_DEFAULTS = {
 @dataclass(frozen=True)
 class PostgresLocation:
     parameters: dict[str, Any] = field(repr=False)
+    # With none, the tables are wherever the role's search path leads.
+    schema: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.schema is not None:
+            check_schema_name(self.schema)
 
     @classmethod
-    def parse(cls, url: str) -> "PostgresLocation":
+    def parse(cls, url: str, schema: str | None = None) -> "PostgresLocation":
         # No message here repeats the URL, which may hold a password.
         scheme = _POSTGRES_SCHEME.match(url := url.strip())
         if not scheme:
@@ -54,7 +61,7 @@ class PostgresLocation:
         if "@" in str(given.get("host", ""))[1:] or not re.fullmatch("[0-9,]*", str(given.get("port", ""))):
             raise StoreError("the database URL has no valid host and port; percent-encode @ and / in passwords")
         # Named prepared statements would break behind PgBouncer in transaction mode.
-        return cls({**_LIBPQ_DEFAULTS, **given, "client_encoding": "UTF8", "prepare_threshold": None})
+        return cls({**_LIBPQ_DEFAULTS, **given, "client_encoding": "UTF8", "prepare_threshold": None}, schema)
 
     def engine(self) -> Engine:
         return create_engine(
@@ -62,12 +69,14 @@ class PostgresLocation:
             connect_args=self.parameters,
             poolclass=NullPool,
             use_native_hstore=False,
+            execution_options=execution_options(self.schema),
             **ENGINE_OPTIONS,
         )
 
     def __str__(self) -> str:
         host, name = (self.parameters.get(key, "default") for key in ("host", "dbname"))
-        return f"PostgreSQL database {name} on {host}"
+        database = f"PostgreSQL database {name} on {host}"
+        return f"schema {self.schema} of the {database}" if self.schema else database
 
 
 @dataclass(frozen=True)
@@ -101,10 +110,15 @@ class SqliteLocation:
 Location: TypeAlias = PostgresLocation | SqliteLocation
 
 
-def locate(database_url: str | None, data_dir: Path) -> Location:
+def locate(database_url: str | None, data_dir: Path, schema: str | None = None) -> Location:
     """PostgreSQL if there is a URL; otherwise SQLite in the data directory."""
     if database_url:
-        return PostgresLocation.parse(database_url)
+        return PostgresLocation.parse(database_url, schema)
+    if schema is not None:
+        raise StoreError(
+            "only PostgreSQL has schemas: give --database-url with --schema, "
+            "or on SQLite give each brand a --data-dir of its own"
+        )
     return SqliteLocation(data_dir / SQLITE_FILE_NAME)
 
 
@@ -114,7 +128,7 @@ def is_postgres(connection: Connection) -> bool:
 
 @contextmanager
 def connect(location: Location) -> Iterator[Connection]:
-    """A connection of its own, outside any transaction."""
+    """A connection of its own, outside any transaction. SQL text finds a named schema only inside `transaction`."""
     with translated_errors(), location.engine().connect() as connection:
         yield connection
 
@@ -128,6 +142,8 @@ def transaction(connection: Connection, *, snapshot: bool = False) -> Iterator[N
         begin = "BEGIN" if snapshot else "BEGIN IMMEDIATE"
     connection.exec_driver_sql(begin)
     try:
+        if name := schema_of(connection):
+            connection.exec_driver_sql(set_search_path(name))
         yield
     except BaseException:
         connection.rollback()

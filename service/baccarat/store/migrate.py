@@ -1,25 +1,28 @@
 """Bringing a database's schema up to date, and telling whether it is."""
 
 import fcntl
+import hashlib
+import re
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from sqlalchemy import Connection, inspect, select, text
+from sqlalchemy import Connection, exc, inspect, select, text
 
+from baccarat.base.text import quote
 from baccarat.store import schema
+from baccarat.store.driver import name_taken
 from baccarat.store.errors import StoreError
+from baccarat.store.grants import check_may_enter, grant, make_room
 from baccarat.store.location import Location, SqliteLocation, connect, is_postgres, transaction
+from baccarat.store.namespace import schema_of
 
 # Revisions are numbered, so that they compare as text.
 REVISION = "0002"
-DEFAULT_SERVE_ROLE = "baccarat_serve"
-DEFAULT_AUDIT_ROLE = "baccarat_audit"
 MIGRATE_LOCK_TIMEOUT_SECONDS = 600
 
-_ADVISORY_LOCK = int.from_bytes(b"baccarat")
 # Alembic keeps the running migration in module globals.
 _alembic_in_use = threading.Lock()
 
@@ -34,28 +37,31 @@ class Migration:
 def migrate(location: Location, serve_role: str | None = None, audit_role: str | None = None) -> Migration:
     """Upgrade in one transaction, and grant the roles their rights. Any number may run at once.
 
-    A role that is named must exist; the default ones are granted only if they do.
+    A role that is named must exist; the default ones, which are named after the schema, are granted only if they do.
     """
     with _locked(location) as connection:
         before = _revision(connection)
         if before is None or before < REVISION:
-            _check_may_create(connection)
+            if is_postgres(connection):
+                make_room(connection)
             _upgrade(connection)
         else:
             check_schema(connection)
-        granted = _grant(connection, serve_role, audit_role) if is_postgres(connection) else ()
+        prefix = _brand(connection) or "baccarat"
+        granted = grant(connection, prefix, serve_role, audit_role) if is_postgres(connection) else ()
         return Migration(before, max(before or "", REVISION), granted)
 
 
 def check_schema(connection: Connection) -> None:
-    """Raise unless this release can work with the database's schema."""
-    found = _revision(connection)
+    """Raise unless this release can work with the database's schema. Call it in a transaction."""
+    found, name = _revision(connection), schema_of(connection)
+    place, flag = (f"the schema {name}", f" --schema {name}") if name else ("the database", "")
     if found is None:
-        raise StoreError("the database has not been migrated; run `baccarat migrate` first")
+        raise StoreError(f"{place} has not been migrated; run `baccarat migrate{flag}` first")
     if found < REVISION:
-        raise StoreError(f"the database is at revision {found}, not {REVISION}; run `baccarat migrate` first")
+        raise StoreError(f"{place} is at revision {found}, not {REVISION}; run `baccarat migrate{flag}` first")
     if connection.execute(select(schema.house.c.compatible_revision)).scalar_one() > REVISION:
-        raise StoreError(f"the database is at revision {found}, which needs a newer release of baccarat")
+        raise StoreError(f"{place} is at revision {found}, which needs a newer release of baccarat")
 
 
 @contextmanager
@@ -72,10 +78,22 @@ def _locked(location: Location) -> Iterator[Connection]:
         stack.enter_context(transaction(connection))
         if is_postgres(connection):
             connection.exec_driver_sql(f"SET LOCAL lock_timeout = '{MIGRATE_LOCK_TIMEOUT_SECONDS}s'")
-            connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_ADVISORY_LOCK})")
+            connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_lock_key(connection)})")
             if (encoding := connection.exec_driver_sql("SHOW server_encoding").scalar()) != "UTF8":
                 raise StoreError(f"the database's encoding is {encoding}; create it with ENCODING 'UTF8'")
         yield connection
+
+
+def _lock_key(connection: Connection) -> int:
+    """Each schema has its own. The default's is 1.0's, so that the releases wait for each other."""
+    name = _brand(connection)
+    key = hashlib.sha256(f"baccarat {name}".encode()).digest()[:8] if name else b"baccarat"
+    return int.from_bytes(key, signed=True)
+
+
+def _brand(connection: Connection) -> str | None:
+    """The schema's name, unless that is only the usual one spelled out."""
+    return None if (name := schema_of(connection)) == "public" else name
 
 
 def _revision(connection: Connection) -> str | None:
@@ -83,30 +101,29 @@ def _revision(connection: Connection) -> str | None:
     found = inspect(connection)
     taken = [name for name in sorted([*schema.metadata.tables, "alembic_version"]) if found.has_table(name)]
     if not taken:
+        if name := schema_of(connection):
+            check_may_enter(connection, name)
         return None
     # Another project's revision may be "0001" too, so ours is known by a column that every release has.
     columns = [column["name"] for column in found.get_columns("house")] if "house" in taken else []
     if "compatible_revision" not in columns:
-        raise StoreError(
-            f"the database has tables that are not baccarat's, under names that it needs: {', '.join(taken)}; "
-            "nothing was changed; give baccarat a database of its own"
-        )
+        raise _clash(connection, f"tables that are not baccarat's, under names that it needs: {', '.join(taken)}")
     if "alembic_version" not in taken:
         return None
-    return connection.execute(text("SELECT version_num FROM alembic_version")).scalar()
-
-
-def _check_may_create(connection: Connection) -> None:
-    if not is_postgres(connection):
-        return
-    query = "SELECT current_user, current_schema, has_schema_privilege(current_schema, 'CREATE')"
-    role, name, may_create = connection.exec_driver_sql(query).one()
-    if not may_create:
-        name = name or "public"
+    revisions: Sequence[str] = connection.execute(text("SELECT version_num FROM alembic_version")).scalars().all()
+    if len(revisions) > 1 or not all(re.fullmatch("[0-9]{4}", each) for each in revisions):
         raise StoreError(
-            f"the role {role} may not create tables in the schema {name}; as the server's administrator, in this "
-            f"database, run: GRANT USAGE, CREATE ON SCHEMA {name} TO {role}"
+            f"another project has written to baccarat's alembic_version, which holds {quote(', '.join(revisions))}; "
+            "nothing was changed; put baccarat's revision back, and give that project a version table of its own"
         )
+    return revisions[0] if revisions else None
+
+
+def _clash(connection: Connection, what: str) -> StoreError:
+    if name := schema_of(connection):
+        return StoreError(f"the schema {name} has {what}; nothing was changed; give --schema another name")
+    remedy = "a schema of its own with --schema NAME" if is_postgres(connection) else "another --data-dir"
+    return StoreError(f"the database has {what}; nothing was changed; give baccarat {remedy}")
 
 
 def _upgrade(connection: Connection) -> None:
@@ -120,29 +137,11 @@ def _upgrade(connection: Connection) -> None:
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(scripts).replace("%", "%%"))
     with _alembic_in_use:
-        command.upgrade(config, REVISION)
-
-
-def _grant(connection: Connection, serve_role: str | None, audit_role: str | None) -> tuple[str, ...]:
-    everything = [*schema.metadata.tables, "alembic_version"]
-    serve_rights = {
-        "SELECT": everything,
-        "INSERT": [*(table.name for table in schema.APPEND_ONLY), "players", "log_queue"],
-        "UPDATE": ["players", "log_head"],
-        "DELETE": ["log_queue"],
-        "UPDATE (epoch)": ["house"],
-    }
-    existing = set(connection.execute(text("SELECT rolname FROM pg_roles")).scalars())
-    granted = []
-    for named, default, rights in (
-        (serve_role, DEFAULT_SERVE_ROLE, serve_rights),
-        (audit_role, DEFAULT_AUDIT_ROLE, {"SELECT": everything}),
-    ):
-        if (role := named or default) in existing:
-            quoted = connection.dialect.identifier_preparer.quote_identifier(role)
-            for right, tables in rights.items():
-                connection.exec_driver_sql(f"GRANT {right} ON {', '.join(tables)} TO {quoted}")
-            granted.append(role)
-        elif named:
-            raise StoreError(f"the role {named} does not exist; deploy/roles.sql shows how to make it")
-    return tuple(granted)
+        try:
+            command.upgrade(config, REVISION)
+        except exc.DBAPIError as error:
+            if taken := name_taken(error):
+                raise _clash(
+                    connection, f"something that is not baccarat's under a name that it needs: {taken}"
+                ) from None
+            raise

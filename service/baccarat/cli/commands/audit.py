@@ -17,6 +17,7 @@ from baccarat.cli.options import (
     Json,
     Keys,
     Receipts,
+    Schema,
     required_keys,
     setting,
     split_list,
@@ -33,6 +34,7 @@ from baccarat.store.location import locate
 
 def audit(
     database_url: DatabaseUrl = None,
+    schema: Schema = None,
     data_dir: DataDir = DEFAULT_DATA_DIR,
     key: Keys = None,
     checkpoint: Checkpoints = None,
@@ -55,7 +57,7 @@ def audit(
     collect_garbage_seldom()
     with progress("Auditing") as show_progress:
         run = Audit(
-            location=locate(database_url, data_dir),
+            location=locate(database_url, data_dir, schema),
             keys=keys,
             checkpoints=load_checkpoints(checkpoint, keys),
             accepted=split_list(accept_recovery),

@@ -8,7 +8,7 @@ import typer
 from baccarat.base.files import DEFAULT_DATA_DIR
 from baccarat.base.machine import local_actor
 from baccarat.base.text import check_author, count, quote, signed
-from baccarat.cli.options import Actor, Checkpoints, DatabaseUrl, DataDir, Json, KeysFile, Receipts, keys_path
+from baccarat.cli.options import Actor, Checkpoints, DatabaseUrl, DataDir, Json, KeysFile, Receipts, Schema, keys_path
 from baccarat.cli.output import EXIT_NOT_DONE, say, say_json, say_table, warn
 from baccarat.cli.read.evidence_files import load_checkpoints, signed_documents
 from baccarat.evidence.findings import name_receipt
@@ -27,6 +27,7 @@ _SHOWN_FIELDS = ("player_id", "table_id", "request_id", "kind", "change", "reaso
 
 def recover(
     database_url: DatabaseUrl = None,
+    schema: Schema = None,
     data_dir: DataDir = DEFAULT_DATA_DIR,
     keys_file: KeysFile = None,
     checkpoint: Checkpoints = None,
@@ -42,7 +43,7 @@ def recover(
     """After a restore: retire every open commitment, log the break, and bar the request ids of lost rounds."""
     actor = actor or local_actor()
     check_author(actor, reason)
-    location, keyring = locate(database_url, data_dir), Keyring.load(keys_path(data_dir, keys_file))
+    location, keyring = locate(database_url, data_dir, schema), Keyring.load(keys_path(data_dir, keys_file))
     checkpoints = load_checkpoints(checkpoint, keyring.trusted)
     damage = find_damage(location, keyring, checkpoints, signed_documents(receipt or [], keyring.trusted))
     if not as_json:

@@ -17,7 +17,17 @@ from baccarat.api.transport.listening import Address, Tls
 from baccarat.api.transport.sites import parse_origin
 from baccarat.base.files import DEFAULT_DATA_DIR
 from baccarat.base.machine import collect_garbage_seldom
-from baccarat.cli.options import Checkpoints, DatabaseUrl, DataDir, Json, KeysFile, TablesFile, setting, split_list
+from baccarat.cli.options import (
+    Checkpoints,
+    DatabaseUrl,
+    DataDir,
+    Json,
+    KeysFile,
+    Schema,
+    TablesFile,
+    setting,
+    split_list,
+)
 from baccarat.cli.output import program, say, say_json
 from baccarat.cli.read.evidence_files import load_checkpoints
 from baccarat.client.connection import DEFAULT_SERVER
@@ -40,6 +50,7 @@ def serve(
     ] = OFF,
     data_dir: DataDir = DEFAULT_DATA_DIR,
     database_url: DatabaseUrl = None,
+    schema: Schema = None,
     keys_file: KeysFile = None,
     tables: TablesFile = None,
     checkpoint: Checkpoints = None,
@@ -95,6 +106,7 @@ def serve(
     opening = open_house(
         data_dir,
         database_url=database_url,
+        schema=schema,
         keys_file=keys_file,
         tables=with_credits(served) if demo else served,
         max_queued=max_queued,

@@ -50,9 +50,9 @@ class Audit:
 
     def run(self) -> Iterator[Finding]:
         with connect(self.location) as connection:
-            check_schema(connection)
             # One moment, read quickly: the head, the queue and the players agree only with each other.
             with transaction(connection, snapshot=True):
+                check_schema(connection)
                 self._origin = state.read_origin(connection) or ""
                 head_findings = list(self._read_head(connection))
                 size = self.head.size if self.head else queries.count_leaves(connection)

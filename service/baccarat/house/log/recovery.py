@@ -51,7 +51,8 @@ def find_damage(
     damage, kept = Damage(), {each.root: each for each in checkpoints}
     missing: dict[str, Receipt] = {}
     with connect(location) as connection:
-        check_schema(connection)
+        with transaction(connection, snapshot=True):
+            check_schema(connection)
         if (origin := state.read_origin(connection)) not in (None, keyring.origin):
             raise StoreError(f"wrong keys: they are for {keyring.origin}, but this database belongs to {origin}")
         for run in _runs(documents):

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import os
 import socket
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, cast
 
@@ -18,7 +18,8 @@ from baccarat.store.database import Database, Lane, T
 from baccarat.store.driver import commit_warnings, translated_errors
 from baccarat.store.errors import StoreTimeout, StoreUnavailable
 from baccarat.store.location import ENGINE_OPTIONS, PostgresLocation, is_postgres
-from baccarat.store.postgres.pipeline import Pipeline, send_unsent
+from baccarat.store.namespace import execution_options, set_search_path
+from baccarat.store.postgres.pipeline import Pipeline, Statement, send_unsent
 
 POOL_TIMEOUT_SECONDS = 3
 CANCEL_TIMEOUT_SECONDS = 1
@@ -80,10 +81,13 @@ class PostgresDatabase(Database):
                 pool_timeout=lane.timeout_seconds if lane is Lane.SCAN else POOL_TIMEOUT_SECONDS,
                 pool_use_lifo=True,
                 use_native_hstore=False,
+                execution_options=execution_options(location.schema),
                 **ENGINE_OPTIONS,
             )
             for lane in Lane
         }
+        enter = [(set_search_path(location.schema).encode(),)] if location.schema else []
+        self._begin = {lane: [*_BEGIN[lane], *enter] for lane in Lane}
         self._failures = 0
         for lane, engine in self._engines.items():
             event.listen(engine.sync_engine, "connect", partial(self._on_connect, lane), insert=True)
@@ -100,7 +104,7 @@ class PostgresDatabase(Database):
     def _attempt(self, lane: Lane, work: Callable[[Connection], T]) -> T:
         with translated_errors(), self._engines[lane].sync_engine.connect() as connection:
             try:
-                return _run(connection, lane, work)
+                return _run(connection, lane, self._begin[lane], work)
             except StoreUnavailable:
                 self._failures += 1
                 raise
@@ -132,10 +136,10 @@ def end_stalled_transactions(connection: Connection) -> int:
     return sum(connection.exec_driver_sql(_END_STALLED, (list(stalled),)).scalars())
 
 
-def _run(connection: Connection, lane: Lane, work: Callable[[Connection], T]) -> T:
+def _run(connection: Connection, lane: Lane, begin: Sequence[Statement], work: Callable[[Connection], T]) -> T:
     driver = cast("psycopg.AsyncConnection[Any]", connection.connection.driver_connection)
     watch = _Watch(driver, lane)
-    pipeline = connection.info[Pipeline] = Pipeline(driver.pgconn, _BEGIN[lane])
+    pipeline = connection.info[Pipeline] = Pipeline(driver.pgconn, begin)
     try:
         with translated_errors():
             try:
