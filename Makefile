@@ -22,7 +22,7 @@ WORKERS ?= 2
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: help run check test test-quick test-interop test-browser test-deploy test-faults soak bench
-.PHONY: lint lint-python format generate check-generated samples lock lock-node
+.PHONY: lint lint-python format generate check-generated sdk samples lock lock-node
 .PHONY: install install-dev node-programs typescript-client
 .NOTPARALLEL:
 
@@ -40,6 +40,7 @@ help:
 	@echo 'make lint          check style, types, imports, the API and the generated code'
 	@echo 'make format        format the code and sort its imports'
 	@echo 'make generate      rebuild $(GENERATED) from proto/'
+	@echo 'make sdk           pack the npm package baccarat-client into dist/'
 	@echo 'make samples       play the sample rounds in docs/examples again'
 	@echo 'make lock          rebuild $(LOCK) from pyproject.toml'
 	@echo 'make lock-node     rebuild $(NODE)/package-lock.json from its package.json'
@@ -118,6 +119,9 @@ typescript-client: node-programs $(NODE)/node_modules/.installed
 	@cp .venv/lib/python*/site-packages/google/rpc/error_details.proto $(NODE)/googleapis/google/rpc
 	cd $(NODE) && $(WITH_TOOLS) buf generate --clean && $(WITH_TOOLS) buf generate googleapis
 	$(TSC) -p $(NODE)
+
+sdk: node-programs $(NODE)/node_modules/.installed
+	@$(BIN)/python -m tests.support.sdk dist
 
 samples: install-dev
 	PYTHONPATH=. $(BIN)/python docs/examples/make_samples.py docs/examples/samples

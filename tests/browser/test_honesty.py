@@ -62,7 +62,7 @@ def test_a_house_that_refuses_winners_is_warned_of_within_20_rounds(page, sit, t
 def test_the_page_warns_at_the_same_rates_as_the_python_client(page, dishonest):
     ReplayScreen.open(page, dishonest)
     judge = """async (ledgers) => {
-        const { tallyOf } = await import("./assets/evidence/ledger.js");
+        const { tallyOf } = await import("./assets/client/evidence/ledger.js");
         return ledgers.map((ledger) => Boolean(tallyOf(ledger).warning));
     }"""
     assert page.evaluate(judge, [slips for slips, _ in CASES.values()]) == [warns for _, warns in CASES.values()]

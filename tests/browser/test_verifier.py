@@ -24,10 +24,10 @@ from tests.support.site import vector
 VECTOR = vector("receipt")
 TEST_KEY = SigningKey("baccarat.example/log", bytes.fromhex(VECTOR["test_signing_key"]))
 VERIFY_FILES = """async ([files, keyText]) => {
-    const { readDocument } = await import("./assets/evidence/documents.js");
-    const { BadEvidence, Unreadable } = await import("./assets/evidence/faults.js");
-    const { parseKeys } = await import("./assets/evidence/keys.js");
-    const { malformed, verify } = await import("./assets/evidence/verify.js");
+    const { readDocument } = await import("./assets/client/evidence/documents.js");
+    const { BadEvidence, Unreadable } = await import("./assets/client/evidence/faults.js");
+    const { parseKeys } = await import("./assets/client/evidence/keys.js");
+    const { malformed, verify } = await import("./assets/client/evidence/verify.js");
     const keys = await parseKeys(keyText);
     return Promise.all(files.map(async (file) => {
         let checks;
@@ -113,8 +113,8 @@ def edits(value):
 
 def test_the_shuffle_gives_the_vectors(page):
     script = """async (cases) => {
-        const { fromHex } = await import("./assets/game/crypto.js");
-        const { shuffle } = await import("./assets/game/shuffle.js");
+        const { fromHex } = await import("./assets/client/game/crypto.js");
+        const { shuffle } = await import("./assets/client/game/shuffle.js");
         return Promise.all(cases.map((each) => shuffle(fromHex(each.server_seed), each.client_seed, each.decks, 999)));
     }"""
     cases = vector("shuffles")
@@ -123,7 +123,7 @@ def test_the_shuffle_gives_the_vectors(page):
 
 def test_the_rules_give_the_vectors(page):
     script = """async ([cases, paytables]) => {
-        const { pay, play } = await import("./assets/game/rules.js");
+        const { pay, play } = await import("./assets/client/game/rules.js");
         return cases.map((each) => {
             const { player, banker, winner } = play(each.game, each.top_of_deck.split(" "));
             const bets = each.bets.map(({ spot, stake }) => {
@@ -140,7 +140,7 @@ def test_the_rules_give_the_vectors(page):
 
 def test_every_drawing_rule_and_ranking_is_the_services(page):
     script = """async (text) => {
-        const { play } = await import("./assets/game/rules.js");
+        const { play } = await import("./assets/client/game/rules.js");
         return JSON.stringify(JSON.parse(text).map(([game, shoe]) => {
             const { player, banker, winner, reason } = play(game, shoe);
             return [player.cards, banker.cards, winner, reason];

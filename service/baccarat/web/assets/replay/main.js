@@ -1,11 +1,11 @@
 /** The replay page: takes evidence from a paste, a file or a link, and verifies it. */
 
-import { ApiError } from "../api/connect.js";
-import { takeToken } from "../api/session.js";
-import { keptFor } from "../api/wagers.js";
-import { MAX_DOCUMENT_BYTES, readDocument, writeDocument } from "../evidence/documents.js";
-import { BadEvidence, Unreadable } from "../evidence/faults.js";
-import { malformed, verify } from "../evidence/verify.js";
+import { ApiError } from "../client/api/errors.js";
+import { Shelf } from "../client/api/storage.js";
+import { MAX_DOCUMENT_BYTES, readDocument, writeDocument } from "../client/evidence/documents.js";
+import { BadEvidence, Unreadable } from "../client/evidence/faults.js";
+import { malformed, verify } from "../client/evidence/verify.js";
+import { SERVICE, takeToken } from "../session.js";
 import { drawCard } from "../view/card.js";
 import { byId, onPress, saveFile } from "../view/dom.js";
 import { hideReport, showReport } from "./report.js";
@@ -14,7 +14,7 @@ import { explain, openRound } from "./service.js";
 import { chooseKeys, describeTrust } from "./trust.js";
 
 /**
- * @typedef {import("../evidence/documents.js").Evidence} Evidence
+ * @typedef {import("../client/evidence/documents.js").Evidence} Evidence
  * @typedef {{evidence: Evidence, note?: string}} Opened The note says where it came from, if that is unusual.
  */
 
@@ -26,6 +26,8 @@ const fields = {
   commitment: byId("kept-commitment", HTMLInputElement),
   clientSeed: byId("kept-client-seed", HTMLInputElement),
 };
+/** @type {Shelf<import("../client/evidence/verify.js").Kept>} What the table page kept, by round id. */
+const kept = new Shelf(SERVICE, "kept", () => localStorage);
 const search = new Search(openLink);
 /** @type {Opened | null} */
 let current = null;
@@ -149,7 +151,7 @@ async function examine(read) {
 /**
  * What the person typed, or else what the table page kept in this browser.
  * @param {Evidence} evidence
- * @returns {import("../evidence/verify.js").Kept | undefined}
+ * @returns {import("../client/evidence/verify.js").Kept | undefined}
  */
 function whatWasKept({ receipt: { round } }) {
   if (!round) return undefined;
@@ -157,6 +159,6 @@ function whatWasKept({ receipt: { round } }) {
   if (keptRoundId && keptRoundId !== round.round_id) fields.commitment.value = fields.clientSeed.value = "";
   keptRoundId = round.round_id;
   const [commitment, clientSeed] = [fields.commitment.value.trim(), fields.clientSeed.value];
-  if (!commitment && !clientSeed) return keptFor(round.round_id);
+  if (!commitment && !clientSeed) return kept.get(round.round_id);
   return { commitment: commitment || undefined, clientSeed: clientSeed || undefined };
 }

@@ -1,14 +1,14 @@
 /** What the replay page says about one piece of evidence. */
 
-import { differsFromKept, needsUpgrade, statusOf } from "../evidence/verify.js";
+import { differsFromKept, needsUpgrade, statusOf } from "../client/evidence/verify.js";
 import { drawChecks, drawFacts } from "../view/checks.js";
 import { byId, element } from "../view/dom.js";
 import { SPOT_NAMES, count, figure, moment, price, signed } from "../view/words.js";
 import { Stepper } from "./stepper.js";
 
 /**
- * @typedef {import("../evidence/receipts.js").RoundRecord} RoundRecord
- * @typedef {import("../evidence/receipts.js").AnyRecord} AnyRecord
+ * @typedef {import("../client/evidence/receipts.js").RoundRecord} RoundRecord
+ * @typedef {import("../client/evidence/receipts.js").AnyRecord} AnyRecord
  */
 
 const HEADLINES = { held: "Verified", failed: "Failed verification", "not checked": "Not checked" };
@@ -30,8 +30,8 @@ const MEANINGS = new Map([
 const stepper = new Stepper();
 
 /**
- * @param {import("../evidence/receipts.js").Receipt | null} receipt Null if it is too malformed to show.
- * @param {import("../evidence/verify.js").Check[]} checks
+ * @param {import("../client/evidence/receipts.js").Receipt | null} receipt Null if it is too malformed to show.
+ * @param {import("../client/evidence/verify.js").Check[]} checks
  * @param {string} trustNote Whose keys were trusted.
  */
 export function showReport(receipt, checks, trustNote) {
@@ -50,7 +50,7 @@ export function showReport(receipt, checks, trustNote) {
   byId("report").hidden = false;
 }
 
-/** @param {import("../evidence/verify.js").Check[]} checks */
+/** @param {import("../client/evidence/verify.js").Check[]} checks */
 function headline(checks) {
   if (differsFromKept(checks)) return "Differs from what was kept";
   return needsUpgrade(checks) ? "Cannot check; upgrade" : HEADLINES[statusOf(checks)];
@@ -62,8 +62,8 @@ export function hideReport() {
 }
 
 /**
- * @param {import("../evidence/receipts.js").Receipt | null} receipt
- * @param {import("../evidence/verify.js").Check[]} checks
+ * @param {import("../client/evidence/receipts.js").Receipt | null} receipt
+ * @param {import("../client/evidence/verify.js").Check[]} checks
  */
 function summarise(receipt, checks) {
   const status = statusOf(checks);
@@ -92,7 +92,7 @@ function describeType(type) {
 
 /**
  * @param {RoundRecord} round
- * @param {import("../evidence/verify.js").Check[]} checks
+ * @param {import("../client/evidence/verify.js").Check[]} checks
  * @param {boolean} hasFailed
  */
 function showRound(round, checks, hasFailed) {

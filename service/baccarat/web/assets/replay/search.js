@@ -1,9 +1,9 @@
 /** Searching rounds by player and by time. Each match links to its replay. */
 
-import { ApiError } from "../api/connect.js";
-import { readSpot } from "../api/messages.js";
-import { lendToken } from "../api/session.js";
-import { Unreadable, printable } from "../evidence/faults.js";
+import { ApiError } from "../client/api/errors.js";
+import { readSpot } from "../client/api/messages.js";
+import { lendToken } from "../session.js";
+import { Unreadable, printable } from "../client/evidence/faults.js";
 import { byId, element, enable, onPress } from "../view/dom.js";
 import { SPOT_NAMES, count, figure, localMoment, signed } from "../view/words.js";
 import { explain, listRounds } from "./service.js";
@@ -74,7 +74,7 @@ export class Search {
 }
 
 /**
- * @param {import("../api/messages.js").Round} round
+ * @param {import("../client/api/messages.js").Round} round
  * @param {boolean} namesPlayer
  */
 function drawMatch(round, namesPlayer) {

@@ -1,15 +1,16 @@
 /** What the replay page asks of the service, under the best credential that it has. */
 
-import { ApiError, call, fetchConfig } from "../api/connect.js";
-import { Session, borrowToken } from "../api/session.js";
-import { readDocument, readEvidence } from "../evidence/documents.js";
-import { Unreadable } from "../evidence/faults.js";
+import { Connection } from "../client/api/connect.js";
+import { ApiError } from "../client/api/errors.js";
+import { readDocument, readEvidence } from "../client/evidence/documents.js";
+import { Unreadable } from "../client/evidence/faults.js";
+import { SERVICE, Session, borrowToken, fetchConfig } from "../session.js";
 import { byId } from "../view/dom.js";
 import { sentence } from "../view/words.js";
 
 /**
- * @typedef {import("../api/messages.js").Calls} Calls
- * @typedef {Omit<import("../api/messages.js").Search, "pageSize">} Filters
+ * @typedef {import("../client/api/messages.js").Calls} Calls
+ * @typedef {Omit<import("../client/api/messages.js").Search, "pageSize">} Filters
  */
 
 const PAGE_SIZE = 20;
@@ -19,7 +20,7 @@ const REASONS_TO_SHUT_OUT = ["CREDENTIAL_MISSING", "NOT_ALLOWED", "TOKEN_EXPIRED
  * The round that a link names. A new tab has no token, so it borrows one, or makes do with the link's receipt.
  * @param {string} roundId
  * @param {string | null} receipt
- * @returns {Promise<{evidence: import("../evidence/documents.js").Evidence, note?: string}>}
+ * @returns {Promise<{evidence: import("../client/evidence/documents.js").Evidence, note?: string}>}
  */
 export async function openRound(roundId, receipt) {
   try {
@@ -84,10 +85,10 @@ export function explain(error) {
  */
 async function ask(name, request) {
   const auditKey = readAuditKey();
-  if (auditKey) return call(name, request, auditKey);
+  if (auditKey) return new Connection(SERVICE, auditKey).call(name, request);
   const config = await fetchConfig();
   const session = config.open ? null : await Session.open(config);
-  return session ? session.call(name, request) : call(name, request);
+  return new Connection(SERVICE, session?.token).call(name, request);
 }
 
 /** The key reaches every player, so it lives in its field and is never stored. */

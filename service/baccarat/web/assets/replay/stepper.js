@@ -9,7 +9,7 @@ const STEP_MS = 1300;
 export class Stepper {
   #hands = new Hands(byId("hands"));
   #slider = byId("step", HTMLInputElement);
-  /** @type {import("../evidence/receipts.js").RoundRecord | null} */
+  /** @type {import("../client/evidence/receipts.js").RoundRecord | null} */
   #round = null;
   /** @type {import("./steps.js").Step[]} */
   #steps = [];
@@ -28,7 +28,7 @@ export class Stepper {
 
   /**
    * A round opens at its end, since most people come for the result.
-   * @param {import("../evidence/receipts.js").RoundRecord} round
+   * @param {import("../client/evidence/receipts.js").RoundRecord} round
    * @param {boolean} isDoubtful
    */
   load(round, isDoubtful) {

@@ -1,7 +1,7 @@
 /** A recorded round as the steps of its deal, each with a caption. */
 
-import { pointsOf, valueOf } from "../game/cards.js";
-import { BANKER_DRAWS_AGAINST, dealingOrder, judge } from "../game/rules.js";
+import { pointsOf, valueOf } from "../client/game/cards.js";
+import { BANKER_DRAWS_AGAINST, dealingOrder, judge } from "../client/game/rules.js";
 import { SPOT_NAMES, cardName, count, decision } from "../view/words.js";
 
 /** @typedef {{cardCount: number, caption: string}} Step */
@@ -9,7 +9,7 @@ import { SPOT_NAMES, cardName, count, decision } from "../view/words.js";
 const FIRST_CARDS = 4;
 
 /**
- * @param {import("../evidence/receipts.js").RoundRecord} round
+ * @param {import("../client/evidence/receipts.js").RoundRecord} round
  * @param {boolean} isDoubtful Cards that the seeds do not deal get no rule to explain them.
  * @returns {Step[]}
  */
@@ -30,7 +30,7 @@ export function stepsOf(round, isDoubtful) {
 }
 
 /**
- * @param {import("../game/rules.js").Outcome} outcome
+ * @param {import("../client/game/rules.js").Outcome} outcome
  * @returns {Step[]}
  */
 function thirdCards({ player, banker }) {

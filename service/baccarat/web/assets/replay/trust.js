@@ -1,7 +1,10 @@
 /** Whose keys the checks trust: those that the person pasted, or else those that this service lists. */
 
-import { ApiError, call } from "../api/connect.js";
-import { parseKeys } from "../evidence/keys.js";
+import { Connection } from "../client/api/connect.js";
+import { ApiError } from "../client/api/errors.js";
+import { parseKeys } from "../client/evidence/keys.js";
+import { fetchKeys } from "../client/play/audit.js";
+import { SERVICE } from "../session.js";
 
 /**
  * Pasted keys replace the service's; a mistyped one throws, and never falls back on them.
@@ -10,8 +13,7 @@ import { parseKeys } from "../evidence/keys.js";
 export async function chooseKeys(pasted) {
   if (pasted.trim()) return { keys: await parseKeys(pasted), source: "that you pasted" };
   try {
-    const { keys = [] } = await call("AuditService/ListKeys", {});
-    const text = keys.map(({ verifierKey }) => verifierKey).join(" ");
+    const text = await fetchKeys(new Connection(SERVICE));
     return { keys: await parseKeys(text), source: "that this service lists, which is the operator's word" };
   } catch (error) {
     if (error instanceof ApiError) return { keys: [], source: "" };

@@ -1,29 +1,27 @@
 /** The table in play: turns presses into wagers, and their fates into what is on the screen. */
 
-import { auditRound, proveStale } from "../api/audit.js";
-import { ApiError } from "../api/connect.js";
-import { readGame, readPayouts, readSpot } from "../api/messages.js";
-import { tallyFor } from "../api/unplayed.js";
-import { findUnfinished, makeWager, place, resume, withdraw } from "../api/wagers.js";
-import { statusOf } from "../evidence/verify.js";
+import { readGame, readPayouts, readSpot, writeSpot } from "../client/api/messages.js";
+import { statusOf } from "../client/evidence/verify.js";
+import { ApiError, BadRound, SlipPending } from "../client/index.js";
 import { Controls } from "./controls.js";
 import { Fairness } from "./fairness.js";
-import { advise, explainFate, showRetry } from "./notice.js";
+import { advise, explainUnplayed, isShutOut, isTrouble } from "./notice.js";
 import { Result } from "./result.js";
 import { showRules } from "./rules.js";
 import { Stakes } from "./stakes.js";
 import { Tasks } from "./tasks.js";
 
 /**
- * @typedef {import("../api/messages.js").Table} Table
- * @typedef {import("../api/messages.js").Round} Round
- * @typedef {import("../api/wagers.js").Wager} Wager
+ * @typedef {import("../client/api/messages.js").Table} Table
+ * @typedef {import("../client/api/messages.js").Round} Round
+ * @typedef {import("../client/index.js").Played} Played
+ * @typedef {import("../client/index.js").Pending} Pending
  */
 
-const MAX_FRESH_COMMITMENTS = 2;
 const PROMPT = "Place your bets";
 
 export class Controller {
+  #house;
   #session;
   #seat;
   #table;
@@ -35,22 +33,24 @@ export class Controller {
   #stakes = new Stakes();
   /** @type {Round | null} The round whose payouts lie on the spots, until the next chip. */
   #settled = null;
-  /** @type {Wager | null} No other bet is taken while the fate of this one is unknown. */
+  /** @type {Pending | null} No other bet is taken while the fate of this one is unknown. */
   #unfinished = null;
   /** @type {string | null} The table that the player has picked, until no bet stands in the way. */
   #pickedTableId = null;
-  /** @type {ApiError | null} Why the seat could not be brought up to date. */
+  /** @type {import("./notice.js").Trouble | null} Why the seat could not be brought up to date. */
   #trouble = null;
   #warning = "";
   #isPaced = false;
 
   /**
-   * @param {import("../api/session.js").Session} session
+   * @param {import("../client/index.js").House} house
+   * @param {import("../session.js").Session} session
    * @param {import("./seat.js").Seat} seat
    * @param {Table} table
    * @param {import("./host.js").Host} host
    */
-  constructor(session, seat, table, host) {
+  constructor(house, session, seat, table, host) {
+    this.#house = house;
     this.#session = session;
     this.#seat = seat;
     this.#table = table;
@@ -84,10 +84,11 @@ export class Controller {
     return this.#tasks.run("catch up", () => this.#catchUp());
   }
 
-  async #catchUp() {
+  /** @param {string} [unwanted] */
+  async #catchUp(unwanted) {
     // Other warnings stay: someone who left to write to support still needs the one that sent them.
-    if (this.#trouble?.code === "unauthenticated") this.#warning = "";
-    await this.#finishWagers();
+    if (isShutOut(this.#trouble)) this.#warning = "";
+    await this.#finishWagers(unwanted);
     await this.#refresh();
   }
 
@@ -119,28 +120,19 @@ export class Controller {
     this.#warning = this.#stakes.shortfall(this.#table) ?? "";
     if (this.#warning) return;
     this.#clearFelt("Dealing…");
-    // Once a bet has gone unplayed, each is sent with a commitment just fetched, so that further restarts and play
-    // in another window add nothing to the count.
-    if (tallyFor(this.#session.playerId).unplayed) await unlessRefused(this.#seat.sitAgain());
-    for (let fresh = 0; ; fresh++) {
-      const number = String(this.#seat.nextNumber);
-      const wager = makeWager(this.#session.playerId, this.#table, this.#stakes.bets, this.#seat.commitment);
-      const fate = await place(this.#session, wager, showRetry);
-      const isStale = fate.kind === "refused" && fate.error.reason === "COMMITMENT_STALE";
-      const seated = isStale && (await unlessRefused(this.#seat.sitAgain()));
-      const isProved = seated && (await unlessRefused(proveStale(this.#session, wager.slip, number, seated)));
-      if (!isProved || fresh === MAX_FRESH_COMMITMENTS) return this.#meet(fate, wager);
-      // The service has seen that client seed, so the new commitment gets a new slip.
-      this.#warning = "The commitment had changed, so your bet went in again with a new client seed.";
-    }
+    const [{ playerId }, table] = [this.#session, this.#table];
+    const bets = Object.fromEntries(this.#stakes.bets.map(({ spot, stake }) => [spot, stake]));
+    await this.#meet(this.#house.play({ playerId, tableId: table.tableId, table, bets }), table);
   }
 
-  async #finishWagers() {
-    for (let wager; (wager = findUnfinished(this.#session.playerId));) {
-      const bets = wager.slip.bets.map(({ spot, stake }) => ({ spot: readSpot(spot), stake: BigInt(stake) }));
+  /** @param {string} [unwanted] The request id of a bet that the player has asked to cancel. */
+  async #finishWagers(unwanted) {
+    for (let pending; (pending = this.#house.pending(this.#session));) {
+      const bets = Object.entries(pending.bets).map(([spot, stake]) => ({ spot: readSpot(writeSpot(spot)), stake }));
+      const isWithdrawn = pending.withdrawn || pending.requestId === unwanted;
       this.#setStakes(new Stakes(bets));
-      this.#clearFelt(wager.withdrawn ? "Cancelling your bet…" : "Finishing your bet…");
-      await this.#meet(await resume(this.#session, wager, showRetry), wager);
+      this.#clearFelt(isWithdrawn ? "Cancelling your bet…" : "Finishing your bet…");
+      await this.#meet(this.#house[isWithdrawn ? "cancel" : "resume"](this.#session), pending.table, isWithdrawn);
       if (this.#unfinished) return;
     }
     // Another tab may have finished it.
@@ -152,35 +144,46 @@ export class Controller {
   }
 
   /**
-   * @param {import("../api/wagers.js").Fate} fate
-   * @param {Wager} wager
+   * @param {Promise<Played | null>} playing
+   * @param {Table} table
+   * @returns {Promise<void>}
    */
-  async #meet(fate, wager) {
-    this.#unfinished = fate.kind === "unknown" ? wager : null;
-    this.#warning = explainFate(fate, wager) || this.#warning;
-    if (fate.kind === "played") return this.#showPlayed(fate, wager);
-    this.#clearFelt(this.#unfinished ? "Waiting for the table…" : PROMPT);
-    if (fate.kind === "refused" && fate.error.reason === "TOO_SOON") {
-      this.#pace(Number(fate.error.metadata.retry_after_ms));
+  async #meet(playing, table, isWithdrawn = false) {
+    const fate = await playing.catch((error) => {
+      if (error instanceof BadRound) return error.played;
+      if (error instanceof SlipPending || isTrouble(error)) return error;
+      throw error;
+    });
+    // Another tab has left a bet open, and that one comes first.
+    if (fate instanceof SlipPending) return this.#finishWagers();
+    if (fate && !(fate instanceof Error)) {
+      this.#unfinished = null;
+      if (fate.redrawn) this.#warning = "The commitment had changed, so your bet went in again with a new client seed.";
+      if (isWithdrawn) this.#warning = "It was too late to cancel: your bet had already been played.";
+      return this.#showPlayed(fate, table);
     }
+    this.#unfinished = fate && this.#house.pending(this.#session);
+    this.#warning = explainUnplayed(fate, this.#unfinished);
+    this.#clearFelt(this.#unfinished ? "Waiting for the table…" : PROMPT);
+    if (fate instanceof ApiError && fate.reason === "TOO_SOON") this.#pace(Number(fate.metadata.retry_after_ms));
     await this.#refresh();
   }
 
   /**
-   * @param {import("../api/wagers.js").Played} played
-   * @param {Wager} wager
+   * @param {Played} played
+   * @param {Table} table
    */
-  async #showPlayed(played, wager) {
-    const { round, isFresh } = played;
-    const game = readGame(wager.table);
-    if (isFresh) this.#pace(wager.table.minIntervalMs);
-    const [checks] = await Promise.all([auditRound(round, wager), this.#result.reveal(game, round)]);
+  async #showPlayed(played, table) {
+    const { round, repeated, checks } = played;
+    const game = readGame(table);
+    if (!repeated) this.#pace(table.minIntervalMs);
+    await this.#result.reveal(game, round);
     this.#result.show(game, round);
-    this.#fairness.show(round, checks);
+    this.#fairness.show(round, played);
     [this.#stakes, this.#settled] = [new Stakes(), round];
     this.#seat.advance(played);
     this.#host.tell({ type: "baccarat:round", round, verification: statusOf(checks) });
-    if (isFresh && round.tableId === this.#table.tableId) this.#trouble = null;
+    if (!repeated && round.tableId === this.#table.tableId) this.#trouble = null;
     else await this.#refresh();
   }
 
@@ -188,9 +191,9 @@ export class Controller {
     const round = this.#seat.rounds.at(0);
     this.#clearFelt(PROMPT);
     if (!round) return;
-    const checks = await auditRound(round);
+    const verdict = await this.#house.check(round);
     this.#result.show(readGame(this.#table), round);
-    this.#fairness.show(round, checks);
+    this.#fairness.show(round, verdict);
     this.#settled = round;
   }
 
@@ -202,7 +205,7 @@ export class Controller {
     try {
       await this.#seat.refresh(picked ?? before.tableId);
     } catch (error) {
-      if (!(error instanceof ApiError)) throw error;
+      if (!isTrouble(error)) throw error;
       this.#trouble = error;
       return;
     }
@@ -245,27 +248,13 @@ export class Controller {
     };
     const again = () => this.#runAfresh("catch up", () => this.#catchUp());
     const cancel = () => {
-      if (this.#unfinished) withdraw(this.#unfinished);
-      again();
+      const unwanted = this.#unfinished?.requestId;
+      this.#runAfresh("cancel", () => this.#catchUp(unwanted));
     };
     const news = { warning: this.#warning, trouble: this.#trouble, isGuest: this.#session.isGuest };
     this.#controls.show(standing);
     this.#fairness.showCommitment(this.#seat.commitment);
-    this.#fairness.showTally(tallyFor(this.#session.playerId));
+    this.#fairness.showTally(this.#house.tally(this.#session));
     advise(standing, news, { again, cancel });
-  }
-}
-
-/**
- * The answer, or nothing if a call that it needed failed.
- * @template Answer
- * @param {Promise<Answer>} asking
- */
-async function unlessRefused(asking) {
-  try {
-    return await asking;
-  } catch (error) {
-    if (!(error instanceof ApiError)) throw error;
-    return undefined;
   }
 }

@@ -1,20 +1,20 @@
 /** What the player presses and reads around the felt: the picker, the spots, the buttons and the balance. */
 
-import { readPayouts, readSpot } from "../api/messages.js";
+import { readPayouts, readSpot } from "../client/api/messages.js";
 import { byId, element, enable, onPress } from "../view/dom.js";
 import { figure } from "../view/words.js";
 import { showHistory } from "./history.js";
 import { Layout } from "./layout.js";
 
 /**
- * @typedef {import("../api/messages.js").Table} Table
+ * @typedef {import("../client/api/messages.js").Table} Table
  *
  * @typedef {object} Standing Where the player stands.
  * @property {import("./seat.js").Seat} seat
  * @property {Table} table
  * @property {import("./stakes.js").Stakes} stakes
- * @property {import("../api/messages.js").Round | null} settled
- * @property {import("../api/wagers.js").Wager | null} unfinished
+ * @property {import("../client/api/messages.js").Round | null} settled
+ * @property {import("../client/index.js").Pending | null} unfinished
  * @property {boolean} isBusy
  * @property {boolean} isPaced
  */
@@ -25,7 +25,7 @@ export class Controls {
 
   /**
    * @param {Record<string, () => void>} buttons By their ids.
-   * @param {(spot: import("../game/rules.js").Spot, chip: bigint) => void} onChip
+   * @param {(spot: import("../client/game/rules.js").Spot, chip: bigint) => void} onChip
    * @param {(tableId: string) => void} onTable
    */
   constructor(buttons, onChip, onTable) {

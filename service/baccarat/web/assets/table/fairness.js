@@ -1,6 +1,6 @@
 /** The badge that says whether the round on the felt verified, and the dialog behind it. */
 
-import { statusOf } from "../evidence/verify.js";
+import { statusOf } from "../client/evidence/verify.js";
 import { drawChecks } from "../view/checks.js";
 import { byId, onPress, saveFile } from "../view/dom.js";
 import { replayLink } from "./history.js";
@@ -9,7 +9,7 @@ const BADGE_TEXT = { held: "Verified", failed: "Failed verification", "not check
 
 export class Fairness {
   #badge = byId("badge");
-  /** @type {import("../api/messages.js").Round | null} */
+  /** @type {import("../client/api/messages.js").Round | null} */
   #round = null;
 
   constructor() {
@@ -27,7 +27,7 @@ export class Fairness {
     byId("commitment-start").textContent = `${commitment.slice(0, 10)}…`;
   }
 
-  /** @param {import("../evidence/ledger.js").Tally} tally */
+  /** @param {import("../client/evidence/ledger.js").Tally} tally */
   showTally({ unplayed, replayed, won, lost, warning }) {
     const line = byId("unplayed");
     const sentences = [
@@ -47,14 +47,14 @@ export class Fairness {
   }
 
   /**
-   * @param {import("../api/messages.js").Round} round
-   * @param {import("../evidence/verify.js").Check[]} checks
+   * @param {import("../client/api/messages.js").Round} round
+   * @param {{checks: import("../client/index.js").Check[], rehearsal: boolean}} verdict
    */
-  show(round, checks) {
+  show(round, { checks, rehearsal }) {
     const status = statusOf(checks);
     this.#round = round;
     this.#badge.dataset.status = status;
-    byId("badge-text").textContent = BADGE_TEXT[status];
+    byId("badge-text").textContent = rehearsal ? `${BADGE_TEXT[status]} · Rehearsal` : BADGE_TEXT[status];
     byId("checks").replaceChildren(...drawChecks(checks));
     byId("open-replay", HTMLAnchorElement).href = replayLink(round);
     this.#badge.hidden = byId("fairness-round").hidden = false;

@@ -1,12 +1,12 @@
 /** The strip of a player's latest rounds at one table. Each opens its replay. */
 
-import { readSpot } from "../api/messages.js";
+import { readSpot } from "../client/api/messages.js";
 import { byId, element } from "../view/dom.js";
 import { SPOT_NAMES, figure, signed } from "../view/words.js";
 
 export const HISTORY_LENGTH = 40;
 
-/** @param {import("../api/messages.js").Round[]} rounds Newest first. */
+/** @param {import("../client/api/messages.js").Round[]} rounds Newest first. */
 export function showHistory(rounds) {
   byId("history-empty").hidden = rounds.length > 0;
   const [strip, ids] = [byId("history"), rounds.map(({ roundId }) => roundId).join()];
@@ -18,13 +18,13 @@ export function showHistory(rounds) {
 
 /**
  * The receipt goes along, since a new tab may have no token to fetch it with. A token never goes in a link.
- * @param {import("../api/messages.js").Round} round
+ * @param {import("../client/api/messages.js").Round} round
  */
 export function replayLink({ roundId, receipt }) {
   return `replay#${new URLSearchParams({ round: roundId, receipt })}`;
 }
 
-/** @param {import("../api/messages.js").Round} round */
+/** @param {import("../client/api/messages.js").Round} round */
 function drawEntry(round) {
   const [winner, net] = [readSpot(round.winner), signed(BigInt(round.net))];
   const label = `Replay round ${figure(round.number)}: ${SPOT_NAMES[winner]}, net ${net}`;

@@ -3,8 +3,8 @@
 /**
  * @typedef {{type: "baccarat:ready", playerId: string}} Ready
  * @typedef {{
- *   type: "baccarat:round", round: import("../api/messages.js").Round,
- *   verification: import("../evidence/verify.js").Status,
+ *   type: "baccarat:round", round: import("../client/api/messages.js").Round,
+ *   verification: import("../client/evidence/verify.js").Status,
  * }} RoundPlayed
  */
 

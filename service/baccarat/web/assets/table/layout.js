@@ -1,12 +1,12 @@
 /** The betting layout: the three spots and the rack of chips. */
 
-import { readSpot } from "../api/messages.js";
+import { readSpot } from "../client/api/messages.js";
 import { byId, element, enable, onPress } from "../view/dom.js";
 import { SPOT_NAMES, figure, price, signed } from "../view/words.js";
 
 /**
- * @typedef {import("../game/rules.js").Spot} Spot
- * @typedef {import("../game/rules.js").Payout} Payout
+ * @typedef {import("../client/game/rules.js").Spot} Spot
+ * @typedef {import("../client/game/rules.js").Payout} Payout
  */
 
 /** @type {Spot[]} */
@@ -29,7 +29,7 @@ export class Layout {
     byId("spots").append(...this.#spots.map(({ button }) => button));
   }
 
-  /** @param {import("../api/messages.js").Table} table */
+  /** @param {import("../client/api/messages.js").Table} table */
   setTable(table) {
     for (const { spot, terms } of this.#spots) {
       const found = table.spots.find((each) => readSpot(each.spot) === spot);

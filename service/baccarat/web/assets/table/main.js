@@ -1,13 +1,12 @@
 /** The table page: finds out who is playing, and seats them or says why not. */
 
-import { ApiError, fetchConfig } from "../api/connect.js";
-import { Session, forgetToken, keepToken, lendToken, takeToken } from "../api/session.js";
-import { findUnfinished } from "../api/wagers.js";
-import { printable } from "../evidence/faults.js";
+import { printable } from "../client/evidence/faults.js";
+import { connect } from "../client/index.js";
+import { SERVICE, Session, fetchConfig, forgetToken, keepToken, lendToken, takeToken } from "../session.js";
 import { byId } from "../view/dom.js";
 import { Controller } from "./controller.js";
 import { Host } from "./host.js";
-import { drawActions, explain } from "./notice.js";
+import { drawActions, explain, isShutOut, isTrouble, showRetry } from "./notice.js";
 import { Seat } from "./seat.js";
 
 /** @type {{session: Session, controller: Controller} | null} */
@@ -57,21 +56,22 @@ async function open() {
     showGate("This table needs a player token", "Open it from the site where you hold your credits.");
     byId("gate-help").hidden = false;
   } catch (error) {
-    if (!(error instanceof ApiError)) throw error;
-    const mayBeGuest = isDemo && error.code === "unauthenticated";
+    if (!isTrouble(error)) throw error;
+    const mayBeGuest = isDemo && isShutOut(error);
     showGate("You could not be seated", explain(error), mayBeGuest ? { "Play as a guest": playAsGuest } : undefined);
   }
 }
 
 /** @param {Session} session */
 async function sit(session) {
-  const seat = new Seat(session);
+  const house = connect({ url: SERVICE, token: session.token, onRetry: showRetry });
+  const seat = new Seat(house, session.playerId);
   const linked = new URLSearchParams(location.hash.slice(1)).get("table") ?? undefined;
-  await seat.refresh(findUnfinished(session.playerId)?.slip.tableId ?? linked);
+  await seat.refresh(house.pending(session)?.table.tableId ?? linked);
   if (!seat.table) {
     return showGate("No table to play at", "This page plays only at tables that keep credits, and there are none.");
   }
-  seated = { session, controller: new Controller(session, seat, seat.table, host) };
+  seated = { session, controller: new Controller(house, session, seat, seat.table, host) };
   byId("player").textContent = printable(session.playerId);
   byId("balance-name").textContent = session.isGuest ? "Play credits" : "Credits";
   byId("gate").hidden = true;

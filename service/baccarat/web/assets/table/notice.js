@@ -1,15 +1,19 @@
 /** The line under the felt that tells the player what is going on, and the words for each refusal. */
 
-import { forgetGuest } from "../api/session.js";
+import { ApiError, BadEvidence } from "../client/index.js";
+import { forgetGuest } from "../session.js";
 import { byId, element, onPress } from "../view/dom.js";
 import { count, figure, sentence } from "../view/words.js";
 
-/** @typedef {Record<string, () => void>} Actions By the text of their buttons. */
+/**
+ * @typedef {Record<string, () => void>} Actions By the text of their buttons.
+ * @typedef {ApiError | BadEvidence} Trouble
+ */
 
 /**
  * Say what matters most to the player just now, and offer the way on.
  * @param {import("./controls.js").Standing} standing
- * @param {{warning: string, trouble: import("../api/connect.js").ApiError | null, isGuest: boolean}} news
+ * @param {{warning: string, trouble: Trouble | null, isGuest: boolean}} news
  * @param {{again: () => void, cancel: () => void}} remedies
  */
 export function advise({ seat, table, unfinished, isBusy, isPaced }, { warning, trouble, isGuest }, { again, cancel }) {
@@ -61,29 +65,41 @@ export function drawActions(actions) {
 }
 
 /**
- * Empty for a bet that was simply played.
- * @param {import("../api/wagers.js").Fate} fate
- * @param {import("../api/wagers.js").Wager} wager
+ * Why a bet gave no round.
+ * @param {Trouble | null} error Null if it was cancelled.
+ * @param {import("../client/index.js").Pending | null} pending The bet, if its fate is still unknown.
  */
-export function explainFate(fate, { slip, withdrawn }) {
-  switch (fate.kind) {
-    case "played":
-      return withdrawn ? "It was too late to cancel: your bet had already been played." : "";
-    case "cancelled":
-      return "Your bet was cancelled, and nothing was staked.";
-    case "unknown":
-      return withdrawn
-        ? `${explain(fate.error)} Your bet is not cancelled yet, and may have been played. It will not be sent again.`
-        : `${explain(fate.error)} Your bet may have been played, and will not be played twice.`;
-    case "refused":
-      return fate.error.reason === "ROUND_LOST"
-        ? `Your bet was played, but its round was lost. Contact support, quoting ${slip.requestId}.`
-        : `${explain(fate.error)} Nothing was staked.`;
+export function explainUnplayed(error, pending) {
+  if (error && pending) {
+    return pending.withdrawn
+      ? `${explain(error)} Your bet is not cancelled yet, and may have been played. It will not be sent again.`
+      : `${explain(error)} Your bet may have been played, and will not be played twice.`;
   }
+  if (error instanceof ApiError && error.reason === "ROUND_LOST") {
+    return `Your bet was played, but its round was lost. Contact support, quoting ${error.requestId}.`;
+  }
+  const isCancelled = !error || (error instanceof ApiError && error.reason === "REQUEST_CANCELLED");
+  return isCancelled ? "Your bet was cancelled, and nothing was staked." : `${explain(error)} Nothing was staked.`;
 }
 
-/** @param {import("../api/connect.js").ApiError} error */
-export function explain({ reason, metadata, message, isUnanswered }) {
+/**
+ * Whether it is the service's doing, rather than a fault of the page.
+ * @param {unknown} error
+ * @returns {error is Trouble}
+ */
+export function isTrouble(error) {
+  return error instanceof ApiError || error instanceof BadEvidence;
+}
+
+/** @param {Trouble | null} error */
+export function isShutOut(error) {
+  return error instanceof ApiError && error.code === "unauthenticated";
+}
+
+/** @param {Trouble} error */
+export function explain(error) {
+  if (!(error instanceof ApiError)) return sentence(error.message);
+  const { reason, metadata, message, isUnanswered } = error;
   switch (reason) {
     case "CREDITS_TOO_FEW":
       return `You have only ${figure(metadata.balance)} credits.`;

@@ -1,14 +1,14 @@
 /** A round on the felt: its cards, and a result line that identifies it in a screenshot. */
 
-import { readOutcome } from "../api/messages.js";
-import { dealingOrder } from "../game/rules.js";
+import { readOutcome } from "../client/api/messages.js";
+import { dealingOrder } from "../client/game/rules.js";
 import { byId, element, flourish } from "../view/dom.js";
 import { Hands } from "../view/hands.js";
 import { decision, figure, moment, signed } from "../view/words.js";
 
 /**
- * @typedef {import("../api/messages.js").Round} Round
- * @typedef {import("../game/rules.js").Game} Game
+ * @typedef {import("../client/api/messages.js").Round} Round
+ * @typedef {import("../client/game/rules.js").Game} Game
  */
 
 const CARD_MS = 260;

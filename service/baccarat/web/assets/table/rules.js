@@ -1,11 +1,11 @@
 /** The dialog of rules, paytable and odds. Every word and figure of the game comes from ListTables. */
 
-import { readSpot } from "../api/messages.js";
+import { readSpot } from "../client/api/messages.js";
 import { byId, element } from "../view/dom.js";
 import { SPOT_NAMES, count, figure, percent, price } from "../view/words.js";
 
 /**
- * @param {import("../api/messages.js").Table} table
+ * @param {import("../client/api/messages.js").Table} table
  * @param {{haveChanged: boolean}} options
  */
 export function showRules(table, { haveChanged }) {
@@ -20,7 +20,7 @@ export function showRules(table, { haveChanged }) {
   byId("rules", HTMLDialogElement).showModal();
 }
 
-/** @param {import("../api/messages.js").SpotTerms} terms */
+/** @param {import("../client/api/messages.js").SpotTerms} terms */
 function drawTerms({ spot, pays, commissionBps, winChance, pushChance, expectedReturn }) {
   const shares = [winChance, pushChance, expectedReturn].map(({ value }) => (value ? percent(value) : "–"));
   return element(

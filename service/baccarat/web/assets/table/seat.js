@@ -1,28 +1,34 @@
 /** What the service has told this player: the tables, the balance, the open commitment and the latest rounds. */
 
-import { Shelf } from "../api/storage.js";
+import { Shelf } from "../client/api/storage.js";
+import { SERVICE } from "../session.js";
 import { HISTORY_LENGTH } from "./history.js";
 
-/** @typedef {import("../api/messages.js").Round} Round */
+/** @typedef {import("../client/api/messages.js").Round} Round */
 
 /** @type {Shelf<string>} */
-const tab = new Shelf("seat", "sessionStorage");
+const tab = new Shelf(SERVICE, "seat", () => sessionStorage);
 
 export class Seat {
-  /** @type {import("../api/messages.js").Table[]} */
+  /** @type {import("../client/api/messages.js").Table[]} */
   tables = [];
-  /** @type {import("../api/messages.js").Table | undefined} Undefined if no table keeps credits. */
+  /** @type {import("../client/api/messages.js").Table | undefined} Undefined if no table keeps credits. */
   table;
   /** @type {Round[]} At `table`, newest first. */
   rounds = [];
   balance = 0n;
   commitment = "";
   #nextNumber = 0n;
-  #session;
+  #house;
+  #playerId;
 
-  /** @param {import("../api/session.js").Session} session */
-  constructor(session) {
-    this.#session = session;
+  /**
+   * @param {import("../client/index.js").House} house
+   * @param {string} playerId
+   */
+  constructor(house, playerId) {
+    this.#house = house;
+    this.#playerId = playerId;
   }
 
   /**
@@ -30,36 +36,16 @@ export class Seat {
    * @param {string} [tableId] By default this tab's last. The first table stands in for one that is not there.
    */
   async refresh(tableId = tab.get("table")) {
-    const { playerId } = this.#session;
-    const [listed, seated] = await Promise.all([
-      this.#session.call("GameService/ListTables", {}),
-      this.#session.call("GameService/SeatPlayer", { playerId }),
-    ]);
-    const tables = (listed.tables ?? []).filter(({ wallet }) => wallet === "WALLET_CREDITS");
+    const playerId = this.#playerId;
+    const [listed, seated] = await Promise.all([this.#house.tables(), this.#house.seat({ playerId })]);
+    const tables = listed.filter(({ wallet }) => wallet === "WALLET_CREDITS");
     const table = tables.find((each) => each.tableId === tableId) ?? tables.at(0);
     const search = { playerId, tableId: table?.tableId, pageSize: HISTORY_LENGTH };
-    const { rounds = [] } = await this.#session.call("GameService/ListRounds", search);
+    const { rounds } = await this.#house.history(search);
     if (table) tab.set("table", table.tableId);
     this.tables = tables;
     this.table = table;
     this.rounds = rounds;
-    this.#take(seated);
-  }
-
-  /** Ask again for the commitment and the balance alone. */
-  async sitAgain() {
-    const seated = await this.#session.call("GameService/SeatPlayer", { playerId: this.#session.playerId });
-    this.#take(seated);
-    return seated;
-  }
-
-  /** Of the round that the commitment is for. */
-  get nextNumber() {
-    return this.#nextNumber;
-  }
-
-  /** @param {import("../api/messages.js").Seated} seated */
-  #take(seated) {
     this.balance = BigInt(seated.balance);
     this.commitment = seated.commitment;
     this.#nextNumber = BigInt(seated.nextNumber);
@@ -67,15 +53,15 @@ export class Seat {
 
   /**
    * A round says all that the next slip needs, so play takes one call a round.
-   * @param {import("../api/wagers.js").Played} played
+   * @param {import("../client/index.js").Played} played
    */
-  advance({ round, isFresh }) {
+  advance({ round, repeated }) {
     if (round.tableId === this.table?.tableId) {
       const rounds = [round, ...this.rounds.filter(({ roundId }) => roundId !== round.roundId)];
       this.rounds = rounds.sort((one, other) => Number(other.number) - Number(one.number)).slice(0, HISTORY_LENGTH);
     }
     // A round from before the last refresh knows less than the seat does.
-    if (!isFresh && BigInt(round.number) < this.#nextNumber) return;
+    if (repeated && BigInt(round.number) < this.#nextNumber) return;
     this.balance = BigInt(round.balance ?? this.balance);
     this.commitment = round.fairness.nextCommitment;
     this.#nextNumber = BigInt(round.number) + 1n;

@@ -1,9 +1,9 @@
 /** The chips that the player has put down, before they become a slip. */
 
-import { SPOTS } from "../game/rules.js";
+import { SPOTS } from "../client/game/rules.js";
 import { SPOT_NAMES, figure } from "../view/words.js";
 
-/** @typedef {{spot: import("../game/rules.js").Spot, stake: bigint}} Bet */
+/** @typedef {{spot: import("../client/game/rules.js").Spot, stake: bigint}} Bet */
 
 const MAX_UNDOS = 200;
 
@@ -45,7 +45,7 @@ export class Stakes {
 
   /**
    * Why more chips could not make these stakes legal. The service checks again; this only saves a call.
-   * @param {import("../api/messages.js").Table} table
+   * @param {import("../client/api/messages.js").Table} table
    * @param {bigint} balance
    */
   excess(table, balance) {
@@ -56,7 +56,7 @@ export class Stakes {
 
   /**
    * Why these stakes cannot be dealt yet.
-   * @param {import("../api/messages.js").Table} table
+   * @param {import("../client/api/messages.js").Table} table
    */
   shortfall(table) {
     const under = this.bets.find(({ stake }) => stake < BigInt(table.minStake));

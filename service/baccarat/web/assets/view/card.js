@@ -1,6 +1,6 @@
 /** A playing card, drawn in SVG so that it needs no font or image. */
 
-import { isFace } from "../game/cards.js";
+import { isFace } from "../client/game/cards.js";
 import { element, svg } from "./dom.js";
 import { cardName } from "./words.js";
 

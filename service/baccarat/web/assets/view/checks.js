@@ -1,6 +1,6 @@
 /** A verifier's checks, and lists of facts. */
 
-import { printable } from "../evidence/faults.js";
+import { printable } from "../client/evidence/faults.js";
 import { element } from "./dom.js";
 import { forReaders } from "./findings.js";
 import { sentence } from "./words.js";
@@ -20,8 +20,8 @@ const TITLES = {
 };
 
 /**
- * @param {import("../evidence/verify.js").Check[]} checks
- * @param {{spot: import("../game/rules.js").Spot}[]} bets Those of the record, in its order.
+ * @param {import("../client/evidence/verify.js").Check[]} checks
+ * @param {{spot: import("../client/game/rules.js").Spot}[]} bets Those of the record, in its order.
  */
 export function drawChecks(checks, bets = []) {
   return forReaders(checks, bets).map(({ name, status, detail }) =>

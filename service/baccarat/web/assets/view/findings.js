@@ -3,8 +3,8 @@
 import { SPOT_NAMES, figure } from "./words.js";
 
 /**
- * @typedef {import("../evidence/verify.js").Check} Check
- * @typedef {import("../game/rules.js").Spot} Spot
+ * @typedef {import("../client/evidence/verify.js").Check} Check
+ * @typedef {import("../client/game/rules.js").Spot} Spot
  */
 
 // The three sentences in which the verifier names a field by its path.

@@ -1,11 +1,11 @@
 /** The two hands on the felt. */
 
-import { SIDES, dealingOrder, handOf } from "../game/rules.js";
+import { SIDES, dealingOrder, handOf } from "../client/game/rules.js";
 import { drawCard } from "./card.js";
 import { element } from "./dom.js";
 import { SPOT_NAMES, count } from "./words.js";
 
-/** @typedef {import("../game/rules.js").Side} Side */
+/** @typedef {import("../client/game/rules.js").Side} Side */
 
 export class Hands {
   #sides;
@@ -22,7 +22,7 @@ export class Hands {
 
   /**
    * Show a deal as far as its first `cardCount` cards. Those already on the felt stay still.
-   * @param {import("../game/rules.js").Game} game
+   * @param {import("../client/game/rules.js").Game} game
    * @param {Record<Side, {cards: string[]}>} hands
    */
   show(game, hands, cardCount = Infinity) {
@@ -41,7 +41,7 @@ export class Hands {
     }
   }
 
-  /** @param {import("../game/rules.js").Spot} winner */
+  /** @param {import("../client/game/rules.js").Spot} winner */
   crown(winner) {
     for (const side of SIDES) {
       this.#sides[side].root.dataset.result = winner === "tie" ? "push" : winner === side ? "win" : "lose";
@@ -58,7 +58,7 @@ function drawSide(side) {
   return { root: element("div", { class: "hand", "data-spot": side }, title, cards, label), cards, score, label };
 }
 
-/** @param {import("../game/rules.js").Hand} hand */
+/** @param {import("../client/game/rules.js").Hand} hand */
 function describe({ points, faces, threeFaces, natural }) {
   if (threeFaces) return "Three faces";
   return `${natural ? `Natural ${points}` : count(points, "point")} · ${count(faces, "face")}`;

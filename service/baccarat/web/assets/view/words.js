@@ -1,6 +1,6 @@
 /** Numbers, times and outcomes in English. */
 
-/** @typedef {import("../game/rules.js").Outcome} Outcome */
+/** @typedef {import("../client/game/rules.js").Outcome} Outcome */
 
 export const SPOT_NAMES = { player: "Player", banker: "Banker", tie: "Tie" };
 

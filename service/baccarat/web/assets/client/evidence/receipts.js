@@ -43,6 +43,7 @@ const EVENT_KINDS = "commitment key transfer cancellation rules table-status pla
 const KNOWN_TYPES = [ROUND, ...EVENT_KINDS.map((kind) => `baccarat.${kind}.v1`)];
 const RECEIPT_KEYS = ["record", "key_id", "signature"];
 const MAX_LIST_LENGTH = 3;
+const REHEARSAL_ORIGIN = "rehearsal.invalid/";
 
 /** @type {(pattern: RegExp) => Test} */
 const matching = (pattern) => (value) => typeof value === "string" && pattern.test(value);
@@ -150,6 +151,14 @@ export function receiptToJson({ record, keyId, signature }) {
  */
 export function isLater({ record }) {
   return !KNOWN_TYPES.includes(record.type);
+}
+
+/**
+ * It names rehearsal keys, under which a player can choose the outcome.
+ * @param {Receipt} receipt
+ */
+export function isRehearsal({ record }) {
+  return record.origin.startsWith(REHEARSAL_ORIGIN);
 }
 
 /**

@@ -3,10 +3,14 @@
 const MAX_QUOTED_CHARACTERS = 140;
 
 /** Input that could not be checked at all: cut off, too large, or not evidence. */
-export class Unreadable extends Error {}
+export class Unreadable extends Error {
+  name = "Unreadable";
+}
 
 /** Evidence that was read, and fails. */
-export class BadEvidence extends Error {}
+export class BadEvidence extends Error {
+  name = "BadEvidence";
+}
 
 /**
  * The text with anything that could hide in a line, or reorder it, spelled as an escape.

@@ -28,11 +28,12 @@
  *   playerHand: Hand, bankerHand: Hand, winner: string, reason: string,
  *   payouts: {spot: string, stake: Int64, result: string, commission: Int64, returned: Int64}[],
  *   totalStaked: Int64, totalReturned: Int64, net: Int64, balance?: Int64,
- *   fairness: {nextCommitment: string}, receipt: string,
+ *   fairness: {commitment: string, pinned: boolean, serverSeed: string, clientSeed?: string, nextCommitment: string},
+ *   receipt: string,
  * }} Round
  * @typedef {{
  *   playerId: string, tableId?: string, startTime?: string, endTime?: string, number?: Int64,
- *   pageSize: number, pageToken?: string,
+ *   pageSize?: number, pageToken?: string,
  * }} Search
  * @typedef {{commitment: string, nextNumber: Int64, balance: Int64, receipt: string}} Seated
  *
@@ -41,11 +42,14 @@
  *   "GameService/SeatPlayer": [{playerId: string}, Seated],
  *   "GameService/GetCommitment": [{playerId: string, number: Int64, commitment: string}, {receipt?: string}],
  *   "GameService/PlayRound": [Slip, {round: Round, repeated: boolean}],
- *   "GameService/CancelRequest": [{playerId: string, requestId: string}, {cancelled: boolean, round?: Round}],
+ *   "GameService/CancelRequest": [{playerId: string, requestId: string}, {round?: Round, receipt?: string}],
  *   "GameService/GetRound": [{roundId: string}, {round: Round}],
  *   "GameService/ListRounds": [Search, {rounds?: Round[], nextPageToken?: string}],
  *   "AuditService/ListKeys": [{}, {keys?: {verifierKey: string}[]}],
  *   "AuditService/GetProof": [{roundId: string}, {receipt: string, proof: string}],
+ *   "RehearsalService/FindClientSeed": [
+ *     {playerId: string, tableId: string, outcome: string}, {clientSeed: string, commitment: string},
+ *   ],
  * }} Calls Each call's request and response.
  */
 
@@ -53,7 +57,7 @@
  * "REASON_THREE_FACES" is "three_faces".
  * @param {string} name
  */
-function enumValue(name) {
+export function enumValue(name) {
   return name.slice(name.indexOf("_") + 1).toLowerCase();
 }
 
@@ -62,7 +66,7 @@ export function readSpot(name) {
   return /** @type {Spot} */ (enumValue(name));
 }
 
-/** @param {Spot} spot */
+/** @param {string} spot */
 export function writeSpot(spot) {
   return `SPOT_${spot.toUpperCase()}`;
 }

@@ -1,62 +1,63 @@
-/** Who is playing: the player of a token from the page's address, or a guest of the demo. */
+/** Who is playing: the player of a token from the page's address, one whom the host names, or a guest of the demo. */
 
-import { randomHex } from "../game/crypto.js";
-import { ApiError, call, fetchGuest } from "./connect.js";
-import { Shelf, openChannel } from "./storage.js";
+import { Connection } from "./client/api/connect.js";
+import { Shelf, prefixFor } from "./client/api/storage.js";
+import { randomHex } from "./client/game/crypto.js";
 
-/** @typedef {import("./messages.js").Calls} Calls */
+/**
+ * @typedef {object} Config
+ * @property {boolean} demo
+ * @property {boolean} open
+ * @property {boolean} [rehearsal]
+ * @property {string[]} [origins]
+ * @property {string} [playerId] Named by an embedding host, whose own login stands in for a token.
+ */
 
+export const SERVICE = new URL(".", location.href);
 const GUEST_SECRET_BYTES = 32;
 const BORROW_TIMEOUT_MS = 1500;
+const anonymous = new Connection(SERVICE);
 /** @type {Shelf<string>} */
-const tab = new Shelf("session", "sessionStorage");
+const tab = new Shelf(SERVICE, "session", () => sessionStorage);
 /** @type {Shelf<string>} */
-const guest = new Shelf("guest");
+const guest = new Shelf(SERVICE, "guest", () => localStorage);
+
+/** @returns {Promise<Config>} */
+export function fetchConfig() {
+  return anonymous.fetchJson("config.json");
+}
 
 export class Session {
   #token;
   #guestSecret;
 
-  /**
-   * @param {string} token
-   * @param {string} [guestSecret]
-   */
-  constructor(token, guestSecret) {
+  /** @param {{token?: string, guestSecret?: string, playerId?: string}} credentials */
+  constructor({ token = "", guestSecret, playerId = playerOf(token) }) {
     this.#token = token;
     this.#guestSecret = guestSecret;
-    this.playerId = playerOf(token);
+    this.playerId = playerId;
     this.isGuest = guestSecret !== undefined;
   }
 
   /**
-   * Null if there is no token and no demo.
-   * @param {import("./connect.js").Config} config
+   * Null if there is no token, no host's player and no demo.
+   * @param {Config} config
    */
-  static async open(config) {
+  static async open({ playerId, demo }) {
+    if (playerId) return new Session({ playerId });
     const token = tab.get("token");
-    if (token) return new Session(token);
-    if (!config.demo) return null;
-    const secret = guest.get("secret") ?? randomHex(GUEST_SECRET_BYTES);
-    guest.set("secret", secret);
-    return new Session((await fetchGuest(secret)).token, secret);
+    if (token) return new Session({ token });
+    if (!demo) return null;
+    const guestSecret = guest.get("secret") ?? randomHex(GUEST_SECRET_BYTES);
+    guest.set("secret", guestSecret);
+    return new Session({ token: await fetchGuestToken(guestSecret), guestSecret });
   }
 
-  /**
-   * @template {keyof Calls} Name
-   * @param {Name} name
-   * @param {Calls[Name][0]} request
-   */
-  async call(name, request) {
-    const sent = this.#token;
-    try {
-      return await call(name, request, sent);
-    } catch (error) {
-      if (!(error instanceof ApiError && error.reason === "TOKEN_EXPIRED")) throw error;
-      if (this.#guestSecret) this.#token = (await fetchGuest(this.#guestSecret)).token;
-      else if (this.#token === sent) throw error;
-      return call(name, request, this.#token);
-    }
-  }
+  /** @type {import("./client/index.js").Token} */
+  token = async ({ expired }) => {
+    if (expired && this.#guestSecret) this.#token = await fetchGuestToken(this.#guestSecret);
+    return this.#token;
+  };
 
   /**
    * Go on under a new token. False if it is someone else's.
@@ -92,7 +93,7 @@ export function keepToken(token) {
  * @param {(roundId: string) => boolean} isOwn
  */
 export function lendToken(isOwn) {
-  const tabs = openChannel("token");
+  const tabs = openChannel();
   tabs.onmessage = ({ data: { wanted } }) => {
     const token = tab.get("token");
     if (token && isOwn(wanted)) tabs.postMessage({ roundId: wanted, token });
@@ -105,7 +106,7 @@ export function lendToken(isOwn) {
  * @returns {Promise<boolean>}
  */
 export function borrowToken(roundId) {
-  const tabs = openChannel("token");
+  const tabs = openChannel();
   return new Promise((resolve) => {
     setTimeout(resolve, BORROW_TIMEOUT_MS, false);
     tabs.onmessage = ({ data }) => {
@@ -123,6 +124,19 @@ export function forgetToken() {
 
 export function forgetGuest() {
   guest.delete("secret");
+}
+
+/**
+ * @param {string} secret The same secret always gives the same guest.
+ * @returns {Promise<string>}
+ */
+async function fetchGuestToken(secret) {
+  return (await anonymous.fetchJson("demo/guest", { secret })).token;
+}
+
+/** A line to the service's other tabs, on which nothing is stored. */
+function openChannel() {
+  return new BroadcastChannel(`${prefixFor(SERVICE)}token`);
 }
 
 /**

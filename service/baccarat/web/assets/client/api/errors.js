@@ -1,0 +1,69 @@
+/** How a call can fail. */
+
+/**
+ * @typedef {{
+ *   reason?: string, metadata?: Record<string, string>, retryDelay?: string, fieldViolations?: {field: string}[],
+ * }} Detail
+ * @typedef {{code?: string, message?: string, details?: {type: string, debug?: Detail}[]}} ErrorBody
+ */
+
+const CODES_WITHOUT_OUTCOME = ["unavailable", "deadline_exceeded", "canceled", "internal", "unknown", "data_loss"];
+
+/** The service refused a call, or did not answer it. */
+export class ApiError extends Error {
+  name = "ApiError";
+
+  /**
+   * @param {ErrorBody | null} body
+   * @param {unknown} [cause]
+   */
+  constructor(body, cause) {
+    super(body?.message ?? "the service did not answer", cause === undefined ? {} : { cause });
+    /** @param {string} type */
+    const detail = (type) => body?.details?.find((each) => each.type === `google.rpc.${type}`)?.debug;
+    this.code = body?.code ?? "unavailable";
+    /** What to branch on. The message is for people, and may change. */
+    this.reason = detail("ErrorInfo")?.reason ?? "";
+    this.metadata = detail("ErrorInfo")?.metadata ?? {};
+    /** The part of the request that is at fault, such as `bets[0].stake`. */
+    this.field = detail("BadRequest")?.fieldViolations?.[0]?.field ?? "";
+    this.retryAfterMs = parseFloat(detail("RetryInfo")?.retryDelay ?? "0s") * 1000;
+    /** That of the slip, if one was sent. */
+    this.requestId = "";
+  }
+
+  /** The call may have taken effect. An error without a reason comes from a proxy, which cannot know. */
+  get isUnanswered() {
+    return !this.reason || CODES_WITHOUT_OUTCOME.includes(this.code);
+  }
+}
+
+/** The slip may have played. It stays stored until `resume` or `cancel` finds out. */
+export class OutcomeUnknown extends ApiError {
+  name = "OutcomeUnknown";
+
+  /** @param {ApiError} last What the last attempt got. */
+  constructor(last) {
+    super({ code: last.code, message: last.message }, last);
+    Object.assign(this, { reason: last.reason, metadata: last.metadata, retryAfterMs: last.retryAfterMs });
+  }
+}
+
+/** `play` sent nothing, because the player's last slip has no answer yet. */
+export class SlipPending extends Error {
+  name = "SlipPending";
+
+  constructor() {
+    super("the player's last slip has no answer yet; wait for it, or call resume or cancel");
+  }
+}
+
+/**
+ * The refusal that the service would give, where the client knows it without sending a client seed.
+ * @param {string} code
+ * @param {string} reason
+ * @param {string} message
+ */
+export function refusal(code, reason, message) {
+  return new ApiError({ code, message, details: [{ type: "google.rpc.ErrorInfo", debug: { reason } }] });
+}

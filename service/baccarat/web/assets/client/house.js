@@ -1,0 +1,287 @@
+/** One service, as a front end uses it. */
+
+import { Connection, persist } from "./api/connect.js";
+import { ApiError, OutcomeUnknown, SlipPending, refusal } from "./api/errors.js";
+import { enumValue } from "./api/messages.js";
+import { Shelf } from "./api/storage.js";
+import { readEvidence, writeDocument } from "./evidence/documents.js";
+import { BadEvidence, quote } from "./evidence/faults.js";
+import { joinKeys, verdictOf } from "./evidence/verdict.js";
+import { Auditor, BadRound } from "./play/audit.js";
+import { Ledgers } from "./play/unplayed.js";
+import { Wagers, makeWager, writeBets } from "./play/wagers.js";
+
+/**
+ * @typedef {import("./api/messages.js").Table} Table
+ * @typedef {import("./api/messages.js").Round} Round
+ * @typedef {import("./play/audit.js").Played} Played
+ * @typedef {import("./play/wagers.js").Wager} Wager
+ *
+ * @typedef {object} Options
+ * @property {string | URL} url The service's HTTP address, with any prefix.
+ * @property {import("./api/connect.js").Token} [token]
+ * @property {string | string[]} [keys] The only keys to trust. Without them, those that the service lists.
+ * @property {import("./api/storage.js").KeyValueStorage} [storage] `localStorage` in a page, and memory elsewhere.
+ * @property {typeof fetch} [fetch]
+ * @property {() => void} [onRetry] Called when a slip or its cancellation is about to be sent again.
+ *
+ * @typedef {object} Play
+ * @property {string} playerId
+ * @property {string} tableId
+ * @property {Record<string, number | bigint | undefined>} bets Stakes by spot. A stake of 0 is left out.
+ * @property {string} [clientSeed] By default one is drawn, and only then can the round be `fair`.
+ * @property {string} [commitment] Play under this one or not at all.
+ * @property {Table} [table] The terms that the player saw. By default those that `tables` last gave.
+ *
+ * @typedef {{requestId: string, table: Table, bets: Record<string, bigint>, withdrawn: boolean}} Pending
+ */
+
+const MAX_REDRAWS = 2;
+const MAX_COMMITMENTS_KEPT = 10_000;
+
+/**
+ * Sends nothing until a method is called.
+ * @param {Options} options
+ */
+export function connect(options) {
+  return new House(options);
+}
+
+export class House {
+  /** @type {Table[]} */
+  #tables = [];
+  /** @type {Map<string, {commitment: string, nextNumber: string}>} By player id, so that a round takes one call. */
+  #open = new Map();
+  /** @type {Set<string>} The players who are in `play`. */
+  #playing = new Set();
+  #connection;
+  #ledgers;
+  #auditor;
+  #wagers;
+
+  /** @param {Options} options */
+  constructor({ url, token, keys, storage, fetch, onRetry }) {
+    const connection = (this.#connection = new Connection(url, token, fetch));
+    /** @type {(name: string) => Shelf<any>} */
+    const shelf = (name) => new Shelf(connection.url, name, () => storage ?? window.localStorage);
+    this.#ledgers = new Ledgers(shelf("unplayed"));
+    const pinned = keys === undefined ? undefined : joinKeys(keys);
+    this.#auditor = new Auditor(connection, pinned, shelf("kept"), this.#ledgers);
+    this.#wagers = new Wagers(connection, shelf("wager"), this.#ledgers, this.#auditor, onRetry);
+  }
+
+  /** Later slips play under these terms, or are refused as `RULES_STALE`. */
+  async tables() {
+    const { tables = [] } = await this.#connection.call("GameService/ListTables", {});
+    this.#tables = structuredClone(tables);
+    return tables;
+  }
+
+  /**
+   * The player's balance, and their open commitment, checked against the record that announces it.
+   * @param {{playerId: string}} player
+   */
+  async seat(player) {
+    const playerId = idOf(player);
+    const seated = await this.#connection.call("GameService/SeatPlayer", { playerId });
+    await this.#auditor.checkSeat(playerId, seated);
+    this.#hold(playerId, seated.commitment, seated.nextNumber);
+    return seated;
+  }
+
+  /**
+   * Play one round, pinned to the player's commitment and the table's terms, and verify it.
+   * @param {Play} play
+   * @returns {Promise<Played>}
+   */
+  async play(play) {
+    const playerId = idOf(play);
+    if (this.#playing.has(playerId) || this.#wagers.findUnfinished(playerId)) throw new SlipPending();
+    this.#playing.add(playerId);
+    try {
+      return await this.#play(play);
+    } finally {
+      this.#playing.delete(playerId);
+    }
+  }
+
+  /**
+   * The player's stored slip that has no answer yet, if there is one.
+   * @param {{playerId: string}} player
+   * @returns {Pending | null}
+   */
+  pending(player) {
+    const wager = this.#wagers.findUnfinished(idOf(player));
+    if (!wager) return null;
+    const bets = Object.fromEntries(wager.slip.bets.map(({ spot, stake }) => [enumValue(spot), BigInt(stake)]));
+    return { requestId: wager.slip.requestId, table: wager.table, bets, withdrawn: Boolean(wager.withdrawn) };
+  }
+
+  /**
+   * Finish the pending slip. Null if there is none, or if it has been cancelled.
+   * @param {{playerId: string}} player
+   */
+  async resume(player) {
+    const wager = this.#wagers.findUnfinished(idOf(player));
+    return wager ? this.#meet(await this.#wagers.resume(wager), wager) : null;
+  }
+
+  /**
+   * Withdraw the pending slip. Gives its round if it had played, or else null, and then it never will.
+   * @param {{playerId: string}} player
+   */
+  async cancel(player) {
+    const wager = this.#wagers.findUnfinished(idOf(player));
+    return wager ? this.#meet(await this.#wagers.resume(this.#wagers.withdraw(wager)), wager) : null;
+  }
+
+  /**
+   * The player's recent slips that showed the house a client seed, and did not play.
+   * @param {{playerId: string}} player
+   */
+  tally(player) {
+    return this.#ledgers.tally(idOf(player));
+  }
+
+  /**
+   * A page of rounds, newest first, on the service's word: `check` verifies one. The last page's token is empty.
+   * @param {import("./api/messages.js").Search} search
+   */
+  async history(search) {
+    const { rounds = [], nextPageToken = "" } = await this.#connection.call("GameService/ListRounds", search);
+    return { rounds, nextPageToken };
+  }
+
+  /**
+   * Verify a round of the history, against the commitment and client seed that were kept, if they were.
+   * @param {Round} round
+   */
+  check(round) {
+    return this.#auditor.checkRound(round);
+  }
+
+  /**
+   * Fetch and verify a round's proofs. `file` is the text of an evidence file, for `verify` or `baccarat verify`.
+   * @param {{roundId: string}} round
+   * @returns {Promise<import("./evidence/verdict.js").Verdict & {file: string}>}
+   */
+  async evidence({ roundId }) {
+    const { answer } = await persist(() => this.#connection.call("AuditService/GetProof", { roundId }));
+    if (answer instanceof ApiError) throw answer;
+    const evidence = readEvidence(answer);
+    if (evidence.receipt.record.round_id !== roundId || !evidence.proof) {
+      throw new BadEvidence(`the service did not answer with a proof of round ${quote(roundId)}`);
+    }
+    const checks = await this.#auditor.checkEvidence(evidence);
+    return { ...verdictOf(checks, evidence.receipt), file: writeDocument(evidence) };
+  }
+
+  /**
+   * Of a `--rehearsal` service: what to pass to `play` to get an outcome, such as "tie" or "natural".
+   * @param {{playerId: string, tableId: string, outcome: string}} wanted
+   * @returns {Promise<{clientSeed: string, commitment: string}>}
+   */
+  async rehearse({ playerId, tableId, outcome }) {
+    try {
+      return await this.#connection.call("RehearsalService/FindClientSeed", { playerId, tableId, outcome });
+    } catch (error) {
+      if (error instanceof ApiError && error.code === "unimplemented") {
+        error.message = "only a service that was started with --rehearsal takes an outcome";
+      }
+      throw error;
+    }
+  }
+
+  /** @param {Play} play */
+  async #play({ playerId, tableId, bets, clientSeed, commitment, table }) {
+    const stakes = writeBets(bets);
+    if (table && table.tableId !== tableId) throw new TypeError("table is not the one that tableId names");
+    table ??= await this.#findTable(tableId);
+    const mayRedraw = clientSeed === undefined && commitment === undefined;
+    // Once a slip has gone unplayed, each is sent with a commitment just fetched, so that further restarts and play
+    // in another window add nothing to the count.
+    const held = mayRedraw && !this.#ledgers.tally(playerId).unplayed ? this.#open.get(playerId) : undefined;
+    let open = held ?? (await this.seat({ playerId }));
+    if (commitment !== undefined && commitment !== open.commitment) {
+      throw refusal("failed_precondition", "COMMITMENT_STALE", "that is not the player's open commitment");
+    }
+    for (let redraws = 0; ; redraws++) {
+      const wager = makeWager(playerId, table, stakes, open.commitment, clientSeed);
+      const fate = await this.#wagers.place(wager);
+      const isStale = fate.kind === "refused" && fate.error.reason === "COMMITMENT_STALE";
+      const next = isStale && (await this.#followStale(wager, open.nextNumber));
+      if (!next || !mayRedraw || redraws === MAX_REDRAWS) {
+        const played = await this.#meet(fate, wager, redraws > 0);
+        if (played) return played;
+        throw refusal("failed_precondition", "REQUEST_CANCELLED", "the slip was cancelled, and nothing was staked");
+      }
+      // The service has seen that client seed, so the new commitment gets a new slip.
+      open = next;
+    }
+  }
+
+  /** @param {string} tableId */
+  async #findTable(tableId) {
+    const find = () => this.#tables.find((each) => each.tableId === tableId);
+    if (!find()) await this.tables();
+    const table = find();
+    if (table) return table;
+    const ids = quote(this.#tables.map((each) => each.tableId));
+    throw refusal("not_found", "TABLE_NOT_FOUND", `there is no table ${quote(String(tableId))}; there are ${ids}`);
+  }
+
+  /**
+   * The new seat, if a signed record ends the commitment that was called stale.
+   * @param {Wager} wager
+   * @param {string} number
+   */
+  async #followStale({ slip }, number) {
+    this.#open.delete(slip.playerId);
+    try {
+      const seated = await this.seat(slip);
+      return (await this.#auditor.proveStale(slip, number, seated)) && seated;
+    } catch (error) {
+      if (!(error instanceof ApiError)) throw error;
+      return false;
+    }
+  }
+
+  /**
+   * @param {import("./play/wagers.js").Fate} fate
+   * @param {Wager} wager
+   * @returns {Promise<Played | null>}
+   */
+  async #meet(fate, wager, redrawn = false) {
+    const { playerId, requestId, commitment, clientSeed } = wager.slip;
+    this.#open.delete(playerId);
+    if (fate.kind === "cancelled") return null;
+    if (fate.kind !== "played") {
+      const { kind, error } = fate;
+      if (!(error instanceof ApiError)) throw error;
+      throw Object.assign(kind === "unknown" ? new OutcomeUnknown(error) : error, { requestId });
+    }
+    const [round, repeated] = [fate.round, !fate.isFresh];
+    const { verified, status, checks, rehearsal } = await this.#auditor.checkRound(round, wager);
+    const [fair, tally] = [verified && !wager.isSeedGiven, this.#ledgers.tally(playerId)];
+    const played = { round, verified, fair, commitment, clientSeed, checks, rehearsal, tally, redrawn, repeated };
+    if (status === "failed") throw new BadRound(played);
+    if (!repeated) this.#hold(playerId, round.fairness.nextCommitment, String(BigInt(round.number) + 1n));
+    return played;
+  }
+
+  /**
+   * @param {string} playerId
+   * @param {string} commitment
+   * @param {string} nextNumber
+   */
+  #hold(playerId, commitment, nextNumber) {
+    if (this.#open.size >= MAX_COMMITMENTS_KEPT) this.#open.clear();
+    this.#open.set(playerId, { commitment, nextNumber });
+  }
+}
+
+/** @param {{playerId: string}} player */
+function idOf(player) {
+  if (typeof player?.playerId === "string" && player.playerId) return player.playerId;
+  throw new TypeError('playerId is needed, as in {playerId: "alice"}');
+}

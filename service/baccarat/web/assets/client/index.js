@@ -1,0 +1,23 @@
+/** The package `baccarat-client`. Only what this file exports is public. */
+
+export { ApiError, OutcomeUnknown, SlipPending } from "./api/errors.js";
+export { enumValue } from "./api/messages.js";
+export { BadEvidence, Unreadable } from "./evidence/faults.js";
+export { verify } from "./evidence/verdict.js";
+export { House, connect } from "./house.js";
+export { BadRound } from "./play/audit.js";
+
+/**
+ * @typedef {import("./house.js").Options} Options
+ * @typedef {import("./house.js").Play} Play
+ * @typedef {import("./house.js").Pending} Pending
+ * @typedef {import("./play/audit.js").Played} Played
+ * @typedef {import("./api/connect.js").Token} Token
+ * @typedef {import("./api/storage.js").KeyValueStorage} KeyValueStorage
+ * @typedef {import("./api/messages.js").Table} Table
+ * @typedef {import("./api/messages.js").Round} Round
+ * @typedef {import("./api/messages.js").Seated} Seated
+ * @typedef {import("./evidence/ledger.js").Tally} Tally
+ * @typedef {import("./evidence/verdict.js").Verdict} Verdict
+ * @typedef {import("./evidence/verify.js").Check} Check
+ */
