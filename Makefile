@@ -3,16 +3,21 @@
 BIN := .venv/bin
 LOCK := requirements.lock
 PIP_INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile --constraint $(LOCK)
+UV := $(BIN)/python -m uv --quiet --system-certs
 INSTALL_PROGRAMS := PYTHONPATH=. $(BIN)/python .ci/install_programs.py
 # Tests start hundreds of processes. Some packages ship files that are not meant to compile.
 COMPILE := $(BIN)/python -m compileall -qq -j 0 .venv/lib >/dev/null 2>&1 || true
 GENERATED := service/baccarat/v1
+# Generated code refuses an older grpcio or protobuf than its generator's, so this one is that of their floors.
+GENERATOR := grpcio-tools==1.76.0
+FLOORS := .venv/floors
 NODE := tests/interop/node
 WITH_TOOLS := PATH="$(CURDIR)/.tools/bin:$$PATH"
 # Debian keeps pgbouncer in a folder that is only on root's PATH.
 WITH_SBIN := PATH="$$PATH:/usr/sbin"
 APART := interop browser deploy faults
 QUICK := game evidence house client frozen
+QUICK_TEST_TOOLS := hypothesis|packaging|psutil|pytest|pytest-asyncio|pytest-xdist|pyyaml|rfc8785
 TSC := $(WITH_TOOLS) $(NODE)/node_modules/.bin/tsc
 
 # Tried in turn, since python3 on macOS is often older than another that is installed beside it.
@@ -21,8 +26,8 @@ WORKERS ?= 2
 # Python's images set this, and every process that a test starts would then compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help run check test test-quick test-interop test-browser test-deploy test-faults soak bench
 .PHONY: lint lint-python format generate check-generated sdk samples lock lock-node
+.PHONY: help run check test test-quick test-floors test-interop test-browser test-deploy test-faults soak bench
 .PHONY: install install-dev node-programs typescript-client
 .NOTPARALLEL:
 
@@ -31,6 +36,7 @@ help:
 	@echo 'make check         lint the Python and run the quick tests, before each commit'
 	@echo 'make test          run the tests, installing PostgreSQL if it is missing'
 	@echo 'make test-quick    run only the quick tests'
+	@echo 'make test-floors   run the quick tests with the oldest dependencies that pyproject.toml allows'
 	@echo 'make test-interop  run the tests that need outside clients, installing them'
 	@echo 'make test-browser  run the tests of the pages, installing Chromium if it is missing'
 	@echo 'make test-deploy   test the chart, the alerts and the Dockerfile, installing Kubernetes and Helm'
@@ -57,6 +63,13 @@ test-quick: install-dev
 test: install-dev
 	@$(INSTALL_PROGRAMS) test
 	$(BIN)/pytest -n $(WORKERS) $(APART:%=--ignore=tests/%) $(ARGS)
+
+test-floors: install-dev
+	@$(INSTALL_PROGRAMS) test
+	$(UV) venv --clear --python $(BIN)/python $(FLOORS)
+	$(UV) pip install --python $(FLOORS) --compile-bytecode --resolution lowest-direct --editable '.[simulate]' \
+		$$(grep -E '^($(QUICK_TEST_TOOLS))==[0-9.]+$$' $(LOCK))
+	$(FLOORS)/bin/pytest -n $(WORKERS) -m 'not slow' $(or $(ARGS),$(QUICK:%=tests/%))
 
 test-interop: install-dev typescript-client
 	@$(INSTALL_PROGRAMS) test test-interop
@@ -100,7 +113,7 @@ format: install-dev
 
 # Leaves freshly generated code in $fresh, which is deleted when the recipe's shell exits.
 GENERATE = out=$$(mktemp -d) && trap 'rm -rf "$$out"' EXIT && fresh="$$out/baccarat/v1" && \
-	$(BIN)/python -m grpc_tools.protoc --proto_path=proto \
+	PYTHONPATH=.venv/generator $(BIN)/python -m grpc_tools.protoc --proto_path=proto \
 		--plugin=$(BIN)/protoc-gen-mypy --plugin=$(BIN)/protoc-gen-mypy_grpc \
 		--python_out="$$out" --grpc_python_out="$$out" \
 		--mypy_out=quiet:"$$out" --mypy_grpc_out=quiet:"$$out" \
@@ -147,6 +160,7 @@ install-dev: .venv/installed-dev
 .venv/installed-dev: pyproject.toml $(LOCK) | $(BIN)/pip
 	@echo 'Installing baccarat and its development tools into .venv'
 	@$(PIP_INSTALL) --editable '.[dev]'
+	@$(PIP_INSTALL) --no-deps --upgrade --target .venv/generator $(GENERATOR)
 	@$(COMPILE)
 	@touch $@ .venv/installed
 

@@ -2,6 +2,10 @@ import gzip
 import json
 import socket
 import ssl
+import time
+from contextlib import closing
+from http.client import HTTPConnection
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -156,3 +160,14 @@ def test_a_setting_that_cannot_work_is_named(sqlite_site):
             "change --http-listen"
             in run(*serve, "--http-listen", f"127.0.0.1:{taken.getsockname()[1]}", expect=2).stderr
         )
+
+
+def test_a_connection_past_its_age_is_asked_to_close(sqlite_site):
+    with Server(*sqlite_site.flags, "--max-connection-age", "1") as server:
+        connection = HTTPConnection(urlsplit(server.http).netloc, timeout=30)
+        with closing(connection):
+            connection.connect()
+            time.sleep(1.1)
+            connection.request("GET", "/config.json")
+            with connection.getresponse() as reply:
+                assert (reply.status, reply.headers["connection"]) == (200, "close")

@@ -139,7 +139,8 @@ def test_every_page_that_another_file_names_exists():
 def test_every_proto_field_has_a_comment(tmp_path):
     protos = sorted(path.relative_to(CHECKOUT) for path in CHECKOUT.glob("proto/**/*.proto"))
     options = ["--proto_path=proto", "--include_source_info", f"--descriptor_set_out={tmp_path / 'api'}"]
-    subprocess.run([sys.executable, "-m", "grpc_tools.protoc", *options, *protos], cwd=CHECKOUT, check=True, timeout=60)
+    protoc, generator = [sys.executable, "-m", "grpc_tools.protoc"], {"PYTHONPATH": f"{sys.prefix}/generator"}
+    subprocess.run([*protoc, *options, *protos], cwd=CHECKOUT, env=generator, check=True, timeout=60)
     comments = {}
     for file in FileDescriptorSet.FromString((tmp_path / "api").read_bytes()).file:
         at = {tuple(place.path): place.leading_comments.strip() for place in file.source_code_info.location}

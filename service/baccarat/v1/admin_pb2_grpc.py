@@ -5,7 +5,7 @@ import warnings
 
 from baccarat.v1 import admin_pb2 as baccarat_dot_v1_dot_admin__pb2
 
-GRPC_GENERATED_VERSION = '1.86.0'
+GRPC_GENERATED_VERSION = '1.76.0'
 GRPC_VERSION = grpc.__version__
 _version_not_supported = False
 
@@ -25,7 +25,7 @@ if _version_not_supported:
     )
 
 
-class AdminServiceStub:
+class AdminServiceStub(object):
     """Moving credits, admitting players and running the tables. Every call needs an admin key.
     """
 
@@ -57,7 +57,7 @@ class AdminServiceStub:
                 _registered_method=True)
 
 
-class AdminServiceServicer:
+class AdminServiceServicer(object):
     """Moving credits, admitting players and running the tables. Every call needs an admin key.
     """
 
@@ -120,7 +120,7 @@ def add_AdminServiceServicer_to_server(servicer, server):
 
 
  # This class is part of an EXPERIMENTAL API.
-class AdminService:
+class AdminService(object):
     """Moving credits, admitting players and running the tables. Every call needs an admin key.
     """
 

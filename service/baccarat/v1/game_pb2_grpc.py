@@ -5,7 +5,7 @@ import warnings
 
 from baccarat.v1 import game_pb2 as baccarat_dot_v1_dot_game__pb2
 
-GRPC_GENERATED_VERSION = '1.86.0'
+GRPC_GENERATED_VERSION = '1.76.0'
 GRPC_VERSION = grpc.__version__
 _version_not_supported = False
 
@@ -25,7 +25,7 @@ if _version_not_supported:
     )
 
 
-class GameServiceStub:
+class GameServiceStub(object):
     """Playing rounds and reading them back. Send the credential as "authorization: Bearer <key or token>".
     With a player token, an empty `player_id` means the token's player.
     Ids are opaque text: 1 to 128 bytes of UTF-8 without control characters.
@@ -80,7 +80,7 @@ class GameServiceStub:
                 _registered_method=True)
 
 
-class GameServiceServicer:
+class GameServiceServicer(object):
     """Playing rounds and reading them back. Send the credential as "authorization: Bearer <key or token>".
     With a player token, an empty `player_id` means the token's player.
     Ids are opaque text: 1 to 128 bytes of UTF-8 without control characters.
@@ -197,7 +197,7 @@ def add_GameServiceServicer_to_server(servicer, server):
 
 
  # This class is part of an EXPERIMENTAL API.
-class GameService:
+class GameService(object):
     """Playing rounds and reading them back. Send the credential as "authorization: Bearer <key or token>".
     With a player token, an empty `player_id` means the token's player.
     Ids are opaque text: 1 to 128 bytes of UTF-8 without control characters.

@@ -5,7 +5,7 @@ import warnings
 
 from baccarat.v1 import rehearsal_pb2 as baccarat_dot_v1_dot_rehearsal__pb2
 
-GRPC_GENERATED_VERSION = '1.86.0'
+GRPC_GENERATED_VERSION = '1.76.0'
 GRPC_VERSION = grpc.__version__
 _version_not_supported = False
 
@@ -25,7 +25,7 @@ if _version_not_supported:
     )
 
 
-class RehearsalServiceStub:
+class RehearsalServiceStub(object):
     """For a front end's tests. Only a server started with --rehearsal has this service.
     """
 
@@ -42,7 +42,7 @@ class RehearsalServiceStub:
                 _registered_method=True)
 
 
-class RehearsalServiceServicer:
+class RehearsalServiceServicer(object):
     """For a front end's tests. Only a server started with --rehearsal has this service.
     """
 
@@ -70,7 +70,7 @@ def add_RehearsalServiceServicer_to_server(servicer, server):
 
 
  # This class is part of an EXPERIMENTAL API.
-class RehearsalService:
+class RehearsalService(object):
     """For a front end's tests. Only a server started with --rehearsal has this service.
     """
 

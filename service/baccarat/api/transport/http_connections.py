@@ -118,9 +118,10 @@ class Connections:
 class Connection(H11Protocol):
     """Tells `Connections` whose move it is. uvicorn's one timer starts after a reply, and any byte stops it."""
 
-    def __init__(self, port: Connections, peer: socket.socket, **uvicorn_arguments: Any) -> None:
-        super().__init__(**uvicorn_arguments)
+    def __init__(self, port: Connections, peer: socket.socket, max_age_seconds: int | None, **uvicorn: Any) -> None:
+        super().__init__(**uvicorn)
         self._port, self._peer = port, peer
+        self._too_old_at = time.monotonic() + (max_age_seconds or math.inf)
 
     def connection_made(self, transport: Any) -> None:
         transport.max_size = READ_BYTES
@@ -145,6 +146,9 @@ class Connection(H11Protocol):
         if self.headers and len(self.headers) > MAX_HEADERS and not self.transport.is_closing():
             self.send_400_response(f"A request may have {MAX_HEADERS} headers.")
             self.cycle.disconnected = True
+        if self.cycle and time.monotonic() > self._too_old_at:
+            # The client then connects again, and so finds new replicas. Older uvicorns have no setting for this.
+            self.cycle.default_headers = [*self.server_state.default_headers, (b"connection", b"close")]
         self._follow_request()
 
     def on_response_complete(self) -> None:

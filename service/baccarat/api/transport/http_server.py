@@ -40,7 +40,6 @@ async def serve_http(
         access_log=False,
         proxy_headers=False,
         server_header=False,
-        limit_connection_max_age=max_age_seconds,
         timeout_keep_alive=KEEP_ALIVE_SECONDS,
         timeout_graceful_shutdown=STOP_GRACE_SECONDS,
     )
@@ -49,7 +48,7 @@ async def serve_http(
     server, port = _Server(config), Connections(max_connections, address.flag)
 
     def protocol(peer: socket.socket) -> Connection:
-        return Connection(port, peer, config=config, server_state=server.server_state, app_state={})
+        return Connection(port, peer, max_age_seconds, config=config, server_state=server.server_state, app_state={})
 
     with _bind(address) as listener:
         bound = replace(address, port=listener.getsockname()[1])

@@ -64,7 +64,7 @@ def run_now(connection: Connection, text: bytes, *parameters: bytes | None) -> b
     if pipeline:
         return pipeline.run((text, *parameters))
     driver: Any = connection.connection.driver_connection
-    return _last_value([driver.pgconn.exec_params(text, parameters)])
+    return _last_value([driver.pgconn.exec_params(text, list(parameters))])
 
 
 def run_soon(connection: Connection, text: bytes, *parameters: bytes) -> None:
