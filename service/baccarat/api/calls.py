@@ -10,6 +10,7 @@ from google.protobuf.message_factory import GetMessageClass
 
 from baccarat.api.access import Caller, Role
 from baccarat.api.handlers import admin, audit, game, rehearsal, report
+from baccarat.house.archive import Archive
 from baccarat.house.house import House
 from baccarat.v1 import admin_pb2, audit_pb2, game_pb2, rehearsal_pb2
 
@@ -21,19 +22,15 @@ SERVICES = (
     admin_pb2.DESCRIPTOR.services_by_name["AdminService"],
 )
 
-Handler = Callable[[House, Caller, Any], Any]
+# Its first argument is the house, which for one of `_READS` may be any archive.
+Handler = Callable[[Any, Caller, Any], Any]
 
 _PUBLIC = None
 _PLAY = frozenset({Role.PLAY, Role.ADMIN})
 _AUDIT = frozenset({Role.AUDIT, Role.ADMIN})
 _ADMIN = frozenset({Role.ADMIN})
 
-_HANDLERS: dict[str, tuple[Handler, frozenset[Role] | None]] = {
-    "ListTables": (game.list_tables, _PLAY | _AUDIT),
-    "SeatPlayer": (game.seat_player, _PLAY),
-    "PlayRound": (game.play_round, _PLAY),
-    "PlayRounds": (game.play_rounds, _PLAY),
-    "CancelRequest": (game.cancel_request, _PLAY),
+_READS: dict[str, tuple[Handler, frozenset[Role] | None]] = {
     "GetCommitment": (game.get_commitment, _PLAY | _AUDIT),
     "GetRound": (game.get_round, _PLAY | _AUDIT),
     "ListRounds": (game.list_rounds, _PLAY | _AUDIT),
@@ -44,6 +41,13 @@ _HANDLERS: dict[str, tuple[Handler, frozenset[Role] | None]] = {
     "GetConsistencyProof": (audit.get_consistency_proof, _PUBLIC),
     "StreamRecords": (audit.stream_records, _AUDIT),
     "GetReport": (report.get_report, _AUDIT),
+}
+_HANDLERS = _READS | {
+    "ListTables": (game.list_tables, _PLAY | _AUDIT),
+    "SeatPlayer": (game.seat_player, _PLAY),
+    "PlayRound": (game.play_round, _PLAY),
+    "PlayRounds": (game.play_rounds, _PLAY),
+    "CancelRequest": (game.cancel_request, _PLAY),
     "TransferCredits": (admin.transfer_credits, _ADMIN),
     "IssuePlayerToken": (admin.issue_player_token, _ADMIN),
     "SetTableStatus": (admin.set_table_status, _ADMIN),
@@ -75,6 +79,10 @@ CALLS = tuple(Call.of(method) for service in SERVICES for method in service.meth
 REHEARSAL_CALLS = tuple(map(Call.of, rehearsal_pb2.DESCRIPTOR.services_by_name["RehearsalService"].methods))
 
 
-def calls_of(house: House) -> dict[str, Call]:
+def calls_of(house: Archive) -> dict[str, Call]:
     """The calls that this house serves, by path."""
-    return {f"/{call.service}/{call.name}": call for call in CALLS + (REHEARSAL_CALLS if house.rehearsal else ())}
+    if isinstance(house, House):
+        served = CALLS + (REHEARSAL_CALLS if house.rehearsal else ())
+    else:
+        served = tuple(call for call in CALLS if call.name in _READS)
+    return {f"/{call.service}/{call.name}": call for call in served}

@@ -5,10 +5,11 @@ import time
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping, Sequence
 from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Generic
 
 from google.protobuf import json_format
 from google.protobuf.message import DecodeError, Message
+from typing_extensions import TypeVar
 
 from baccarat.api.access import ANONYMOUS, Access, Caller, Role
 from baccarat.api.calls import Call, calls_of
@@ -18,10 +19,13 @@ from baccarat.api.limits.token_rate import TokenRate, cost_in_slips
 from baccarat.api.messages.strict_json import read_json
 from baccarat.base.refusals import Cause, Refusal
 from baccarat.base.text import printable
+from baccarat.house.archive import Archive
 from baccarat.house.failures import as_refusal
 from baccarat.house.house import House
 
 MAX_FAULT_CHARACTERS = 400
+
+H = TypeVar("H", bound=Archive, default=House, covariant=True)
 
 logger = logging.getLogger(__name__)
 
@@ -50,10 +54,10 @@ class Attempt:
     held_bytes: int = 0
 
 
-class Dispatcher:
+class Dispatcher(Generic[H]):
     """`observers` are told of each call as it ends."""
 
-    def __init__(self, house: House, access: Access, observers: Sequence[Callable[[Attempt], None]] = ()) -> None:
+    def __init__(self, house: H, access: Access, observers: Sequence[Callable[[Attempt], None]] = ()) -> None:
         self.house = house
         self.calls = calls_of(house)
         self.access = access

@@ -2,12 +2,15 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Iterable
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from baccarat.base.files import DEFAULT_DATA_DIR
 from baccarat.cli.read.key_files import trusted_keys as trusted_keys
 from baccarat.client.connection import DEFAULT_SERVER, Connection
 from baccarat.evidence.keys import TrustedKeys
@@ -99,15 +102,55 @@ def connect(
 
 def calls_server(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command the options of `connect`, and pass it the connection as its first argument."""
+    return _connected(command, connect)
+
+
+def reads_house(command: Callable[..., None]) -> Callable[..., None]:
+    """As `calls_server`, for a command that only reads, and so can also be pointed at a house's database."""
+    return _connected(command, _connect_or_visit, connect)
+
+
+@contextmanager
+def _connect_or_visit(
+    # These two have no variables: where they are exported for `serve`, commands still go to the server.
+    data_dir: Annotated[
+        Path | None, typer.Option(help="Read the SQLite house in this folder, in place of --server.")
+    ] = None,
+    database_url: Annotated[
+        str | None, typer.Option(metavar="URL", help="Read the house in this PostgreSQL, in place of --server.")
+    ] = None,
+    schema: Schema = None,
+    **to_server: Any,
+) -> Iterator[Connection]:
+    if not (data_dir or database_url):
+        with connect(**to_server) as connection:
+            yield connection
+        return
+    if to_server["server"] not in (DEFAULT_SERVER, os.environ.get("BACCARAT_SERVER")):
+        raise ValueError("give either --server, or the database with --data-dir or --database-url")
+    # Slow to import, and most commands never need them.
+    from baccarat.api.transport.grpc_private import serve_privately
+    from baccarat.store.location import locate
+
+    location = locate(database_url, data_dir or DEFAULT_DATA_DIR, schema)
+    with serve_privately(location) as target, Connection(target, timeout=to_server["timeout"]) as connection:
+        yield connection
+
+
+def _connected(
+    command: Callable[..., None], opens: Callable[..., AbstractContextManager[Connection]], *more: Callable[..., object]
+) -> Callable[..., None]:
+    """`more` has the options that `opens` takes as keywords, and passes on."""
     own = list(inspect.signature(command).parameters.values())[1:]
-    shared = inspect.signature(connect).parameters
+    offered = (each for source in (*more, opens) for each in inspect.signature(source).parameters.values())
+    shared = [each for each in offered if each.kind is not each.VAR_KEYWORD]
 
     @functools.wraps(command)
     def run(**options: Any) -> None:
-        with connect(**{name: options.pop(name) for name in shared}) as connection:
+        with opens(**{each.name: options.pop(each.name) for each in shared}) as connection:
             command(connection, **options)
 
-    parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in (*own, *shared.values())]
+    parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in (*own, *shared)]
     vars(run)["__signature__"] = inspect.Signature(parameters)
     run.__annotations__ = {each.name: each.annotation for each in parameters}
     return run

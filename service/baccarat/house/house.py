@@ -1,44 +1,36 @@
 """The house: everything that the service does, callable in-process."""
 
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
 from sqlalchemy import Connection
 
-from baccarat.base.clock import is_id
 from baccarat.base.refusals import Cause, Refusal
-from baccarat.base.text import check_author, check_id, quote
-from baccarat.evidence.files.documents import Document
+from baccarat.base.text import check_author, check_id
 from baccarat.evidence.keys import VerifierKey
 from baccarat.evidence.receipts import Receipt
 from baccarat.evidence.records import TABLE_STATUS
-from baccarat.evidence.replay import Replay, replay
-from baccarat.evidence.rounds import Round
-from baccarat.game.slip import Slip, check_commitment
+from baccarat.game.slip import Slip
 from baccarat.game.tables import Table
 from baccarat.game.transfer import Transfer
-from baccarat.house import paging
-from baccarat.house.failures import run_or_refuse
+from baccarat.house.archive import Archive
 from baccarat.house.keys import tokens
 from baccarat.house.keys.rotation import Keys
-from baccarat.house.log.reading import Log
 from baccarat.house.log.sealer import Sealer, halted_refusal
 from baccarat.house.log.sealing import LogBroken, read_head
-from baccarat.house.play.batch import Batch, Order, read_round
+from baccarat.house.play.batch import Batch, Order
 from baccarat.house.play.controls import Closures, PlayerStatusOrder, set_table_status
 from baccarat.house.play.credits import TransferOrder, Transferred, welcome
 from baccarat.house.play.group_commit import MAX_BATCH_ORDERS, GroupCommit
 from baccarat.house.play.orders import Cancellation, CancelOrder, Played, PlayOrder, Seat, SeatOrder
 from baccarat.house.rehearsal import FoundSeed, PeekOrder, check_outcome, search_seeds
-from baccarat.house.reports import Reports
 from baccarat.house.tables import ServedTable, table_not_found
 from baccarat.store.database import Database, Lane
 from baccarat.store.errors import StoreUnavailable
-from baccarat.store.queries import players, records, search
-from baccarat.store.queries.search import RoundFilter
+from baccarat.store.queries import records
 
 T = TypeVar("T")
 
@@ -54,7 +46,7 @@ class Health:
     queued: int
 
 
-class House:
+class House(Archive):
     """Made by `open_house`, and used on the event loop that opened it.
 
     Every method raises `Refusal` when it turns a call down. It checks no credentials: the caller does.
@@ -70,8 +62,8 @@ class House:
         welcome_credits: int,
         rehearsal: bool = False,
     ) -> None:
+        super().__init__(database, keys.current.origin, sealer)
         self.rehearsal = rehearsal
-        self._database = database
         self._keys = keys
         self._sealer = sealer
         self._tables = {served.table.table_id: served for served in tables}
@@ -79,22 +71,13 @@ class House:
         self._checked_incarnation: str | None = None
         self._closures = Closures()
         self._welcome = partial(welcome, welcome_credits) if welcome_credits else None
-        self.log = Log(sealer, self.origin)
-        self.reports = Reports(database)
-
-    @property
-    def origin(self) -> str:
-        """The name of this service's log, which every record carries."""
-        return self._keys.current.origin
 
     @property
     def verifier_keys(self) -> tuple[VerifierKey, ...]:
-        """The public keys that check this service's receipts."""
         return self._keys.current.verifier_keys
 
     @property
     def active_key(self) -> VerifierKey:
-        """The one of them that signs new records."""
         return self._keys.current.signing_key.verifier
 
     @property
@@ -194,63 +177,6 @@ class House:
         check_author(actor, reason)
         return await self._order(PlayerStatusOrder(player_id, suspended, actor, reason))
 
-    async def get_round(self, round_id: str) -> Round:
-        check_id(round_id, "round_id")
-        found = None
-        if is_id(wanted := round_id.strip().lower()):
-            found = await self._read(lambda connection: search.get_round(connection, self.origin, wanted))
-        if found is None:
-            raise round_not_found(round_id)
-        return read_round(found)
-
-    async def get_round_by_request(self, player_id: str, request_id: str) -> Round:
-        check_id(player_id, "player_id")
-        check_id(request_id, "request_id")
-        found = await self._read(
-            lambda connection: players.find_request(connection, self.origin, player_id, request_id)
-        )
-        if found is None:
-            message = f"request id {quote(request_id)} of player {quote(player_id)} has played no round so far"
-            raise Refusal(Cause.ROUND_NOT_FOUND, message, "request_id")
-        return read_round(found)
-
-    async def find_commitment_ending(self, player_id: str, number: int, commitment: str) -> Receipt | None:
-        """The record that played or retired the commitment to the player's round `number`, if any has."""
-        check_id(player_id, "player_id")
-        check_commitment(commitment)
-        if number < 1:
-            raise Refusal(Cause.FIELD_INVALID, f"number is {number}, but a player's rounds count from 1", "number")
-        return await self._read(
-            lambda connection: search.find_commitment_ending(connection, self.origin, player_id, number, commitment)
-        )
-
-    async def list_rounds(
-        self,
-        wanted: RoundFilter | None = None,
-        *,
-        page_size: int = paging.DEFAULT_PAGE_SIZE,
-        page_token: str | None = None,
-    ) -> paging.Page:
-        """Rounds that meet the filter, newest first."""
-        wanted = wanted or RoundFilter()
-        paging.check_filter(wanted)
-        paging.check_page_size(page_size)
-        before = paging.read_token(page_token, wanted) if page_token else None
-        found = await self._read(
-            lambda connection: search.list_rounds(connection, self.origin, wanted, before, page_size + 1),
-            Lane.SCAN if wanted.may_read_everything else Lane.READ,
-        )
-        rounds = tuple(map(read_round, found[:page_size]))
-        return paging.Page(rounds, paging.write_token(rounds[-1].round_id, wanted) if found[page_size:] else None)
-
-    async def replay(self, round_id: str) -> Replay:
-        """Deal a stored round again from its seeds, and compare it with its record and signature."""
-        return replay((await self.get_round(round_id)).receipt, self._keys.current.trusted)
-
-    async def get_evidence(self, round_id: str) -> Document:
-        """A round's receipt with its inclusion proof, and the record that announced its commitment."""
-        return await self.log.prove(await self.get_round(round_id))
-
     async def close(self) -> None:
         """Finish the orders that are waiting, and seal them. `open_house` calls this."""
         self.log.end_feeds()
@@ -273,7 +199,7 @@ class House:
             batch = Batch(connection, keyring, claims, awaited)
             # A database that has just come back may have lost rounds, and the sealer may not have noticed yet.
             if batch.locked.incarnation != self._checked_incarnation:
-                read_head(connection, keyring, known)
+                read_head(connection, keyring.trusted, known)
                 self._checked_incarnation = batch.locked.incarnation
             self._closures = closures = self._closures.as_of(batch.locked.table_status_id, connection, keyring.origin)
             batch.closed = closures.closed
@@ -286,10 +212,3 @@ class House:
         except StoreUnavailable:
             self._sealer.doubts_writes = True
             raise
-
-    async def _read(self, work: Callable[[Connection], T], lane: Lane = Lane.READ) -> T:
-        return await run_or_refuse(self._database, lane, work)
-
-
-def round_not_found(round_id: str) -> Refusal:
-    return Refusal(Cause.ROUND_NOT_FOUND, f"there is no round {quote(round_id)}", "round_id")

@@ -8,11 +8,11 @@ from baccarat.api.handlers.game import find_round
 from baccarat.api.messages import rounds as messages
 from baccarat.evidence.canonical import to_base64
 from baccarat.evidence.narration import narrate
-from baccarat.house.house import House
+from baccarat.house.archive import Archive
 from baccarat.v1 import audit_pb2 as pb
 
 
-async def replay_round(house: House, caller: Caller, request: pb.ReplayRoundRequest) -> pb.ReplayRoundResponse:
+async def replay_round(house: Archive, caller: Caller, request: pb.ReplayRoundRequest) -> pb.ReplayRoundResponse:
     if caller.player_id:
         await find_round(house, caller, request.round_id)
     replay = await house.replay(request.round_id)
@@ -27,7 +27,7 @@ async def replay_round(house: House, caller: Caller, request: pb.ReplayRoundRequ
     )
 
 
-async def list_keys(house: House, caller: Caller, request: pb.ListKeysRequest) -> pb.ListKeysResponse:
+async def list_keys(house: Archive, caller: Caller, request: pb.ListKeysRequest) -> pb.ListKeysResponse:
     keys = [
         pb.PublicKey(key_id=key.key_id, verifier_key=str(key), active=key == house.active_key)
         for key in house.verifier_keys
@@ -35,12 +35,12 @@ async def list_keys(house: House, caller: Caller, request: pb.ListKeysRequest) -
     return pb.ListKeysResponse(origin=house.origin, keys=keys)
 
 
-async def get_checkpoint(house: House, caller: Caller, request: pb.GetCheckpointRequest) -> pb.GetCheckpointResponse:
+async def get_checkpoint(house: Archive, caller: Caller, request: pb.GetCheckpointRequest) -> pb.GetCheckpointResponse:
     head, recoveries = await house.log.checkpoint_and_recoveries()
     return pb.GetCheckpointResponse(checkpoint=head.text, recoveries=map(str, recoveries))
 
 
-async def get_proof(house: House, caller: Caller, request: pb.GetProofRequest) -> pb.GetProofResponse:
+async def get_proof(house: Archive, caller: Caller, request: pb.GetProofRequest) -> pb.GetProofResponse:
     evidence = await house.log.prove(await find_round(house, caller, request.round_id))
     return pb.GetProofResponse(
         proof=str(evidence.proof),
@@ -51,14 +51,14 @@ async def get_proof(house: House, caller: Caller, request: pb.GetProofRequest) -
 
 
 async def get_consistency_proof(
-    house: House, caller: Caller, request: pb.GetConsistencyProofRequest
+    house: Archive, caller: Caller, request: pb.GetConsistencyProofRequest
 ) -> pb.GetConsistencyProofResponse:
     hashes = await house.log.prove_consistency(request.old_size, request.new_size)
     return pb.GetConsistencyProofResponse(hashes=map(to_base64, hashes))
 
 
 async def stream_records(
-    house: House, caller: Caller, request: pb.StreamRecordsRequest
+    house: Archive, caller: Caller, request: pb.StreamRecordsRequest
 ) -> AsyncIterator[pb.StreamRecordsResponse]:
     async with aclosing(house.log.feed(request.start_index, request.previous_leaf_hash, follow=request.follow)) as feed:
         async for page in feed:

@@ -8,7 +8,8 @@ from baccarat.evidence.records import ROUND
 from baccarat.evidence.rounds import Round
 from baccarat.game.rules import Wallet
 from baccarat.game.slip import Slip
-from baccarat.house.house import House, round_not_found
+from baccarat.house.archive import Archive, round_not_found
+from baccarat.house.house import House
 from baccarat.house.paging import DEFAULT_PAGE_SIZE
 from baccarat.house.play.batch import read_round
 from baccarat.house.play.group_commit import MAX_BATCH_ORDERS
@@ -67,14 +68,14 @@ async def cancel_request(house: House, caller: Caller, request: pb.CancelRequest
     return pb.CancelRequestResponse(cancelled=True, receipt=str(done.receipt))
 
 
-async def get_commitment(house: House, caller: Caller, request: pb.GetCommitmentRequest) -> pb.GetCommitmentResponse:
+async def get_commitment(house: Archive, caller: Caller, request: pb.GetCommitmentRequest) -> pb.GetCommitmentResponse:
     ending = await house.find_commitment_ending(caller.player(request.player_id), request.number, request.commitment)
     if ending and ending.record["type"] == ROUND and not caller.may_see(read_round(ending)):
         raise Refusal(Cause.NOT_ALLOWED, "that commitment was played at a table that a player token cannot use")
     return pb.GetCommitmentResponse(receipt=str(ending or ""))
 
 
-async def get_round(house: House, caller: Caller, request: pb.GetRoundRequest) -> pb.GetRoundResponse:
+async def get_round(house: Archive, caller: Caller, request: pb.GetRoundRequest) -> pb.GetRoundResponse:
     player_id = caller.player(request.player_id)
     if bool(request.round_id) == bool(request.player_id or request.request_id):
         raise Refusal(Cause.FIELD_INVALID, "give either round_id, or player_id and request_id", "round_id")
@@ -85,7 +86,7 @@ async def get_round(house: House, caller: Caller, request: pb.GetRoundRequest) -
     return pb.GetRoundResponse(round=_show(caller, found))
 
 
-async def list_rounds(house: House, caller: Caller, request: pb.ListRoundsRequest) -> pb.ListRoundsResponse:
+async def list_rounds(house: Archive, caller: Caller, request: pb.ListRoundsRequest) -> pb.ListRoundsResponse:
     wanted = RoundFilter(
         player_id=caller.player(request.player_id) or None,
         table_id=request.table_id or None,
@@ -106,7 +107,7 @@ async def list_rounds(house: House, caller: Caller, request: pb.ListRoundsReques
     )
 
 
-async def find_round(house: House, caller: Caller, round_id: str) -> Round:
+async def find_round(house: Archive, caller: Caller, round_id: str) -> Round:
     """A round that the caller may not see is answered as one that does not exist."""
     try:
         found = await house.get_round(round_id)

@@ -5,12 +5,12 @@ import asyncio
 from baccarat.api.access import Caller
 from baccarat.api.messages.reports import report_message
 from baccarat.api.messages.rounds import read_time
-from baccarat.house.house import House
+from baccarat.house.archive import Archive
 from baccarat.store.queries.search import RoundFilter
 from baccarat.v1 import audit_pb2 as pb
 
 
-async def get_report(house: House, caller: Caller, request: pb.GetReportRequest) -> pb.GetReportResponse:
+async def get_report(house: Archive, caller: Caller, request: pb.GetReportRequest) -> pb.GetReportResponse:
     start_time, end_time = read_time(request, "start_time"), read_time(request, "end_time")
     wanted = RoundFilter(
         player_id=request.player_id or None, table_id=request.table_id or None, start_time=start_time, end_time=end_time

@@ -11,6 +11,7 @@ from baccarat.api.calls import Call
 from baccarat.api.dispatch import Dispatcher
 from baccarat.api.errors import CODES, to_status
 from baccarat.base.refusals import Refusal
+from baccarat.house.archive import Archive
 from baccarat.house.house import House
 
 
@@ -19,7 +20,7 @@ def add_services(server: grpc.aio.Server, house: House, access: Access) -> tuple
     return add_dispatcher(server, Dispatcher(house, access))
 
 
-def add_dispatcher(server: grpc.aio.Server, dispatcher: Dispatcher) -> tuple[str, ...]:
+def add_dispatcher(server: grpc.aio.Server, dispatcher: Dispatcher[Archive]) -> tuple[str, ...]:
     calls = dispatcher.calls.values()
     names = tuple(dict.fromkeys(call.service for call in calls))
     for name in names:
@@ -28,7 +29,7 @@ def add_dispatcher(server: grpc.aio.Server, dispatcher: Dispatcher) -> tuple[str
     return names
 
 
-def _method(dispatcher: Dispatcher, call: Call) -> "grpc.RpcMethodHandler[Any, Any]":
+def _method(dispatcher: Dispatcher[Archive], call: Call) -> "grpc.RpcMethodHandler[Any, Any]":
     async def unary(request: bytes, context: ServicerContext[bytes, bytes]) -> bytes:
         try:
             return (await dispatcher.answer(call, headers_of(context), request)).SerializeToString()

@@ -13,7 +13,7 @@ from baccarat.base.clock import is_id
 from baccarat.base.files import making_folder, writing_together
 from baccarat.base.text import quote
 from baccarat.cli.commands.verify import describe_verdict, exit_unless_verified, verdict_json
-from baccarat.cli.options import Json, KeptClientSeed, KeptCommitment, Keys, RoundId, calls_server, required_keys
+from baccarat.cli.options import Json, KeptClientSeed, KeptCommitment, Keys, RoundId, reads_house, required_keys
 from baccarat.cli.output import EXIT_NOT_DONE, describe_round, rehearsal_mark, say, say_json
 from baccarat.cli.read.times import Zone, read_zone, show_time
 from baccarat.cli.render.html import render
@@ -44,7 +44,7 @@ class Evidence:
     gaps: tuple[str, ...]
 
 
-@calls_server
+@reads_house
 def dispute(
     connection: Connection,
     round_id: RoundId,

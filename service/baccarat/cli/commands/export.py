@@ -15,7 +15,7 @@ import typer
 from baccarat.base.files import writing_whole
 from baccarat.base.text import count, quote
 from baccarat.cli.commands.dispute import fetch_evidence
-from baccarat.cli.options import Json, calls_server
+from baccarat.cli.options import Json, reads_house
 from baccarat.cli.output import say, say_json, warn
 from baccarat.cli.read.searches import PAGE_SIZE, Players, Tables, search, search_requests
 from baccarat.cli.read.times import From, Period, To, Zone, read_period, read_zone
@@ -51,7 +51,7 @@ class Format(StrEnum):
 _SUFFIXES = {".jsonl": Format.JSONL, ".ndjson": Format.JSONL, ".csv": Format.CSV}
 
 
-@calls_server
+@reads_house
 def export(
     connection: Connection,
     output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The file to write or replace.")],

@@ -12,7 +12,7 @@ from typing import Annotated
 import typer
 
 from baccarat.base.text import quote
-from baccarat.cli.options import Json, Keys, PlayerId, RoundId, calls_server, trusted_keys
+from baccarat.cli.options import Json, Keys, PlayerId, RoundId, calls_server, reads_house, trusted_keys
 from baccarat.cli.output import (
     EXIT_EVIDENCE_FAILS,
     describe_round,
@@ -114,7 +114,7 @@ def cancel(
         warn(f"player {quote(player)} has never played; check the id, letter for letter, before any refund")
 
 
-@calls_server
+@reads_house
 def replay(connection: Connection, round_id: RoundId, as_json: Json = False) -> None:
     """Deal a round again from its seeds, and tell it in plain language."""
     response = connection.call(connection.audit.ReplayRound, audit_pb2.ReplayRoundRequest(round_id=round_id))

@@ -14,7 +14,7 @@ from baccarat.api.messages.reports import add_page, figures_message
 from baccarat.base.files import writing_together
 from baccarat.base.text import quote
 from baccarat.cli.commands.odds import describe_rules
-from baccarat.cli.options import Json, calls_server
+from baccarat.cli.options import Json, reads_house
 from baccarat.cli.output import EXIT_EVIDENCE_FAILS, say, say_json, say_table, to_json
 from baccarat.cli.read.searches import Players, Tables, distinct, search_requests
 from baccarat.cli.read.times import From, Period, To, Zone, read_period, read_zone, show_time
@@ -60,7 +60,7 @@ class _Result:
         return ", ".join(self.tables)
 
 
-@calls_server
+@reads_house
 def report(
     connection: Connection,
     players: Players = None,

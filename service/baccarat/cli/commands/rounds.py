@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from baccarat.base.text import check_id, count, quote, signed
-from baccarat.cli.options import Json, calls_server
+from baccarat.cli.options import Json, reads_house
 from baccarat.cli.output import say, say_json, say_table, to_json
 from baccarat.cli.read.searches import PAGE_SIZE, Players, Tables, search, search_requests
 from baccarat.cli.read.times import From, To, Zone, read_around, read_period, read_zone, show_time
@@ -29,7 +29,7 @@ _SUIT_LETTERS = str.maketrans("♣♦♥♠♧♢♡♤,", "CDHSCDHS ", "\ufe0e\
 _WINNERS = {round_pb2.Winner.Value(f"WINNER_{each.name}"): each for each in Winner}
 
 
-@calls_server
+@reads_house
 def rounds(
     connection: Connection,
     players: Players = None,

@@ -1,9 +1,10 @@
 """Reading the log: checkpoints, proofs and the feed of records."""
 
 import time
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import Protocol, TypeVar
 
 from sqlalchemy import Connection
 
@@ -15,7 +16,6 @@ from baccarat.evidence.log.checkpoints import Checkpoint, Proof
 from baccarat.evidence.receipts import Receipt
 from baccarat.evidence.records import RECOVERY, id_of
 from baccarat.evidence.rounds import Round
-from baccarat.house.log.sealer import Sealer
 from baccarat.house.log.sealing import span_hashes
 from baccarat.store.database import Lane
 from baccarat.store.queries import log, players, records
@@ -25,6 +25,8 @@ FEED_RECORDS_A_PAGE = 200
 FEED_HEARTBEAT_SECONDS = 10.0
 MAX_FEEDS = 64
 MAX_RECOVERIES_SHOWN = 20
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,15 +44,27 @@ class FeedPage:
     checkpoint: Checkpoint
 
 
+class Head(Protocol):
+    """Whoever knows the log's newest checkpoint."""
+
+    async def read(self, lane: Lane, work: Callable[[Connection, Checkpoint], T]) -> T:
+        """Run a transaction that is given the checkpoint."""
+
+    async def wait_past(self, size: int, seconds: float) -> None:
+        """Until the log may be longer, or the time is up."""
+
+    def wake_waiters(self) -> None: ...
+
+
 class Log:
-    def __init__(self, sealer: Sealer, origin: str) -> None:
-        self._sealer = sealer
+    def __init__(self, head: Head, origin: str) -> None:
+        self._head = head
         self._origin = origin
         self._feeds = 0
         self._ending = False
 
     async def checkpoint(self) -> Checkpoint:
-        return await self._sealer.read(Lane.PUBLIC, lambda _, head: head)
+        return await self._head.read(Lane.PUBLIC, lambda _, head: head)
 
     async def checkpoint_and_recoveries(self) -> tuple[Checkpoint, list[Receipt]]:
         """The head, and the newest recovery records: a monitor needs those to get past a restore."""
@@ -58,7 +72,7 @@ class Log:
         def read(connection: Connection, head: Checkpoint) -> tuple[Checkpoint, list[Receipt]]:
             return head, records.all_receipts(connection, self._origin, RECOVERY)[-MAX_RECOVERIES_SHOWN:]
 
-        return await self._sealer.read(Lane.PUBLIC, read)
+        return await self._head.read(Lane.PUBLIC, read)
 
     async def prove_consistency(self, old_size: int, new_size: int) -> list[bytes]:
         """The proof that the log at `new_size` records extends the log at `old_size`."""
@@ -70,18 +84,18 @@ class Log:
                 raise Refusal(Cause.LOG_TOO_SHORT, f"the log has {head.size} records, not {new_size}", "new_size")
             return span_hashes(connection, merkle.consistency_spans(old_size, new_size))
 
-        return await self._sealer.read(Lane.PUBLIC, prove)
+        return await self._head.read(Lane.PUBLIC, prove)
 
     async def prove(self, played: Round) -> Document:
         """A round's evidence: its proof, and the record that announced its commitment with that one's proof."""
         deadline = time.monotonic() + PROOF_WAIT_SECONDS
         while True:
-            size, document = await self._sealer.read(Lane.READ, partial(self._read_evidence, played))
+            size, document = await self._head.read(Lane.READ, partial(self._read_evidence, played))
             if document.proof:
                 return document
             if time.monotonic() >= deadline:
                 raise Refusal(Cause.NOT_SEALED_YET, "the round is stored, but not in the log yet; try again shortly")
-            await self._sealer.wait_past(size, deadline - time.monotonic())
+            await self._head.wait_past(size, deadline - time.monotonic())
 
     async def feed(
         self, start_index: int = 0, previous_leaf_hash: str = "", *, follow: bool = False
@@ -98,14 +112,12 @@ class Log:
         try:
             last: Checkpoint | None = None
             while not self._ending:
-                page = await self._sealer.read(
-                    Lane.READ, partial(self._read_page, start_index, previous_leaf_hash, last)
-                )
+                page = await self._head.read(Lane.READ, partial(self._read_page, start_index, previous_leaf_hash, last))
                 yield page
                 if page.records:
                     start_index, previous_leaf_hash = page.records[-1].index + 1, page.records[-1].leaf_hash
                 if follow and not self._ending:
-                    await self._sealer.wait_past(start_index, FEED_HEARTBEAT_SECONDS)
+                    await self._head.wait_past(start_index, FEED_HEARTBEAT_SECONDS)
                 elif not follow and start_index >= (last := page.checkpoint).size:
                     return
             raise Refusal(Cause.SHUTTING_DOWN, "this replica is stopping; resume the feed")
@@ -115,7 +127,7 @@ class Log:
     def end_feeds(self) -> None:
         """A feed that follows would otherwise hold up the shutdown."""
         self._ending = True
-        self._sealer.wake_waiters()
+        self._head.wake_waiters()
 
     def _read_evidence(self, played: Round, connection: Connection, head: Checkpoint) -> tuple[int, Document]:
         announcement = players.find_announcement(

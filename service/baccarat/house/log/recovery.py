@@ -150,7 +150,7 @@ def _is_overtaken(connection: Connection, lost: Record) -> bool:
 def _find_break(connection: Connection, keyring: Keyring, kept: Checkpoint) -> str | None:
     if log.read_head(connection) is None:
         return f"the database has no log, but once had {kept.size:,} records" if kept.size else None
-    return sealing.find_break(connection, kept, sealing.read_head(connection, keyring, None))
+    return sealing.find_break(connection, kept, sealing.read_head(connection, keyring.trusted, None))
 
 
 def _runs(documents: Iterable[Document]) -> Iterator[list[Document]]:

@@ -84,7 +84,7 @@ class Sealer:
         keyring, known = self._keys.current, self.known
 
         def with_head(connection: Connection) -> tuple[Checkpoint, T | Refusal]:
-            head = sealing.read_head(connection, keyring, known)
+            head = sealing.read_head(connection, keyring.trusted, known)
             try:
                 return head, work(connection, head)
             except Refusal as refusal:

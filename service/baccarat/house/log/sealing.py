@@ -6,6 +6,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection
 
 from baccarat.evidence.canonical import BadEvidence, Unreadable
+from baccarat.evidence.keys import TrustedKeys
 from baccarat.evidence.log import merkle
 from baccarat.evidence.log.checkpoints import Checkpoint
 from baccarat.house.keys.keyring import Keyring
@@ -31,7 +32,7 @@ def seal(connection: Connection, keyring: Keyring, known: Checkpoint | None, *, 
     is_ours = log.lock_head(connection, wait=wait)
     if is_ours and known is None and log.read_head(connection) is None and not log.read_hashes(connection, [0]):
         log.append(connection, [], Checkpoint.sign(0, merkle.EMPTY_ROOT, keyring.checkpoint_keys).text)
-    head = read_head(connection, keyring, known)
+    head = read_head(connection, keyring.trusted, known)
     if not is_ours or not (queued := log.take_queue(connection, MAX_LEAVES_A_SEAL)):
         return Sealed(head, 0 if is_ours else None)
     peaks = merkle.peaks_of((0, head.size))
@@ -45,14 +46,14 @@ def seal(connection: Connection, keyring: Keyring, known: Checkpoint | None, *, 
     return Sealed(head, len(leaves))
 
 
-def read_head(connection: Connection, keyring: Keyring, known: Checkpoint | None) -> Checkpoint:
+def read_head(connection: Connection, keys: TrustedKeys, known: Checkpoint | None) -> Checkpoint:
     """The database's checkpoint, if we signed it and it extends `known`, which was seen before this transaction."""
     text = log.read_head(connection)
     if known and text == known.text:
         return known
     try:
         head = Checkpoint.parse(text or "")
-        head.check_signature(keyring.trusted)
+        head.check_signature(keys)
     except (BadEvidence, Unreadable) as bad:
         raise LogBroken(f"the database's checkpoint is not one of ours: {bad}") from None
     if known and (fault := find_break(connection, known, head)):

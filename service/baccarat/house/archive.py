@@ -1,0 +1,115 @@
+"""The half of a house that only reads: rounds, their proofs and reports."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import TypeVar
+
+from sqlalchemy import Connection
+
+from baccarat.base.clock import is_id
+from baccarat.base.refusals import Cause, Refusal
+from baccarat.base.text import check_id, quote
+from baccarat.evidence.files.documents import Document
+from baccarat.evidence.keys import TrustedKeys, VerifierKey
+from baccarat.evidence.receipts import Receipt
+from baccarat.evidence.replay import Replay, replay
+from baccarat.evidence.rounds import Round
+from baccarat.game.slip import check_commitment
+from baccarat.house import paging
+from baccarat.house.failures import run_or_refuse
+from baccarat.house.log.reading import Head, Log
+from baccarat.house.play.batch import read_round
+from baccarat.house.reports import Reports
+from baccarat.store.database import Database, Lane
+from baccarat.store.queries import players, search
+from baccarat.store.queries.search import RoundFilter
+
+T = TypeVar("T")
+
+
+class Archive(ABC):
+    """`origin` is the name of this service's log, which every record carries."""
+
+    def __init__(self, database: Database, origin: str, head: Head) -> None:
+        self._database = database
+        self.origin = origin
+        self.log = Log(head, origin)
+        self.reports = Reports(database)
+
+    @property
+    @abstractmethod
+    def verifier_keys(self) -> tuple[VerifierKey, ...]:
+        """The public keys that check this service's receipts."""
+
+    @property
+    @abstractmethod
+    def active_key(self) -> VerifierKey:
+        """The one of them that signs new records."""
+
+    def read_player_token(self, token: str) -> str:
+        """The id of the player that a token stands for."""
+        raise Refusal(Cause.CREDENTIAL_INVALID, "only a house with its secret keys can check a player token")
+
+    async def get_round(self, round_id: str) -> Round:
+        check_id(round_id, "round_id")
+        found = None
+        if is_id(wanted := round_id.strip().lower()):
+            found = await self._read(lambda connection: search.get_round(connection, self.origin, wanted))
+        if found is None:
+            raise round_not_found(round_id)
+        return read_round(found)
+
+    async def get_round_by_request(self, player_id: str, request_id: str) -> Round:
+        check_id(player_id, "player_id")
+        check_id(request_id, "request_id")
+        found = await self._read(
+            lambda connection: players.find_request(connection, self.origin, player_id, request_id)
+        )
+        if found is None:
+            message = f"request id {quote(request_id)} of player {quote(player_id)} has played no round so far"
+            raise Refusal(Cause.ROUND_NOT_FOUND, message, "request_id")
+        return read_round(found)
+
+    async def find_commitment_ending(self, player_id: str, number: int, commitment: str) -> Receipt | None:
+        """The record that played or retired the commitment to the player's round `number`, if any has."""
+        check_id(player_id, "player_id")
+        check_commitment(commitment)
+        if number < 1:
+            raise Refusal(Cause.FIELD_INVALID, f"number is {number}, but a player's rounds count from 1", "number")
+        return await self._read(
+            lambda connection: search.find_commitment_ending(connection, self.origin, player_id, number, commitment)
+        )
+
+    async def list_rounds(
+        self,
+        wanted: RoundFilter | None = None,
+        *,
+        page_size: int = paging.DEFAULT_PAGE_SIZE,
+        page_token: str | None = None,
+    ) -> paging.Page:
+        """Rounds that meet the filter, newest first."""
+        wanted = wanted or RoundFilter()
+        paging.check_filter(wanted)
+        paging.check_page_size(page_size)
+        before = paging.read_token(page_token, wanted) if page_token else None
+        found = await self._read(
+            lambda connection: search.list_rounds(connection, self.origin, wanted, before, page_size + 1),
+            Lane.SCAN if wanted.may_read_everything else Lane.READ,
+        )
+        rounds = tuple(map(read_round, found[:page_size]))
+        return paging.Page(rounds, paging.write_token(rounds[-1].round_id, wanted) if found[page_size:] else None)
+
+    async def replay(self, round_id: str) -> Replay:
+        """Deal a stored round again from its seeds, and compare it with its record and signature."""
+        return replay((await self.get_round(round_id)).receipt, TrustedKeys(self.verifier_keys))
+
+    async def get_evidence(self, round_id: str) -> Document:
+        """A round's receipt with its inclusion proof, and the record that announced its commitment."""
+        return await self.log.prove(await self.get_round(round_id))
+
+    async def _read(self, work: Callable[[Connection], T], lane: Lane = Lane.READ) -> T:
+        return await run_or_refuse(self._database, lane, work)
+
+
+def round_not_found(round_id: str) -> Refusal:
+    return Refusal(Cause.ROUND_NOT_FOUND, f"there is no round {quote(round_id)}", "round_id")
