@@ -1,5 +1,7 @@
 """The Python client against a real server, with the network or the server misbehaving in between."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from baccarat import BadEvidence, CallError, Client, Connection, Refusal, Spot
@@ -161,3 +163,14 @@ def test_nothing_is_in_doubt_before_a_slip_is_sent():
         with pytest.raises(CallError) as caught:
             Client(connection).play("alice", "three-card", BANKER)
     assert not caught.value.outcome_unknown
+
+
+def test_threads_share_a_client_and_no_slip_goes_unplayed(server, player):
+    players = [f"{player}-{number}" for number in range(2)]
+    with Connection(server.address) as connection, ThreadPoolExecutor(12) as threads:
+        client = Client(connection)
+        plays = list(threads.map(lambda each: client.play(each, "three-card", BANKER), players * 30))
+    assert all(each.fair and not each.tally.unplayed for each in plays)
+    assert sorted((each.round.player_id, each.round.number) for each in plays) == [
+        (each, number) for each in players for number in range(1, 31)
+    ]

@@ -13,6 +13,7 @@ from baccarat.client.connection import CallError, Connection
 from baccarat.client.ledger import Ledger, Tally, Unplayed
 from baccarat.client.receipts import Receipts
 from baccarat.client.terms import broken_terms, false_fields, rules_of, shown_terms
+from baccarat.client.turns import Turns
 from baccarat.evidence.canonical import BadEvidence
 from baccarat.evidence.keys import TrustedKeys, VerifierKey
 from baccarat.evidence.log.chains import announced_by
@@ -62,6 +63,7 @@ class Client:
 
     Methods raise `CallError` when a call fails, `Refusal` for a malformed slip, and `BadEvidence` when the
     service's answer does not hold. A true record of a later release's type is `Unreadable`.
+    Threads may share a client. Their plays for one player take turns.
     """
 
     def __init__(
@@ -76,6 +78,7 @@ class Client:
         self._ledger = ledger or Ledger()
         self._tables: dict[str, table_pb2.Table] = {}
         self._commitments: dict[str, _Open] = {}
+        self._turns = Turns()
 
     def tables(self) -> dict[str, table_pb2.Table]:
         """The tables now. Later slips are played under these rules, or refused as RULES_STALE."""
@@ -116,17 +119,18 @@ class Client:
             bets=[Bet(*each) for each in bets.items()] if isinstance(bets, Mapping) else list(bets),
             client_seed=client_seed or "",
         )
-        was_warned = self.tally(player_id).warning
-        try:
-            played = self._play_or_fetch(
-                slip, outcome, draws_seed=client_seed is None, may_repeat=request_id is not None
-            )
-        except CallError as error:
-            error.request_id = slip.request_id
-            raise
-        finally:
-            if (tally := self.tally(player_id)).warning and not was_warned:
-                logger.warning("player %s: %s %s", quote(player_id), tally, tally.warning)
+        with self._turns.of(player_id):
+            was_warned = self.tally(player_id).warning
+            try:
+                played = self._play_or_fetch(
+                    slip, outcome, draws_seed=client_seed is None, may_repeat=request_id is not None
+                )
+            except CallError as error:
+                error.request_id = slip.request_id
+                raise
+            finally:
+                if (tally := self.tally(player_id)).warning and not was_warned:
+                    logger.warning("player %s: %s %s", quote(player_id), tally, tally.warning)
         return replace(played, tally=tally)
 
     def cancel(self, player_id: str, request_id: str) -> Round | None:

@@ -69,7 +69,10 @@ class CallError(Exception):
 
 
 class Connection:
-    """`game`, `audit` and `admin` are the generated stubs; `call` runs one of their methods with retries."""
+    """`game`, `audit` and `admin` are the generated stubs; `call` runs one of their methods with retries.
+
+    Threads may share a connection. A forked process must open its own.
+    """
 
     def __init__(
         self,

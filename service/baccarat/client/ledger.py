@@ -4,6 +4,8 @@ A house that has seen a slip's client seed knows its cards, and can turn a winni
 refusal looks like an honest one, so only their number tells. The browser's evidence/ledger.js keeps the same rules.
 """
 
+import threading
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from baccarat.base.text import count
@@ -20,6 +22,8 @@ WARN_AT_COMMITMENTS = 10
 WARN_AT_UNREVEALED = 3
 WARN_AT_WINNERS = 5
 WINNERS_EXCUSED_BY_A_LOSER = 3
+
+_lock = threading.Lock()
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,20 +91,23 @@ class Ledger:
     slips: dict[str, list[Unplayed | None]] = field(default_factory=dict)
 
     def tally(self, player_id: str) -> Tally:
-        return Tally(tuple(each for each in self.slips.get(player_id, ()) if each))
+        with _lock:
+            return Tally(tuple(each for each in self.slips.get(player_id, ()) if each))
 
     def add(self, player_id: str, slip: Unplayed | None) -> None:
-        self._keep(player_id, [*self.slips.get(player_id, ()), slip])
+        with _lock:
+            self._keep(player_id, [*self.slips.get(player_id, ()), slip])
 
     def mark_unproved(self, player_id: str, commitment: str) -> None:
-        slips = self.slips.get(player_id, ())
-        self._keep(player_id, [replace(s, unproved=True) if s and s.commitment == commitment else s for s in slips])
+        self._revise(player_id, lambda slip: replace(slip, unproved=True) if slip.commitment == commitment else slip)
 
     def learn_from(self, played: Round) -> None:
         """A verified round reveals its seed, and may show that a slip did play after all."""
-        self._keep(
-            played.player_id, [each and _in_light_of(each, played) for each in self.slips.get(played.player_id, ())]
-        )
+        self._revise(played.player_id, lambda slip: _in_light_of(slip, played))
+
+    def _revise(self, player_id: str, revise: Callable[[Unplayed], Unplayed | None]) -> None:
+        with _lock:
+            self._keep(player_id, [each and revise(each) for each in self.slips.get(player_id, ())])
 
     def _keep(self, player_id: str, slips: list[Unplayed | None]) -> None:
         self.slips.pop(player_id, None)

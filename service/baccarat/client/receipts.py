@@ -27,12 +27,14 @@ class Receipts:
             receipt = Receipt.parse(text)
         except Unreadable as garbled:
             raise BadEvidence(f"the service's receipt is garbled: {garbled}") from None
-        if self._asks_for_keys and not self._keys.find(receipt.record["origin"], receipt.key_id):
+        # Another thread may put an older list in its place meanwhile.
+        keys = self._keys
+        if self._asks_for_keys and not keys.find(receipt.record["origin"], receipt.key_id):
             listed = self._connection.call(self._connection.audit.ListKeys, audit_pb2.ListKeysRequest())
-            self._keys = TrustedKeys(key.verifier_key for key in listed.keys)
-        if not self._keys:
+            self._keys = keys = TrustedKeys(key.verifier_key for key in listed.keys)
+        if not keys:
             raise BadEvidence("the service lists no keys")
-        if findings := examine(receipt, self._keys):
+        if findings := examine(receipt, keys):
             raise BadEvidence("; ".join(map(str, findings)))
         if receipt.is_later:
             raise LaterType(receipt.record["type"])
