@@ -5,7 +5,6 @@ import fcntl
 import sqlite3
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from typing import cast
 
 from sqlalchemy import Connection, QueuePool
@@ -14,6 +13,7 @@ from baccarat.store.database import Database, Lane, T
 from baccarat.store.driver import translated_errors
 from baccarat.store.errors import StoreError
 from baccarat.store.location import SqliteLocation, transaction
+from baccarat.store.sqlite.workers import Workers
 
 _STEPS_BETWEEN_CLOCK_READS = 100_000
 
@@ -32,10 +32,8 @@ class SqliteDatabase(Database):
                 "or use PostgreSQL for several replicas"
             ) from None
         self._engine = location.engine(poolclass=QueuePool, pool_size=sum(lane.connections for lane in Lane))
-        writer = ThreadPoolExecutor(1, "baccarat-sqlite")
-        self._threads = {
-            lane: writer if lane.writes else ThreadPoolExecutor(lane.connections, "baccarat-sqlite") for lane in Lane
-        }
+        writer = Workers(1)
+        self._threads = {lane: writer if lane.writes else Workers(lane.connections) for lane in Lane}
 
     async def _transact(self, lane: Lane, work: Callable[[Connection], T]) -> T:
         def run() -> T:
@@ -53,10 +51,10 @@ class SqliteDatabase(Database):
                 finally:
                     driver.set_progress_handler(None, 0)
 
-        return await asyncio.get_running_loop().run_in_executor(self._threads[lane], run)
+        return await asyncio.wrap_future(self._threads[lane].submit(run))
 
     async def _disconnect(self) -> None:
         for threads in self._threads.values():
-            threads.shutdown()
+            threads.stop()
         self._engine.dispose()
         self._lock.close()
