@@ -1,10 +1,11 @@
-"""Baccarat rounds that anyone can replay. docs/front-end/backend.md describes this API."""
+"""Baccarat rounds that anyone can replay. docs/front-end/embedding.md describes this API."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from baccarat.api.access import Access as Access
+    from baccarat.api.embedding import asgi_app as asgi_app
     from baccarat.api.transport.grpc_services import add_services as add_services
     from baccarat.base.refusals import Cause as Cause
     from baccarat.base.refusals import Refusal as Refusal
@@ -40,12 +41,16 @@ if TYPE_CHECKING:
     from baccarat.house.play.orders import Played as Played
     from baccarat.house.play.orders import Seat as Seat
     from baccarat.house.tables import load_tables as load_tables
+    from baccarat.house.threads import HouseClosed as HouseClosed
+    from baccarat.house.threads import SyncHouse as SyncHouse
+    from baccarat.house.threads import open_house_sync as open_house_sync
     from baccarat.store.errors import StoreError as StoreError
     from baccarat.store.queries.search import RoundFilter as RoundFilter
 
 # Loaded on first use, so that a verifier imports neither gRPC nor a database driver.
 _EXPORTS = {
     "api.access": ("Access",),
+    "api.embedding": ("asgi_app",),
     "api.transport.grpc_services": ("add_services",),
     "client.client": ("Checked", "Client"),
     "client.connection": ("CallError", "Connection"),
@@ -66,6 +71,7 @@ _EXPORTS = {
     "house.tables": ("load_tables",),
     "house.house": ("Health", "House"),
     "house.opening": ("open_house",),
+    "house.threads": ("HouseClosed", "SyncHouse", "open_house_sync"),
     "house.paging": ("Page",),
     "house.play.orders": ("Cancellation", "Played", "Seat"),
     "house.keys.tokens": ("PlayerToken",),

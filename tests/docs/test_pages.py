@@ -37,7 +37,11 @@ def test_every_call_is_listed_with_its_roles():
     }
 
 
-@pytest.mark.parametrize("example", blocks("docs/front-end/backend.md", "python"), ids=lambda _: "example")
+@pytest.mark.parametrize(
+    "example",
+    [each for page in ("backend", "embedding") for each in blocks(f"docs/front-end/{page}.md", "python")],
+    ids=lambda _: "example",
+)
 def test_the_python_examples_run(example, tmp_path):
     with Server("--data-dir", tmp_path / "server") if "Client" in example else nullcontext() as server:
         env = environment(server and {"BACCARAT_SERVER": server.address})

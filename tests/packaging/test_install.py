@@ -36,7 +36,9 @@ def test_at_the_lowest_versions_it_imports_and_plays(cluster: Postgres, tmp_path
     # uv lowers only what it is asked for directly, so it gets the dependencies as well as the wheel.
     project = source() / "pyproject.toml"
     extras = ("--extra=simulate", "--extra=traces")
-    programs = install(tmp_path, "--resolution=lowest-direct", "--only-binary=:all:", "-r", project, *extras, wheel())
+    programs = install(
+        tmp_path, "--resolution=lowest-direct", "--only-binary=:all:", "-r", project, *extras, wheel(), "pytest>=8"
+    )
 
     # Alembic is pure Python: its lowest release installs everywhere, which shows that uv did go low.
     dependencies = map(Requirement, tomllib.loads(project.read_text("utf-8"))["project"]["dependencies"])

@@ -11,6 +11,7 @@ from baccarat.evidence.canonical import BadEvidence, canonical
 from baccarat.evidence.formats import round_v1
 from baccarat.evidence.receipts import Receipt
 from baccarat.evidence.records import ROUND, LaterType, Record, kind_of
+from baccarat.evidence.round_message import round_json
 from baccarat.game.outcome import Outcome, Winner
 from baccarat.game.rules import GAMES, Payout, Rules
 from baccarat.game.slip import Slip
@@ -105,6 +106,10 @@ class Round:
     @property
     def net(self) -> int:
         return self.total_returned - self.total_staked
+
+    def to_json(self) -> str:
+        """The text of the API's `Round` message, as Connect's JSON has it. `verify` reads it."""
+        return round_json(self)
 
     def difference_from(self, slip: Slip) -> tuple[str, str] | None:
         """The first field in which the slip is not the one that was played, and that field in words."""

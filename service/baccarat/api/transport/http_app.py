@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from starlette.applications import Starlette
 from starlette.datastructures import Headers, MutableHeaders
@@ -13,11 +14,13 @@ from starlette.responses import FileResponse, JSONResponse, RedirectResponse, Re
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.websockets import WebSocketClose
 
 from baccarat.api.demo import admit_guest
 from baccarat.api.dispatch import Dispatcher
 from baccarat.api.limits.buffers import ARRIVAL_SECONDS
 from baccarat.api.transport.connect import ConnectApp, path_within, refusal_response
+from baccarat.api.transport.host_login import HostLogin
 from baccarat.api.transport.sites import check_local
 from baccarat.base.refusals import Refusal
 
@@ -43,12 +46,15 @@ class HttpApp:
         self._dispatcher = dispatcher
         self._origins = origins
         self._services: Any = ConnectApp(dispatcher)
-        self._pages = _pages(dispatcher, origins, demo)
+        self._login = dispatcher.access if isinstance(dispatcher.access, HostLogin) else None
+        self._config = _config(dispatcher, origins, demo)
+        self._pages = _pages(dispatcher, self._config, demo)
         self._with_cors = CORSMiddleware(
             self._route,
             allow_origins=origins,
             allow_methods=("GET", "POST"),
             allow_headers=_REQUEST_HEADERS,
+            allow_credentials=self._login is not None,
             expose_headers=_RESPONSE_HEADERS,
             max_age=PREFLIGHT_SECONDS,
         )
@@ -63,11 +69,15 @@ class HttpApp:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(self._headers)
+                headers = MutableHeaders(scope=message)
+                for name, value in self._headers.items():
+                    headers.setdefault(name, value)
             await send(message)
 
         app: ASGIApp = self._with_cors
-        if self._dispatcher.access.is_open:
+        if scope["type"] != "http":
+            app = WebSocketClose() if scope["type"] == "websocket" else self._pages
+        elif self._dispatcher.access.is_open:
             headers = Headers(scope=scope)
             try:
                 check_local(headers.get("host", ""), headers.get("origin"), self._origins)
@@ -76,13 +86,34 @@ class HttpApp:
         await app(scope, receive, send_with_headers)
 
     async def _route(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if path_within(scope).startswith("/baccarat."):
+        path, login = path_within(scope), self._login
+        call = self._dispatcher.calls.get(path)
+        if login and call and call.roles is not None:
+            with login.answering(await login.ask(Request(scope))):
+                await self._services(scope, receive, send)
+        elif login and path == "/config.json":
+            found = await login.ask(Request(scope))
+            config = self._config | {"playerId": None if isinstance(found, Refusal) else found.player_id}
+            await JSONResponse(config, headers={"cache-control": "private, no-store"})(scope, receive, send)
+        elif path.startswith("/baccarat."):
             await self._services(scope, receive, send)
+        elif not path:
+            # The pages' links are relative, so the prefix needs its slash.
+            await RedirectResponse(f"./{quote(scope['path'].rpartition('/')[2])}/")(scope, receive, send)
         else:
             await self._pages(scope, receive, send)
 
 
-def _pages(dispatcher: Dispatcher, origins: Sequence[str], demo: bool) -> Starlette:
+def _config(dispatcher: Dispatcher, origins: Sequence[str], demo: bool) -> dict[str, object]:
+    return {
+        "demo": demo,
+        "rehearsal": dispatcher.house.rehearsal,
+        "open": dispatcher.access.is_open,
+        "origins": list(origins),
+    }
+
+
+def _pages(dispatcher: Dispatcher, config: dict[str, object], demo: bool) -> Starlette:
     async def guest(request: Request) -> Response:
         body = b""
         try:
@@ -96,12 +127,6 @@ def _pages(dispatcher: Dispatcher, origins: Sequence[str], demo: bool) -> Starle
         except (ClientDisconnect, TimeoutError):
             return Response(status_code=408)
 
-    config = {
-        "demo": demo,
-        "rehearsal": dispatcher.house.rehearsal,
-        "open": dispatcher.access.is_open,
-        "origins": list(origins),
-    }
     routes = [
         Route("/", lambda _: FileResponse(_WEB / "index.html")),
         Route("/replay", lambda _: FileResponse(_WEB / "replay.html")),

@@ -2,7 +2,7 @@
 
 import ipaddress
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from urllib.parse import urlsplit
 
 from baccarat.base.refusals import Cause, Refusal
@@ -27,7 +27,21 @@ def check_local(host: str, origin: str | None, allowed: Collection[str]) -> None
         message = f"a server without API keys answers only to localhost, not to the host {quote(host)}"
         raise Refusal(Cause.SITE_NOT_ALLOWED, message)
     if origin is not None and origin not in (f"http://{host}", f"https://{host}", *allowed):
-        raise Refusal(Cause.SITE_NOT_ALLOWED, f"the site {quote(origin)} is not among those of --cors-origin")
+        message = f"the site {quote(origin)} is not among those of --cors-origin, or of asgi_app's origins"
+        raise Refusal(Cause.SITE_NOT_ALLOWED, message)
+
+
+def check_own_site(headers: Mapping[str, str], allowed: Collection[str]) -> None:
+    """Guard a login by cookie, which a browser also sends for another site's page. No page can set these headers."""
+    origin, host = headers.get("origin"), headers.get("host")
+    if relation := headers.get("sec-fetch-site"):
+        is_own = relation in ("same-origin", "none")
+    else:
+        # Browsers leave that header out over plain HTTP. A POST with no origin either is not from a browser.
+        is_own = origin in (None, f"http://{host}", f"https://{host}")
+    if not is_own and origin not in allowed:
+        site = f"the site {quote(origin)}" if origin else "another site"
+        raise Refusal(Cause.SITE_NOT_ALLOWED, f"{site} may not use this login: it is not among asgi_app's origins")
 
 
 def _is_loopback(host: str) -> bool:

@@ -14,13 +14,9 @@ from baccarat.evidence.log.merkle import leaf_hash
 from baccarat.evidence.narration import narrate
 from baccarat.evidence.receipts import Receipt
 from baccarat.evidence.records import CANCELLATION, ROUND, TRANSFER
+from baccarat.evidence.round_message import ROUND_FIELDS, enum_name, round_facts
 from baccarat.evidence.rounds import Round
 
-_PLAIN_FIELDS = ("round_id", "player_id", "number", "request_id", "table_id", "total_staked", "total_returned", "net")
-_OTHER_FIELDS = ("player_hand", "banker_hand", "winner", "reason", "played_at", "payouts", "balance", "fairness")
-_HAND_FIELDS = ("cards", "points", "faces", "three_faces", "natural")
-_PAYOUT_FIELDS = ("spot", "stake", "result", "commission", "returned")
-_FAIRNESS_FIELDS = ("commitment", "pinned", "server_seed", "client_seed", "next_commitment")
 _REPLY_FIELDS = ("round", "matches", "differences", "account", "commitment", "next_number")
 # Equal to nothing that JSON holds, so a field that the receipt does not bear out always disagrees.
 _NOT_SIGNED = object()
@@ -32,11 +28,11 @@ def contradictions(reply: dict[str, Any], receipt: Receipt) -> list[str]:
 
     Fields that it lacks are passed over, as are those that are new to us or that no record has, such as `repeated`.
     """
-    facts = dict.fromkeys((*_PLAIN_FIELDS, *_OTHER_FIELDS, *_REPLY_FIELDS), _NOT_SIGNED)
+    facts = dict.fromkeys((*ROUND_FIELDS, *_REPLY_FIELDS), _NOT_SIGNED)
     facts["leaf_hash"] = leaf_hash(receipt.body).hex()
     if receipt.record["type"] == ROUND:
         played = Round.from_receipt(receipt)
-        told = _round_facts(played)
+        told = round_facts(played)
         facts |= {**told, "round": told, "matches": True, "differences": [], "account": narrate(played).lines()}
     if announced := announced_by(receipt.record):
         facts |= zip(("player_id", "next_number", "commitment"), announced, strict=True)
@@ -61,21 +57,6 @@ def in_snake_case(message: dict[str, Any]) -> dict[str, Any]:
     return fields
 
 
-def _round_facts(played: Round) -> dict[str, object]:
-    return {
-        **_fields_of(played, (*_PLAIN_FIELDS, "played_at", "balance")),
-        "player_hand": _fields_of(played.outcome.player_hand, _HAND_FIELDS),
-        "banker_hand": _fields_of(played.outcome.banker_hand, _HAND_FIELDS),
-        **_fields_of(played.outcome, ("winner", "reason")),
-        "payouts": [_fields_of(payout, _PAYOUT_FIELDS) for payout in played.payouts],
-        "fairness": _fields_of(played.fairness, _FAIRNESS_FIELDS),
-    }
-
-
-def _fields_of(value: object, names: tuple[str, ...]) -> dict[str, object]:
-    return {name: getattr(value, name) for name in names}
-
-
 def _compare(path: str, shown: object, signed: object) -> Iterator[str]:
     if isinstance(signed, dict) and isinstance(shown, dict):
         seen = set()
@@ -97,8 +78,7 @@ def _is_spelling_of(shown: object, signed: object) -> bool:
         return shown is signed
     if isinstance(signed, StrEnum):
         # The protobuf enums have the same names and order, and count from 1.
-        members = type(signed)
-        return shown in (f"{members.__name__.upper()}_{signed.name}", list(members).index(signed) + 1)
+        return shown in (enum_name(signed), list(type(signed)).index(signed) + 1)
     if isinstance(signed, datetime):
         return _is_time(shown, signed)
     return shown == signed or (isinstance(signed, int) and shown == str(signed))
