@@ -8,7 +8,9 @@ import urllib.request
 import grpc
 import pytest
 from grpc_reflection.v1alpha import reflection_pb2
+from prometheus_client.parser import text_string_to_metric_families
 
+from baccarat.api.access import Role, new_api_key
 from baccarat.base.refusals import Cause, Refusal
 from baccarat.client.client import Client
 from baccarat.client.connection import CallError, Connection
@@ -18,10 +20,13 @@ from baccarat.game.slip import Spot
 from baccarat.game.tables import DEFAULT_TABLES
 from baccarat.house import rehearsal
 from baccarat.house.opening import open_house
+from tests.support.ports import PROTOCOLS, ask, fetch
 from tests.support.server import Server, run
 
 SERVICE = "baccarat.v1.RehearsalService"
 BETS = {Spot.BANKER: 100}
+PROBES = ("--probe-listen", "127.0.0.1:0")
+A_TIE = {"table_id": "three-card", "outcome": "tie"}
 
 
 @pytest.fixture(scope="module")
@@ -32,8 +37,19 @@ def rehearsing(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def ordinary(tmp_path_factory):
-    with Server("--data-dir", tmp_path_factory.mktemp("ordinary")) as server:
+    with Server("--data-dir", tmp_path_factory.mktemp("ordinary"), *PROBES) as server:
         yield server
+
+
+@pytest.fixture(scope="module")
+def guarded(tmp_path_factory):
+    """A rehearsal that needs credentials, and one of each kind. The token is ann's."""
+    keys = {role.value: new_api_key(role) for role in Role}
+    hashes = ",".join(key_hash for _, key_hash in keys.values())
+    with Server("--rehearsal", "--data-dir", tmp_path_factory.mktemp("guarded"), "--api-key-hash", hashes) as server:
+        credentials = {name: key for name, (key, _) in keys.items()}
+        token = ask(server, "grpc", "IssuePlayerToken", {"player_id": "ann"}, credentials["admin"]).body["token"]
+        yield server, credentials | {"token": token, "none": None, "unknown key": new_api_key(Role.ADMIN)[0]}
 
 
 def post(server, path, body):
@@ -73,7 +89,7 @@ def test_an_outcome_that_the_game_lacks_is_refused_with_those_it_has(rehearsing)
         Client(connection).play("ann", "punto-banco", BETS, outcome="three_faces")
 
 
-def test_connect_has_the_call_and_the_config_only_in_a_rehearsal(rehearsing, ordinary):
+def test_the_call_and_the_config_are_there_only_in_a_rehearsal(rehearsing, ordinary):
     asked = {"playerId": "bob", "tableId": "three-card", "outcome": "tie"}
     found = post(rehearsing, f"/{SERVICE}/FindClientSeed", asked)
     slip = {"requestId": "1", "playerId": "bob", "tableId": "three-card", "bets": [{"spot": "SPOT_TIE", "stake": 20}]}
@@ -81,10 +97,48 @@ def test_connect_has_the_call_and_the_config_only_in_a_rehearsal(rehearsing, ord
     with pytest.raises(urllib.error.HTTPError, match="404") as refused:
         post(ordinary, f"/{SERVICE}/FindClientSeed", asked)
     refused.value.close()
+    assert ask(ordinary, "grpc", "FindClientSeed", asked).code == "UNIMPLEMENTED"
     for server in (rehearsing, ordinary):
         with urllib.request.urlopen(f"{server.http}/config.json", timeout=30) as response:
             config = json.load(response)
         assert config["rehearsal"] is config["demo"] is (server is rehearsing)
+
+
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+def test_who_may_ask_for_a_seed(guarded, protocol):
+    server, credentials = guarded
+    asked = A_TIE | {"player_id": "ann"}
+    assert {kind: ask(server, protocol, "FindClientSeed", asked, each)[:2] for kind, each in credentials.items()} == {
+        **dict.fromkeys(("play", "admin", "token"), ("OK", None)),
+        "audit": ("PERMISSION_DENIED", "NOT_ALLOWED"),
+        "none": ("UNAUTHENTICATED", "CREDENTIAL_MISSING"),
+        "unknown key": ("UNAUTHENTICATED", "CREDENTIAL_INVALID"),
+    }
+
+
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+def test_a_token_finds_seeds_for_its_own_player_only(guarded, protocol):
+    server, credentials = guarded
+    token = credentials["token"]
+    assert ask(server, protocol, "FindClientSeed", A_TIE | {"player_id": "bob"}, token).reason == "NOT_ALLOWED"
+    found = ask(server, protocol, "FindClientSeed", A_TIE, token).body
+    slip = {"request_id": protocol, "table_id": "three-card", "bets": [{"spot": "SPOT_TIE", "stake": 20}]}
+    played = ask(server, protocol, "PlayRound", slip | found, token).body["round"]
+    assert (played["playerId"], played["winner"], played["fairness"]["pinned"]) == ("ann", "WINNER_TIE", True)
+
+
+def test_the_call_s_series_start_at_zero_and_only_in_a_rehearsal(ordinary, tmp_path):
+    def series(server, call):
+        families = text_string_to_metric_families(fetch(server.banner["probe"] + "/metrics")[2].decode())
+        found = (each for family in families for each in family.samples if each.labels.pop("call", None) == call)
+        return {(each.name, *each.labels.values()): each.value for each in found}
+
+    with Server("--rehearsal", "--data-dir", tmp_path, *PROBES) as server:
+        at_start = series(server, "FindClientSeed")
+        assert at_start == series(server, "SeatPlayer") and set(at_start.values()) == {0}
+        ask(server, "grpc", "FindClientSeed", A_TIE | {"player_id": "ann"})
+        assert series(server, "FindClientSeed")["baccarat_calls_total", "OK", ""] == 1
+    assert series(ordinary, "FindClientSeed") == {}
 
 
 @pytest.mark.parametrize("version", ["v1", "v1alpha"])
@@ -96,8 +150,8 @@ def test_reflection_finds_methods_and_shows_the_service_only_in_a_rehearsal(rehe
     ]
     for server in (rehearsing, ordinary):
         with grpc.insecure_channel(server.address) as channel:
-            ask = channel.stream_stream(f"/grpc.reflection.{version}.ServerReflection/ServerReflectionInfo")
-            answers = ask((each.SerializeToString() for each in asked), timeout=30)
+            reflect = channel.stream_stream(f"/grpc.reflection.{version}.ServerReflection/ServerReflectionInfo")
+            answers = reflect((each.SerializeToString() for each in asked), timeout=30)
             listed, service, method = map(reflection_pb2.ServerReflectionResponse.FromString, answers)
         assert (SERVICE in [each.name for each in listed.list_services_response.service]) is (server is rehearsing)
         assert service.HasField("file_descriptor_response") is (server is rehearsing)
@@ -130,6 +184,12 @@ def test_real_keys_and_a_hosts_wallet_are_refused_and_the_default_folder_is_apar
         find_in("tie", rehearsal=True, data_dir=tmp_path / "baccarat-data")
     with pytest.raises(ValueError, match="host wallet"):
         find_in("tie", rehearsal=True, tables=list(DEFAULT_TABLES))
+
+
+def test_serve_refuses_to_rehearse_with_real_keys(sqlite_site):
+    ports = ("--grpc-listen", "127.0.0.1:0", "--http-listen", "127.0.0.1:0")
+    refused = run("serve", "--rehearsal", *sqlite_site.flags, *ports, expect=2, timeout=30)
+    assert "refuses the keys" in refused.stderr and sqlite_site.keyring.origin in refused.stderr
 
 
 def test_the_search_has_a_limit(tmp_path, monkeypatch):

@@ -9,12 +9,13 @@ import pytest
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
+from baccarat.api.calls import CALLS
 from baccarat.api.errors import CODES
 from baccarat.client.connection import Connection
 from tests.deploy.helm import CHART, LEAST_VALUES
 from tests.docs.pages import read
 from tests.support.calls import play_request
-from tests.support.ports import CALL, fetch
+from tests.support.ports import fetch
 from tests.support.programs import find_program
 from tests.support.server import Server
 
@@ -155,7 +156,7 @@ def test_every_counter_that_an_alert_reads_starts_at_zero(sqlite_site):
     zeros = [sample for family in families for sample in family.samples if sample.value == 0]
     possible = [
         {"call": call, "code": code.name, "reason": cause.name}
-        for call in (*CALL, "PlayRounds.slip")
+        for call in (*(each.name for each in CALLS), "PlayRounds.slip")
         for cause, code in CODES.items()
     ]
     expressions = " ".join(rule["expr"] for rule in RULES.values())

@@ -9,7 +9,7 @@ from typing import Any
 from prometheus_client import CollectorRegistry, Counter, Histogram, Info, ProcessCollector, disable_created_metrics
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
-from baccarat.api.calls import CALLS
+from baccarat.api.calls import calls_of
 from baccarat.api.dispatch import Attempt
 from baccarat.api.errors import CODES
 from baccarat.api.limits.token_rate import LIMIT_NAME
@@ -37,10 +37,11 @@ class Metrics:
         self._totals = {table_id: [0, 0, 0] for table_id in house.tables}
         # A series that starts at zero shows its first increase to alerts.
         faults = [(code.name, cause.name) for cause, code in CODES.items() if code.name in _FAULTS]
-        for name in (_SLIP, *(call.name for call in CALLS)):
+        served = calls_of(house).values()
+        for name in (_SLIP, *(call.name for call in served)):
             for code, reason in faults:
                 self._calls(name, code, reason)
-        for call in CALLS:
+        for call in served:
             self._calls(call.name, "OK", "")
             if not call.streams:
                 self._seconds(call.name)
