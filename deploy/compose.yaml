@@ -17,10 +17,12 @@ services:
       MIGRATE_PASSWORD: ${MIGRATE_PASSWORD:?set it in deploy/.env}
       SERVE_PASSWORD: ${SERVE_PASSWORD:?set it in deploy/.env}
       AUDIT_PASSWORD: ${AUDIT_PASSWORD:?set it in deploy/.env}
+      BACCARAT_SCHEMA: ${SCHEMA:-}
     volumes:
       - database:/var/lib/postgresql/data
-      - ./roles.sql:/docker-entrypoint-initdb.d/1-roles.sql:ro
-      - ./passwords.sql:/docker-entrypoint-initdb.d/2-passwords.sql:ro
+      - ./compose-init.sql:/docker-entrypoint-initdb.d/init.sql:ro
+      - ./roles.sql:/etc/baccarat/roles.sql:ro
+      - ./passwords.sql:/etc/baccarat/passwords.sql:ro
     healthcheck:
       # Over TCP, which stays closed until the scripts above have run.
       test: [CMD, pg_isready, --host, 127.0.0.1, --username, postgres]
@@ -31,7 +33,8 @@ services:
     <<: *baccarat
     command: [migrate]
     environment:
-      BACCARAT_DATABASE_URL: postgresql://baccarat_migrate@postgres:5432/baccarat
+      BACCARAT_DATABASE_URL: postgresql://${SCHEMA:-baccarat}_migrate@postgres:5432/baccarat
+      BACCARAT_SCHEMA: ${SCHEMA:-}
       PGPASSWORD: ${MIGRATE_PASSWORD}
     depends_on:
       postgres: {condition: service_healthy}
@@ -42,7 +45,8 @@ services:
     restart: unless-stopped
     stop_grace_period: 25s
     environment:
-      BACCARAT_DATABASE_URL: postgresql://baccarat_serve@postgres:5432/baccarat
+      BACCARAT_DATABASE_URL: postgresql://${SCHEMA:-baccarat}_serve@postgres:5432/baccarat
+      BACCARAT_SCHEMA: ${SCHEMA:-}
       PGPASSWORD: ${SERVE_PASSWORD}
       BACCARAT_KEYS_FILE: /var/lib/baccarat/keys/keys.json
       BACCARAT_CHECKPOINT: /var/lib/baccarat/checkpoint
@@ -78,7 +82,8 @@ services:
     profiles: [tools]
     command: [audit]
     environment:
-      BACCARAT_DATABASE_URL: postgresql://baccarat_audit@postgres:5432/baccarat
+      BACCARAT_DATABASE_URL: postgresql://${SCHEMA:-baccarat}_audit@postgres:5432/baccarat
+      BACCARAT_SCHEMA: ${SCHEMA:-}
       PGPASSWORD: ${AUDIT_PASSWORD}
       BACCARAT_KEY: ${PUBLIC_KEYS:-}
       BACCARAT_CHECKPOINT: /var/lib/baccarat/checkpoint

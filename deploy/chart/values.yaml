@@ -16,6 +16,8 @@ database:
   host: ""
   port: 5432
   name: baccarat
+  # The schema to live in, if the database is shared. Name that schema's roles below. Never change it while serving.
+  schema: ""
   sslmode: verify-full
   # The authority of the database's certificate. With no Secret, the public ones are trusted.
   ca: {secret: "", key: ca.crt}

@@ -15,7 +15,7 @@ PASSWORDS = {role: f"{secrets.token_hex(8)} @/:'%" for role in ("migrate", "serv
 
 
 @contextmanager
-def managed_postgres(authority):
+def managed_postgres(authority, scripts=(DEPLOY / "roles.sql", DEPLOY / "passwords.sql"), environment=None):
     with Postgres() as postgres:
         postgres.run("psql", "-c", "CREATE ROLE administrator LOGIN CREATEROLE CREATEDB PASSWORD 'first'")
         postgres.stop()
@@ -33,8 +33,8 @@ def managed_postgres(authority):
         variables = {f"{role.upper()}_PASSWORD": password for role, password in PASSWORDS.items()}
         psql = find_program("postgres").resolve().with_name("psql")
         subprocess.run(
-            [psql, "-X", "-f", DEPLOY / "roles.sql", "-f", DEPLOY / "passwords.sql", url],
-            env={"PGPASSWORD": "first", **variables},
+            [psql, "-X", *(f"--file={script}" for script in scripts), url],
+            env={"PGPASSWORD": "first", **variables, **(environment or {})},
             check=True,
             timeout=60,
         )

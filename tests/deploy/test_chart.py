@@ -9,6 +9,7 @@ import yaml
 from typer.main import get_command
 
 from baccarat.cli.main import build_app
+from baccarat.store.namespace import MAX_SCHEMA_LENGTH
 from tests.deploy.helm import CHART, DEPLOY, LEAST_VALUES
 from tests.docs.pages import read
 from tests.support.programs import CHECKOUT
@@ -17,7 +18,7 @@ PRODUCTION = ("--values", DEPLOY / "examples/production.yaml")
 EVERYTHING = {
     **LEAST_VALUES,
     "image": {"repository": "images.example:5000/baccarat", "digest": f"sha256:{'0' * 64}", "pullSecrets": ["pull"]},
-    "database": {"parameters": {"options": "-c work_mem=8MB"}},
+    "database": {"schema": "north", "parameters": {"options": "-c work_mem=8MB"}},
     "tables": '[tables.a]\ngame = "three-card"\n',
     "acceptRecoveries": ["01234567-0123-7123-8123-0123456789ab"],
     "serve": {
@@ -79,6 +80,15 @@ def test_every_variable_is_a_setting_of_its_command(helm):
     assert serve["BACCARAT_DATABASE_URL"].endswith("&options=-c%20work_mem%3D8MB")
 
 
+@pytest.mark.parametrize("schema", ["no", "a" * MAX_SCHEMA_LENGTH, "", None])
+def test_the_schema_reaches_every_pod_that_has_the_database(helm, schema):
+    rendered = pods(helm.render(LEAST_VALUES | {"database": {"host": "a", "schema": schema}}))
+    found = {
+        name: variables(pod)["BACCARAT_SCHEMA"] for name, pod in rendered.items() if "BACCARAT_SCHEMA" in variables(pod)
+    }
+    assert found == (dict.fromkeys(("migrate", "serve", "audit", "recover"), schema) if schema else {})
+
+
 def test_each_pod_gets_only_its_own_secrets(helm):
     rendered = pods(helm.render(EVERYTHING, *PRODUCTION))
     named = re.compile(r'"(?:secretName|secretKeyRef": \{"name)": "(.+?)"')
@@ -101,6 +111,9 @@ def test_each_pod_gets_only_its_own_secrets(helm):
         ({"serve": {"logLevel": "debug"}}, "'info', 'warning', 'error'"),
         ({"image": {"repository": "baccarat:1"}}, "/image/repository"),
         ({"database": {"host": "postgresql://primary"}}, "/database/host"),
+        ({"database": {"host": "a", "schema": "North"}}, "/database/schema"),
+        ({"database": {"host": "a", "schema": "pg_temp"}}, "/database/schema"),
+        ({"database": {"host": "a", "schema": "a" * (MAX_SCHEMA_LENGTH + 1)}}, "/database/schema"),
         ({"apiKeyHashes": [f"baccarat_play_{'0' * 64}"]}, "/apiKeyHashes/0"),
         ({"publicKeys": ["keys.txt"]}, "/publicKeys/0"),
         ({"networkPolicy": {"clients": [{"namespace": "a"}]}}, "/networkPolicy/clients/0"),

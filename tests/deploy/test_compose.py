@@ -2,6 +2,9 @@
 
 import json
 import subprocess
+from pathlib import Path
+
+import pytest
 
 from baccarat.client.connection import Connection
 from tests.deploy.helm import DEPLOY
@@ -27,8 +30,21 @@ def read_services(folder, **settings):
     return json.loads(done.stdout)["services"]
 
 
-def test_its_services_work_together(tmp_path):
-    with managed_postgres(Authority(tmp_path)) as postgres:
+def first_start(service, folder):
+    """The script that PostgreSQL's image would run, with the paths of its mounts made local."""
+    mounts = {volume["target"]: volume["source"] for volume in service["volumes"]}
+    [script] = (Path(source).read_text() for target, source in mounts.items() if "initdb.d/" in target)
+    for target, source in mounts.items():
+        script = script.replace(target, f"'{source}'")
+    (folder / "init.sql").write_text(script)
+    return folder / "init.sql"
+
+
+@pytest.mark.parametrize("settings", [{}, {"SCHEMA": "north"}])
+def test_its_services_work_together(tmp_path, settings):
+    first = read_services(tmp_path, **settings)
+    script = first_start(first["postgres"], tmp_path)
+    with managed_postgres(Authority(tmp_path), [script], first["postgres"]["environment"]) as postgres:
         local = {"postgres:5432": f"127.0.0.1:{postgres.port}"}
 
         def variables(service):
@@ -45,11 +61,13 @@ def test_its_services_work_together(tmp_path):
             command = [*(service.get("entrypoint") or [])[1:], *(args or service["command"])]
             return run(*command, env=variables(service)).stdout
 
-        keys = read_services(tmp_path)["keys"]
+        keys = first["keys"]
         run_service(keys, "init", "--origin", "compose.test")
         api = json.loads(run_service(keys, "api", "--role", "play", "--json"))
-        services = read_services(tmp_path, PUBLIC_KEYS=run_service(keys).strip(), API_KEY_HASHES=api["hash"])
-        run_service(services["migrate"])
+        services = read_services(
+            tmp_path, PUBLIC_KEYS=run_service(keys).strip(), API_KEY_HASHES=api["hash"], **settings
+        )
+        assert ("The schema north" in run_service(services["migrate"])) == bool(settings)
         with (
             Server(env=variables(services["serve"])) as server,
             Connection(server.address, api_key=api["key"]) as connection,

@@ -116,23 +116,11 @@ class Databases:
     @contextmanager
     def bouncer(self, folder):
         """New connections to the primary go through PgBouncer, in transaction mode."""
-        port, configuration = free_port(), folder / "pgbouncer.ini"
-        (folder / "users.txt").write_text(f'"{USER}" ""\n')
-        configuration.write_text(
-            f"[databases]\n{NAME} = host=127.0.0.1 port={self.primary.port}\n"
-            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
-            f"auth_type = trust\nauth_file = {folder / 'users.txt'}\nserver_round_robin = 1\n"
-            f"pool_mode = transaction\ndefault_pool_size = {BOUNCER_POOL_SIZE}\n"
-        )
-        command = [find_program("pgbouncer"), *(["--user=nobody"] if os.geteuid() == 0 else []), configuration]
-        with (folder / "pgbouncer.log").open("a") as log, subprocess.Popen(command, stderr=log) as process:
+        with pgbouncer(folder, self.primary, NAME, USER) as self._bouncer_port:
             try:
-                wait_until(lambda: _is_listening(port))
-                self._bouncer_port = port
                 yield
             finally:
                 self._bouncer_port = None
-                process.kill()
 
     def _discard(self, place):
         host, self.hosts[place] = self.hosts[place], None
@@ -143,6 +131,26 @@ class Databases:
     def _hang_up(self, host):
         if session := self._sessions.pop(host, None):
             session.close()
+
+
+@contextmanager
+def pgbouncer(folder, postgres, database, user, pool_size=BOUNCER_POOL_SIZE):
+    """The port of a PgBouncer in transaction mode."""
+    port, configuration = free_port(), folder / "pgbouncer.ini"
+    (folder / "users.txt").write_text(f'"{user}" ""\n')
+    configuration.write_text(
+        f"[databases]\n{database} = host=127.0.0.1 port={postgres.port}\n"
+        f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+        f"auth_type = trust\nauth_file = {folder / 'users.txt'}\nserver_round_robin = 1\n"
+        f"pool_mode = transaction\ndefault_pool_size = {pool_size}\n"
+    )
+    command = [find_program("pgbouncer"), *(["--user=nobody"] if os.geteuid() == 0 else []), configuration]
+    with (folder / "pgbouncer.log").open("a") as log, subprocess.Popen(command, stderr=log) as process:
+        try:
+            wait_until(lambda: _is_listening(port))
+            yield port
+        finally:
+            process.kill()
 
 
 def _is_listening(port):

@@ -10,17 +10,22 @@ import pytest
 
 from baccarat import Cause, TransferKind, open_house
 from baccarat.house.play import group_commit
+from baccarat.store.migrate import migrate
 from tests.faults.relay import Relay
-from tests.support.site import buy_in, cause_of, slip
+from tests.support.site import Site, buy_in, cause_of, slip
 
 # Ends each round trip of PostgreSQL's extended protocol.
 SYNC = b"S\0\0\0\4"
 
 
 @pytest.fixture
-async def far_house(postgres, postgres_site):
+async def far_house(postgres, postgres_site, request):
     """A house with 10 ms added to each round trip, and the round trips of each batch that it has begun."""
     trips, current = [], {}
+    site = postgres_site
+    if schema := getattr(request, "param", None):
+        site = Site(site.data_dir, site.url, schema)
+        migrate(site.location)
 
     def count(link, data):
         time.sleep(0.01)
@@ -32,13 +37,13 @@ async def far_house(postgres, postgres_site):
 
     with Relay(lambda: postgres.port) as relay:
         url = f"postgresql://postgres@127.0.0.1:{relay.port}/{postgres_site.location.parameters['dbname']}"
-        async with open_house(postgres_site.data_dir, database_url=url) as house:
+        async with open_house(site.data_dir, database_url=url, schema=schema) as house:
             await house.seat_player("first")
             relay.arm(count, None)
             yield house, trips
 
 
-@pytest.mark.parametrize("players", [1, 500])
+@pytest.mark.parametrize(("far_house", "players"), [(None, 1), (None, 500), ("north", 500)], indirect=["far_house"])
 async def test_a_retry_of_500_slips_takes_one_more_round_trip_a_batch(far_house, players):
     house, trips = far_house
     slips = [slip(f"p{number % players}") for number in range(500)]

@@ -70,6 +70,9 @@ resources:
 {{- end -}}
 - name: BACCARAT_DATABASE_URL
   value: {{ printf "postgresql://%s@%s:%d/%s?%s" (urlquery $role.user) (ternary (printf "[%s]" $database.host) $database.host (contains ":" $database.host)) (int $database.port) $database.name (join "&" $query) | quote }}
+{{- with $database.schema }}
+- {name: BACCARAT_SCHEMA, value: {{ quote . }}}
+{{- end }}
 - name: PGPASSWORD
   valueFrom:
     secretKeyRef: {name: {{ quote $role.secret }}, key: {{ quote $role.key }}}
