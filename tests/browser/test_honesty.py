@@ -3,8 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.screens import ReplayScreen, TableScreen
-from tests.browser.services import Service
+from tests.browser.screens import ReplayScreen, TableScreen, drop
+from tests.browser.services import Service, refusal
 from tests.evidence.samples import KEYS, RECEIPT, later
 from tests.support import dishonest as houses
 from tests.support.ledgers import CASES
@@ -78,6 +78,17 @@ def test_false_terms_and_false_replies_fail(page, sit):
         deal(table.idle())
         assert [name for name, status in table.checks().items() if status == "failed"] == [check], table_id
         expect(table["badge"]).to_have_text("Failed verification")
+
+
+def test_a_cancellation_without_its_record_leaves_the_bet_open(page, sit):
+    table = sit(houses.HONEST)
+    page.route("**/CancelRequest", lambda route: route.fulfill(json={"cancelled": True}), times=1)
+    page.route("**/PlayRound", lambda route: route.fulfill(**refusal("failed_precondition", "TABLE_CLOSED")))
+    page.route("**/PlayRound", drop, times=1)
+    deal(table)
+    expect(table["notice"]).to_contain_text("gives no signed record of that. Your bet may have been played")
+    table.press("Cancel the bet")
+    expect(table["notice"]).to_have_text("Your bet was cancelled, and nothing was staked.")
 
 
 def test_a_later_type_is_neither_passed_nor_failed(sit):

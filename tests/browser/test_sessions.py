@@ -115,3 +115,22 @@ def test_both_pages_work_under_a_proxys_path(page, demo):
     table.deal()
     table["history"].get_by_role("link").click()
     ReplayScreen(page).expect_verdict("Verified")
+
+
+def test_a_player_whom_the_host_names_needs_no_token(page, casino):
+    player_id, credentials = casino.new_player(), []
+    login = {"authorization": f"Bearer {casino.token(player_id)}"}
+
+    def log_in(route):
+        credentials.append(route.request.headers.get("authorization"))
+        route.continue_(headers=route.request.headers | login)
+
+    page.route("**/config.json", lambda route: route.fulfill(json=route.fetch().json() | {"playerId": player_id}))
+    page.route("**/baccarat.v1.*/*", log_in)
+    # A token that an earlier visitor left in the tab gives way.
+    table = TableScreen.open(page, casino, casino.new_player())
+    table.bet("banker")
+    table.deal()
+    table.expect_round(*casino.rounds(player_id))
+    expect(table["player"]).to_have_text(player_id)
+    assert set(credentials) == {None}

@@ -3,7 +3,7 @@
 import { Connection, persist } from "./api/connect.js";
 import { ApiError, OutcomeUnknown, SlipPending, refusal } from "./api/errors.js";
 import { enumValue } from "./api/messages.js";
-import { Shelf } from "./api/storage.js";
+import { Shelf, checkStorage } from "./api/storage.js";
 import { readEvidence, writeDocument } from "./evidence/documents.js";
 import { BadEvidence, quote } from "./evidence/faults.js";
 import { joinKeys, verdictOf } from "./evidence/verdict.js";
@@ -62,6 +62,7 @@ export class House {
   /** @param {Options} options */
   constructor({ url, token, keys, storage, fetch, onRetry }) {
     const connection = (this.#connection = new Connection(url, token, fetch));
+    if (storage) checkStorage(storage);
     /** @type {(name: string) => Shelf<any>} */
     const shelf = (name) => new Shelf(connection.url, name, () => storage ?? window.localStorage);
     this.#ledgers = new Ledgers(shelf("unplayed"));
@@ -195,6 +196,7 @@ export class House {
   /** @param {Play} play */
   async #play({ playerId, tableId, bets, clientSeed, commitment, table }) {
     const stakes = writeBets(bets);
+    if (clientSeed !== undefined && typeof clientSeed !== "string") throw new TypeError("clientSeed must be text");
     if (table && table.tableId !== tableId) throw new TypeError("table is not the one that tableId names");
     table ??= await this.#findTable(tableId);
     const mayRedraw = clientSeed === undefined && commitment === undefined;
@@ -265,7 +267,7 @@ export class House {
     const [fair, tally] = [verified && !wager.isSeedGiven, this.#ledgers.tally(playerId)];
     const played = { round, verified, fair, commitment, clientSeed, checks, rehearsal, tally, redrawn, repeated };
     if (status === "failed") throw new BadRound(played);
-    if (!repeated) this.#hold(playerId, round.fairness.nextCommitment, String(BigInt(round.number) + 1n));
+    if (verified && !repeated) this.#hold(playerId, round.fairness.nextCommitment, String(BigInt(round.number) + 1n));
     return played;
   }
 

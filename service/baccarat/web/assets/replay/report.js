@@ -1,5 +1,6 @@
 /** What the replay page says about one piece of evidence. */
 
+import { isRehearsal } from "../client/evidence/receipts.js";
 import { differsFromKept, needsUpgrade, statusOf } from "../client/evidence/verify.js";
 import { drawChecks, drawFacts } from "../view/checks.js";
 import { byId, element } from "../view/dom.js";
@@ -39,13 +40,14 @@ export function showReport(receipt, checks, trustNote) {
   const round = receipt?.round;
   byId("verdict").dataset.status = byId("felt").dataset.status = status;
   byId("verdict-title").textContent = headline(checks);
+  byId("verdict-rehearsal").hidden = !(receipt && isRehearsal(receipt));
   byId("verdict-text").textContent = summarise(receipt, checks);
   byId("verdict-trust").textContent = receipt ? trustNote : "";
   byId("checks").replaceChildren(...drawChecks(checks, round?.payouts));
   byId("felt").hidden = byId("money").hidden = !round;
   byId("record").hidden = byId("save").hidden = !receipt;
   if (receipt) byId("facts").replaceChildren(...drawFacts(round ? roundFacts(round) : recordFacts(receipt.record)));
-  if (round) showRound(round, checks, status === "failed");
+  if (round) showRound(round, checks, status === "failed", isRehearsal(receipt));
   byId("welcome").hidden = true;
   byId("report").hidden = false;
 }
@@ -94,14 +96,16 @@ function describeType(type) {
  * @param {RoundRecord} round
  * @param {import("../client/evidence/verify.js").Check[]} checks
  * @param {boolean} hasFailed
+ * @param {boolean} isTest
  */
-function showRound(round, checks, hasFailed) {
+function showRound(round, checks, hasFailed, isTest) {
   stepper.load(
     round,
     checks.some(({ name, status }) => name === "cards" && status === "failed"),
   );
   byId("money-doubt").hidden = !hasFailed;
-  byId("ribbon").textContent = hasFailed ? "Replay · failed verification" : "Replay · not a live game";
+  const caveat = hasFailed ? "failed verification" : "not a live game";
+  byId("ribbon").textContent = `${isTest ? "Rehearsal" : "Replay"} · ${caveat}`;
   byId("identity").replaceChildren(
     element("span", {}, `Round ${figure(round.number)} · ${moment(round.played_at)} `),
     element("code", {}, round.round_id),

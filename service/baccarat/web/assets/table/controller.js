@@ -2,7 +2,7 @@
 
 import { readGame, readPayouts, readSpot, writeSpot } from "../client/api/messages.js";
 import { statusOf } from "../client/evidence/verify.js";
-import { ApiError, BadRound, SlipPending } from "../client/index.js";
+import { ApiError, BadEvidence, BadRound, OutcomeUnknown, SlipPending } from "../client/index.js";
 import { Controls } from "./controls.js";
 import { Fairness } from "./fairness.js";
 import { advise, explainUnplayed, isShutOut, isTrouble } from "./notice.js";
@@ -162,7 +162,8 @@ export class Controller {
       if (isWithdrawn) this.#warning = "It was too late to cancel: your bet had already been played.";
       return this.#showPlayed(fate, table);
     }
-    this.#unfinished = fate && this.#house.pending(this.#session);
+    const mayBeOpen = fate instanceof OutcomeUnknown || fate instanceof BadEvidence;
+    this.#unfinished = mayBeOpen ? this.#house.pending(this.#session) : null;
     this.#warning = explainUnplayed(fate, this.#unfinished);
     this.#clearFelt(this.#unfinished ? "Waiting for the table…" : PROMPT);
     if (fate instanceof ApiError && fate.reason === "TOO_SOON") this.#pace(Number(fate.metadata.retry_after_ms));

@@ -68,7 +68,9 @@ export class Connection {
       body = await response.json();
     } catch (cause) {
       const message = `${this.url.href} answered with HTTP status ${response?.status} and no JSON`;
-      throw new ApiError(response ? { message } : null, cause);
+      // That is how Connect says that there is no such call.
+      const code = response?.status === 404 ? "unimplemented" : undefined;
+      throw new ApiError(response ? { code, message } : null, cause);
     }
     if (!response.ok || !body) throw new ApiError(body);
     return body;

@@ -17,6 +17,16 @@ export function prefixFor(service) {
   return `baccarat:${service.origin === globalThis.location?.origin ? service.pathname : service.href}:`;
 }
 
+/**
+ * A shelf outlives its storage's errors, so one that could never work would lose every slip in silence.
+ * @param {KeyValueStorage} storage
+ */
+export function checkStorage({ length, key, getItem, setItem, removeItem }) {
+  if (typeof length !== "number" || [key, getItem, setItem, removeItem].some((each) => typeof each !== "function")) {
+    throw new TypeError("storage needs length, key, getItem, setItem and removeItem, as localStorage has them");
+  }
+}
+
 /** @template Value */
 export class Shelf {
   /** @type {Map<string, Value>} */

@@ -2,6 +2,7 @@
 
 import { readDocument } from "./documents.js";
 import { BadEvidence } from "./faults.js";
+import { isObject } from "./json.js";
 import { parseKeys } from "./keys.js";
 import { isRehearsal } from "./receipts.js";
 import { malformed, statusOf, verify as runChecks } from "./verify.js";
@@ -16,7 +17,7 @@ import { malformed, statusOf, verify as runChecks } from "./verify.js";
  */
 
 /**
- * Check a receipt, an API reply that holds one, or an evidence file. Throws `Unreadable` for anything else.
+ * Check a receipt, an API reply that holds one, an evidence file or what `play` gave. Anything else is `Unreadable`.
  * @param {string | Uint8Array | object} document
  * @param {{keys: string | string[], commitment?: string, clientSeed?: string}} trusted The only keys that are
  *   trusted, and what the player kept from before the deal.
@@ -24,9 +25,11 @@ import { malformed, statusOf, verify as runChecks } from "./verify.js";
  */
 export async function verify(document, trusted) {
   const keys = await parseKeys(joinKeys(trusted?.keys));
+  // What `play` gives is no reply: its `commitment` is the player's own, where a reply's is the next round's.
+  const given = isObject(document) && document.round && document.checks ? { round: document.round } : document;
   const isRaw = typeof document === "string" || document instanceof Uint8Array;
   try {
-    const evidence = readDocument(isRaw ? document : JSON.stringify(document ?? null));
+    const evidence = readDocument(isRaw ? document : JSON.stringify(given ?? null));
     return verdictOf(await runChecks(evidence, keys, trusted), evidence.receipt);
   } catch (error) {
     if (error instanceof BadEvidence) return verdictOf(malformed(error));

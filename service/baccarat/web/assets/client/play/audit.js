@@ -117,6 +117,7 @@ export class Auditor {
     // Here a mistyped key stops play before any bet is made.
     if (this.#pinnedKeys && !this.#keys.length) this.#keys = await parseKeys(this.#pinnedKeys);
     const status = await this.#vouch(receipt, (given) => {
+      if (isLater(given)) return true;
       const next = announcedBy(given);
       return next?.player_id === playerId && `${next.number}` === nextNumber && next.commitment === commitment;
     });
@@ -151,15 +152,15 @@ export class Auditor {
       throw new BadEvidence("the service called the slip's commitment stale, but still gives it as the open one");
     }
     /** @param {Receipt} given */
-    const fits = (given) => endsCommitment(given, playerId, commitment);
+    const fits = (given) => endsCommitment(given, playerId, commitment) || isLater(given);
     let status = await this.#vouch(seated.receipt, fits);
-    if (status === "failed") status = await this.#vouch(await this.#fetchEnding({ playerId, number, commitment }), fits);
+    if (status === "failed") status = await this.#vouch(await this.#fetchEnding(slip, number), fits);
     if (status === "failed") this.#ledgers.markUnproved(slip);
     return status === "held";
   }
 
   /**
-   * Whether a receipt verifies, and is the record that was wanted. One of a later type may be.
+   * Whether a receipt verifies, and is the record that was wanted.
    * @param {string | undefined} text
    * @param {(receipt: Receipt) => boolean} fits
    * @returns {Promise<import("../evidence/verify.js").Status>}
@@ -167,21 +168,25 @@ export class Auditor {
   async #vouch(text, fits) {
     try {
       const receipt = readReceipt(text);
-      return fits(receipt) || isLater(receipt) ? statusOf(await this.checkEvidence({ receipt })) : "failed";
+      // A round that differed from its slip was told of then. It still announces the next commitment.
+      return fits(receipt) ? statusOf(await this.checkEvidence({ receipt }, {})) : "failed";
     } catch (error) {
       if (error instanceof BadEvidence || error instanceof Unreadable) return "failed";
       throw error;
     }
   }
 
-  /** @param {{playerId: string, number: string, commitment: string}} wanted */
-  async #fetchEnding(wanted) {
+  /**
+   * @param {import("../api/messages.js").Slip} slip
+   * @param {string} number
+   */
+  async #fetchEnding({ playerId, commitment }, number) {
     try {
-      return (await this.#connection.call("GameService/GetCommitment", wanted)).receipt;
+      return (await this.#connection.call("GameService/GetCommitment", { playerId, number, commitment })).receipt;
     } catch (error) {
       if (!(error instanceof ApiError && error.code === "unimplemented")) throw error;
       // A 1.0 service lacks that call, but can list the round.
-      const search = { playerId: wanted.playerId, number: wanted.number, pageSize: 1 };
+      const search = { playerId, number, pageSize: 1 };
       return (await this.#connection.call("GameService/ListRounds", search)).rounds?.[0]?.receipt;
     }
   }
@@ -193,11 +198,13 @@ export class Auditor {
   async #keysFor({ record, keyId }) {
     if (findKey(this.#keys, record.origin, keyId)) return this.#keys;
     try {
-      return (this.#keys = await parseKeys(this.#pinnedKeys ?? (await fetchKeys(this.#connection))));
+      this.#keys = await parseKeys(this.#pinnedKeys ?? (await fetchKeys(this.#connection)));
     } catch (error) {
       if (error instanceof ApiError) return [];
       throw error;
     }
+    if (!this.#keys.length) throw new BadEvidence("the service lists no keys");
+    return this.#keys;
   }
 }
 
@@ -215,9 +222,10 @@ export async function fetchKeys(connection) {
  * @param {Wager} wager
  * @returns {Check}
  */
-function checkSlip({ request_id, player_id, table_id, rules, payouts }, { slip, table }) {
+function checkSlip({ request_id, player_id, table_id, pinned, rules, payouts }, { slip, table }) {
   const agreement = {
     ids: request_id === slip.requestId && player_id === slip.playerId && table_id === slip.tableId,
+    pins: pinned,
     stakes:
       payouts.length === slip.bets.length &&
       slip.bets.every((bet) =>
