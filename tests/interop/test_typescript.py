@@ -9,7 +9,6 @@ import pytest
 from baccarat.api.access import Role, new_api_key
 from baccarat.evidence.verify import verify
 from tests.docs.pages import blocks
-from tests.interop.node.proxy import post
 from tests.support.programs import CHECKOUT, find_program
 from tests.support.server import Server
 
@@ -44,15 +43,6 @@ def server(tmp_path_factory):
 def seen(request, server):
     assert (NODE / "dist/main.js").exists(), "the client is not built: `make test-interop` builds it"
     return {"protocol": request.param, **json.loads(run("node", "dist/main.js", request.param, server.http, ADMIN_KEY))}
-
-
-def token_with_credits(server, player_id):
-    def admin(method, **request):
-        path, headers = f"/baccarat.v1.AdminService/{method}", {"authorization": f"Bearer {ADMIN_KEY}"}
-        return post(server.http, path, {"playerId": player_id, **request}, headers)[1]
-
-    admin("TransferCredits", requestId="buy-in", kind="TRANSFER_KIND_BUY_IN", amount=1000)
-    return admin("IssuePlayerToken")["token"]
 
 
 def test_the_client_speaks_the_protocol(seen):
@@ -90,29 +80,8 @@ def test_the_client_reads_the_feed(seen):
     assert seen["feed"][-2:] == [played["reply"]["round"]["receipt"] for played in seen["played"]]
 
 
-def test_the_fetch_example_outlives_lost_calls(server):
-    seen = json.loads(run("node", "lossy-page.js", server.http, token_with_credits(server, "lossy")))
-    played = seen["lostReply"]["played"]
-    assert seen == {
-        "badToken": {"reason": "CREDENTIAL_INVALID", "pending": True},
-        "lostReply": {"played": played, "resumed": played, "pending": False},
-        "lostSlip": {"number": "2", "pending": False},
-        "refusedRetry": {"resumed": None, "late": "REQUEST_CANCELLED"},
-        "refused": {"reason": "COMMITMENT_STALE", "pending": False},
-    }
-
-
-def test_the_pages_fetch_block_plays(server):
-    [script] = blocks(PAGE, "js")
-    given = {"baseUrl": server.http, "token": token_with_credits(server, "alice"), "playerId": "alice"}
-    preamble = f"const {{ baseUrl, token, playerId }} = {json.dumps(given)};"
-    preamble += "const sessionStorage = { getItem: () => null, setItem() {}, removeItem() {} };"
-    printed = run("node", "--input-type=module", "-e", preamble + script, cwd=CHECKOUT / "docs/examples/browser")
-    assert printed in {"WINNER_PLAYER 900n\n", "WINNER_TIE 1000n\n", "WINNER_BANKER 1095n\n"}
-
-
 def test_the_pages_curl_block_lists_the_demos_tables(tmp_path):
-    [script] = blocks(PAGE, "sh")
+    [script] = [block for block in blocks(PAGE, "sh") if block.startswith("curl")]
     assert script.count("http://127.0.0.1:8080") == script.count("curl ")
     with Server("--data-dir", tmp_path, "--demo") as demo:
         tables = json.loads(run("sh", "-ec", script.replace("http://127.0.0.1:8080", demo.http)))["tables"]

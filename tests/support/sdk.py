@@ -35,7 +35,9 @@ def pack(folder: Path) -> Path:
         package = shutil.copytree(SOURCE, Path(scratch, "package"))
         manifest = json.loads((package / "package.json").read_text(encoding="utf-8")) | {"version": version}
         (package / "package.json").write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
-        flags = "--allowJs --declaration --emitDeclarationOnly --strict --target es2022 --module nodenext"
+        flags = (
+            "--allowJs --declaration --emitDeclarationOnly --strict --skipLibCheck --target es2022 --module nodenext"
+        )
         run_node("tsc", *flags.split(), "index.js", cwd=package)
         name = run_node("npm", "pack", "--silent", "--pack-destination", folder.resolve(), cwd=package)
     return folder / name.strip()

@@ -1,0 +1,27 @@
+// Must compile under `strict`. Each expected error shows that a type is not `any`.
+
+import { ApiError, BadRound, type Played, type Verdict, connect, verify } from "baccarat-client";
+
+const house = connect({ url: "/baccarat/", token: async ({ expired }) => `${expired}`, storage: sessionStorage });
+const [playerId, tableId] = ["alice", "main"];
+
+try {
+  const seed = await house.rehearse({ playerId, tableId, outcome: "tie" });
+  const played: Played = await house.play({ playerId, tableId, bets: { banker: 100, player_pair: 20n }, ...seed });
+  const verdict: Verdict = await verify(played.round, { keys: ["key"], clientSeed: played.clientSeed });
+  // @ts-expect-error Money is text.
+  const net: number = played.round.net;
+  // @ts-expect-error
+  verdict.checks[0].status === "passed";
+  // @ts-expect-error
+  await house.play({ playerId, tableId, bets: { banker: "100" } });
+  // @ts-expect-error There may be nothing to resume.
+  (await house.resume({ playerId })).round;
+  // @ts-expect-error
+  (await house.tables())[0].id;
+  // @ts-expect-error
+  (await house.history({ playerId })).rounds[0].id;
+} catch (error) {
+  if (error instanceof ApiError) error.reason satisfies string;
+  if (error instanceof BadRound) error.played.round.receipt satisfies string;
+}
