@@ -60,6 +60,10 @@ def test_it_outlives_lost_calls_and_reloads(node_tests, casino):
     node_tests("retries.js", casino, adminKey=ADMIN_KEY)
 
 
+def test_it_builds_slips_and_lays_out_roads(node_tests, casino):
+    node_tests("table.js", casino, adminKey=ADMIN_KEY)
+
+
 def test_it_asks_a_rehearsal_for_outcomes(node_tests, rehearsal):
     node_tests("rehearsal.js", rehearsal)
 

@@ -1,6 +1,7 @@
 // Must compile under `strict`. Each expected error shows that a type is not `any`.
 
 import { ApiError, BadRound, type Played, type Verdict, connect, verify } from "baccarat-client";
+import { type RoadCell, SlipBuilder, bigRoad } from "baccarat-client";
 
 const house = connect({ url: "/baccarat/", token: async ({ expired }) => `${expired}`, storage: sessionStorage });
 const [playerId, tableId] = ["alice", "main"];
@@ -21,6 +22,14 @@ try {
   (await house.tables())[0].id;
   // @ts-expect-error
   (await house.history({ playerId })).rounds[0].id;
+  const slip = new SlipBuilder((await house.tables())[0]).add("banker", 100).undo();
+  // @ts-expect-error A builder never changes.
+  slip.total = 0n;
+  // @ts-expect-error
+  slip.refused?.reason === "TOO_SOON";
+  const [cell]: RoadCell[] = bigRoad([played.round]);
+  // @ts-expect-error
+  cell.winner === "WINNER_TIE";
 } catch (error) {
   if (error instanceof ApiError) error.reason satisfies string;
   if (error instanceof BadRound) error.played.round.receipt satisfies string;

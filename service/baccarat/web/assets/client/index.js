@@ -6,6 +6,8 @@ export { BadEvidence, Unreadable } from "./evidence/faults.js";
 export { verify } from "./evidence/verdict.js";
 export { House, connect } from "./house.js";
 export { BadRound } from "./play/audit.js";
+export { ROAD_ROWS, beadPlate, bigRoad } from "./table/roads.js";
+export { SlipBuilder } from "./table/slip.js";
 
 /**
  * @typedef {import("./house.js").Options} Options
@@ -20,4 +22,8 @@ export { BadRound } from "./play/audit.js";
  * @typedef {import("./evidence/ledger.js").Tally} Tally
  * @typedef {import("./evidence/verdict.js").Verdict} Verdict
  * @typedef {import("./evidence/verify.js").Check} Check
+ * @typedef {import("./table/roads.js").Bead} Bead
+ * @typedef {import("./table/roads.js").RoadCell} RoadCell
+ * @typedef {import("./table/slip.js").SlipProblem} SlipProblem
+ * @typedef {import("./table/slip.js").StakedSpot} StakedSpot
  */

@@ -1,14 +1,13 @@
 /** The table in play: turns presses into wagers, and their fates into what is on the screen. */
 
-import { readGame, readPayouts, readSpot, writeSpot } from "../client/api/messages.js";
+import { readGame } from "../client/api/messages.js";
 import { statusOf } from "../client/evidence/verify.js";
-import { ApiError, BadEvidence, BadRound, OutcomeUnknown, SlipPending } from "../client/index.js";
+import { ApiError, BadEvidence, BadRound, OutcomeUnknown, SlipBuilder, SlipPending } from "../client/index.js";
 import { Controls } from "./controls.js";
 import { Fairness } from "./fairness.js";
-import { advise, explainUnplayed, isShutOut, isTrouble } from "./notice.js";
+import { advise, explainStakes, explainUnplayed, isShutOut, isTrouble } from "./notice.js";
 import { Result } from "./result.js";
 import { showRules } from "./rules.js";
-import { Stakes } from "./stakes.js";
 import { Tasks } from "./tasks.js";
 
 /**
@@ -30,7 +29,7 @@ export class Controller {
   #result = new Result();
   #fairness = new Fairness();
   #tasks = new Tasks(() => this.#render());
-  #stakes = new Stakes();
+  #slip;
   /** @type {Round | null} The round whose payouts lie on the spots, until the next chip. */
   #settled = null;
   /** @type {Pending | null} No other bet is taken while the fate of this one is unknown. */
@@ -55,15 +54,16 @@ export class Controller {
     this.#seat = seat;
     this.#table = table;
     this.#host = host;
+    this.#slip = new SlipBuilder(table);
     this.#controls = new Controls(
       {
-        undo: () => this.#setStakes(this.#stakes.undone()),
-        clear: () => this.#setStakes(this.#stakes.replacedBy([])),
-        rebet: () => this.#stake(this.#stakes.replacedBy(readPayouts(seat.rounds[0]))),
+        undo: () => this.#setSlip(this.#slip.undo()),
+        clear: () => this.#setSlip(this.#slip.clear()),
+        rebet: () => this.#setSlip(this.#slip.rebet(seat.rounds[0], seat.balance)),
         deal: () => this.#runAfresh("deal", () => this.#deal()),
         "open-rules": () => showRules(this.#table, { haveChanged: false }),
       },
-      (spot, stake) => this.#stake(this.#stakes.plus([{ spot, stake }])),
+      (spot, chip) => this.#setSlip(this.#slip.add(spot, chip, seat.balance)),
       (tableId) => {
         this.#pickedTableId = tableId;
         this.#runAfresh("move", () => this.#refresh());
@@ -102,42 +102,41 @@ export class Controller {
     this.#tasks.run(kind, task);
   }
 
-  /** @param {Stakes} stakes */
-  #stake(stakes) {
-    const excess = stakes.excess(this.#table, this.#seat.balance);
-    if (!excess) return this.#setStakes(stakes);
-    this.#warning = excess;
-    this.#render();
-  }
-
-  /** @param {Stakes} stakes */
-  #setStakes(stakes) {
-    [this.#stakes, this.#settled, this.#warning] = [stakes, null, ""];
+  /** @param {SlipBuilder} slip */
+  #setSlip(slip) {
+    [this.#slip, this.#warning] = [slip, explainStakes(slip.refused)];
+    if (!slip.refused) this.#settled = null;
     this.#render();
   }
 
   async #deal() {
-    this.#warning = this.#stakes.shortfall(this.#table) ?? "";
+    this.#warning = explainStakes(this.#slip.problem());
     if (this.#warning) return;
     this.#clearFelt("Dealing…");
-    const [{ playerId }, table] = [this.#session, this.#table];
-    const bets = Object.fromEntries(this.#stakes.bets.map(({ spot, stake }) => [spot, stake]));
-    await this.#meet(this.#house.play({ playerId, tableId: table.tableId, table, bets }), table);
+    await this.#meet(this.#play(), this.#table);
+  }
+
+  async #play() {
+    const [{ playerId }, { table, bets }, { rehearsal }] = [this.#session, this.#slip, this.#controls];
+    const [{ tableId }, { outcome }] = [table, rehearsal];
+    const seed = outcome ? await this.#house.rehearse({ playerId, tableId, outcome }) : {};
+    const played = await this.#house.play({ playerId, tableId, table, bets, ...seed });
+    rehearsal.spend(outcome);
+    return played;
   }
 
   /** @param {string} [unwanted] The request id of a bet that the player has asked to cancel. */
   async #finishWagers(unwanted) {
     for (let pending; (pending = this.#house.pending(this.#session));) {
-      const bets = Object.entries(pending.bets).map(([spot, stake]) => ({ spot: readSpot(writeSpot(spot)), stake }));
       const isWithdrawn = pending.withdrawn || pending.requestId === unwanted;
-      this.#setStakes(new Stakes(bets));
+      this.#setSlip(new SlipBuilder(this.#table, pending.bets));
       this.#clearFelt(isWithdrawn ? "Cancelling your bet…" : "Finishing your bet…");
       await this.#meet(this.#house[isWithdrawn ? "cancel" : "resume"](this.#session), pending.table, isWithdrawn);
       if (this.#unfinished) return;
     }
     // Another tab may have finished it.
     if (this.#unfinished) {
-      [this.#unfinished, this.#stakes, this.#warning] = [null, new Stakes(), ""];
+      [this.#unfinished, this.#slip, this.#warning] = [null, new SlipBuilder(this.#table), ""];
       await this.#refresh();
       await this.#showLastRound();
     }
@@ -181,7 +180,7 @@ export class Controller {
     await this.#result.reveal(game, round);
     this.#result.show(game, round);
     this.#fairness.show(round, played);
-    [this.#stakes, this.#settled] = [new Stakes(), round];
+    [this.#slip, this.#settled] = [new SlipBuilder(this.#table), round];
     this.#seat.advance(played);
     this.#host.tell({ type: "baccarat:round", round, verification: statusOf(checks) });
     if (!repeated && round.tableId === this.#table.tableId) this.#trouble = null;
@@ -211,9 +210,10 @@ export class Controller {
       return;
     }
     this.#table = this.#seat.table ?? { ...before, open: false };
+    this.#slip = this.#slip.at(this.#table);
     this.#controls.setTable(this.#table, this.#seat.tables);
     if (this.#table.tableId !== before.tableId) {
-      [this.#stakes, this.#settled] = [new Stakes(), null];
+      [this.#slip, this.#settled] = [new SlipBuilder(this.#table), null];
       history.replaceState(null, "", `#${new URLSearchParams({ table: this.#table.tableId })}`);
       await this.#showLastRound();
     } else if (this.#table.rulesId !== before.rulesId) {
@@ -241,7 +241,7 @@ export class Controller {
     const standing = {
       seat: this.#seat,
       table: this.#table,
-      stakes: this.#stakes,
+      slip: this.#slip,
       settled: this.#settled,
       unfinished: this.#unfinished,
       isBusy: this.#tasks.isBusy,

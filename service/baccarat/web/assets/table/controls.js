@@ -5,6 +5,8 @@ import { byId, element, enable, onPress } from "../view/dom.js";
 import { figure } from "../view/words.js";
 import { showHistory } from "./history.js";
 import { Layout } from "./layout.js";
+import { Rehearsal } from "./rehearsal.js";
+import { showRoads } from "./roads.js";
 
 /**
  * @typedef {import("../client/api/messages.js").Table} Table
@@ -12,7 +14,7 @@ import { Layout } from "./layout.js";
  * @typedef {object} Standing Where the player stands.
  * @property {import("./seat.js").Seat} seat
  * @property {Table} table
- * @property {import("./stakes.js").Stakes} stakes
+ * @property {import("../client/index.js").SlipBuilder} slip
  * @property {import("../client/api/messages.js").Round | null} settled
  * @property {import("../client/index.js").Pending | null} unfinished
  * @property {boolean} isBusy
@@ -20,6 +22,7 @@ import { Layout } from "./layout.js";
  */
 
 export class Controls {
+  rehearsal = new Rehearsal();
   #picker = byId("tables", HTMLSelectElement);
   #layout;
 
@@ -42,21 +45,23 @@ export class Controls {
     this.#picker.replaceChildren(...tables.map((each) => element("option", { value: each.tableId }, each.name)));
     this.#picker.value = table.tableId;
     this.#layout.setTable(table);
+    this.rehearsal.setTable(table);
   }
 
   /** @param {Standing} standing */
-  show({ seat, table, stakes, settled, unfinished, isBusy, isPaced }) {
-    const { total } = stakes;
+  show({ seat, table, slip, settled, unfinished, isBusy, isPaced }) {
+    const { total } = slip;
     const takesChips = !isBusy && !unfinished && table.open;
     const paid = settled && { winner: readSpot(settled.winner), payouts: readPayouts(settled) };
-    this.#layout.show(stakes.bets, paid, takesChips);
+    this.#layout.show(slip.spots, paid, takesChips);
     if (!isBusy) this.#picker.value = table.tableId;
     this.#picker.disabled = unfinished !== null;
+    showRoads(seat.rounds);
     showHistory(seat.rounds);
     byId("table").setAttribute("aria-busy", String(isBusy));
     byId("balance").textContent = figure(seat.balance);
     byId("total").textContent = total ? figure(total) : "";
-    enable(byId("undo"), takesChips && stakes.canUndo);
+    enable(byId("undo"), takesChips && slip.canUndo);
     enable(byId("clear"), takesChips && total > 0n);
     enable(byId("rebet"), takesChips && seat.rounds.length > 0);
     enable(byId("deal"), takesChips && total > 0n && !isPaced);

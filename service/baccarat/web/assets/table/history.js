@@ -4,7 +4,7 @@ import { readSpot } from "../client/api/messages.js";
 import { byId, element } from "../view/dom.js";
 import { SPOT_NAMES, figure, signed } from "../view/words.js";
 
-export const HISTORY_LENGTH = 40;
+export const HISTORY_LENGTH = 60;
 
 /** @param {import("../client/api/messages.js").Round[]} rounds Newest first. */
 export function showHistory(rounds) {

@@ -42,7 +42,7 @@ export class Layout {
   }
 
   /**
-   * @param {import("./stakes.js").Bet[]} bets
+   * @param {import("../client/index.js").StakedSpot[]} bets
    * @param {{winner: Spot, payouts: Payout[]} | null} settled Shown in place of the bets.
    * @param {boolean} takesChips
    */

@@ -50,6 +50,7 @@ async function open() {
   try {
     const config = await fetchConfig();
     isDemo = config.demo;
+    byId("rehearsal").hidden = !config.rehearsal;
     host.allow(config.origins ?? []);
     const session = await Session.open(config);
     if (session) return await sit(session);

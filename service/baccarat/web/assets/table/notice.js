@@ -64,6 +64,13 @@ export function drawActions(actions) {
   });
 }
 
+/** @param {import("../client/index.js").SlipProblem | null} problem */
+export function explainStakes(problem) {
+  if (!problem) return "";
+  const { reason, limit, message } = problem;
+  return reason === "CREDITS_TOO_FEW" ? `You have only ${figure(limit)} credits.` : sentence(message);
+}
+
 /**
  * Why a bet gave no round.
  * @param {Trouble | null} error Null if it was cancelled.

@@ -35,6 +35,7 @@
  *   playerId: string, tableId?: string, startTime?: string, endTime?: string, number?: Int64,
  *   pageSize?: number, pageToken?: string,
  * }} Search
+ * @typedef {{spot: string, minStake: bigint, maxStake: bigint, stakeStep: bigint}} Limits
  * @typedef {{commitment: string, nextNumber: Int64, balance: Int64, receipt: string}} Seated
  *
  * @typedef {{
@@ -74,6 +75,16 @@ export function writeSpot(spot) {
 /** @param {Table} table */
 export function readGame(table) {
   return /** @type {import("../game/rules.js").Game} */ (enumValue(table.game).replace("_", "-"));
+}
+
+/**
+ * Each spot's id, and the stakes that it takes.
+ * @param {Table} table
+ * @returns {Limits[]}
+ */
+export function readLimits(table) {
+  const [minStake, maxStake, stakeStep] = [table.minStake, table.maxStake, table.stakeStep].map(BigInt);
+  return table.spots.map(({ spot }) => ({ spot: enumValue(spot), minStake, maxStake, stakeStep }));
 }
 
 /**
