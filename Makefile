@@ -49,7 +49,7 @@ help:
 	@echo 'make sdk           pack the npm package baccarat-client into dist/'
 	@echo 'make samples       play the sample rounds in docs/examples again'
 	@echo 'make lock          rebuild $(LOCK) from pyproject.toml'
-	@echo 'make lock-node     rebuild $(NODE)/package-lock.json from its package.json'
+	@echo 'make lock-node     rebuild each package-lock.json from its package.json'
 
 run: install
 	@$(BIN)/baccarat serve --demo $(ARGS)
@@ -75,7 +75,7 @@ test-interop: install-dev typescript-client
 	@$(INSTALL_PROGRAMS) test test-interop
 	$(BIN)/pytest $(or $(ARGS),tests/interop)
 
-test-browser: install-dev
+test-browser: node-programs $(NODE)/node_modules/.installed
 	@$(INSTALL_PROGRAMS) test-browser
 	$(BIN)/pytest $(or $(ARGS),tests/browser)
 
@@ -147,7 +147,10 @@ lock: | $(BIN)/pip
 
 # npm has a setting that keeps download addresses out of the lock, but none for funding links.
 lock-node: node-programs
-	cd $(NODE) && $(WITH_TOOLS) npm install --package-lock-only && $(WITH_TOOLS) node tidy-lock.js
+	for project in $(NODE) docs/examples/react; do \
+		(cd $$project && $(WITH_TOOLS) npm install --package-lock-only && \
+			$(WITH_TOOLS) node "$(CURDIR)/$(NODE)/tidy-lock.js") || exit; \
+	done
 
 install: .venv/installed
 install-dev: .venv/installed-dev

@@ -1,0 +1,35 @@
+import { connect } from "baccarat-client";
+import { StrictMode } from "react";
+import { createRoot } from "react-dom/client";
+
+import { Table } from "./Table";
+
+const url = "/baccarat/";
+const query = new URLSearchParams(location.search);
+
+/** Plays as a guest of the demo. In your product, your backend gives the player's id and token. */
+async function signIn(): Promise<{ playerId: string; token: string }> {
+  const secret = (localStorage.guestSecret ??= (crypto.randomUUID() + crypto.randomUUID()).replaceAll("-", ""));
+  const reply = await fetch(`${url}demo/guest`, { method: "POST", body: JSON.stringify({ secret }) });
+  if (!reply.ok) throw new Error("Start the service with `baccarat serve --rehearsal`.");
+  return reply.json();
+}
+
+async function open() {
+  let { playerId, token } = await signIn();
+  const house = connect({
+    url,
+    token: async ({ expired }) => (expired ? (token = (await signIn()).token) : token),
+    keys: import.meta.env.VITE_BACCARAT_KEYS,
+  });
+  await house.resume({ playerId }); // Finishes a slip that a reload cut off.
+  const tableId = query.get("table") ?? "punto-banco";
+  const table = (await house.tables()).find((each) => each.tableId === tableId);
+  if (!table) throw new Error(`There is no table ${tableId}.`);
+  const { balance } = await house.seat({ playerId });
+  const { rounds } = await house.history({ playerId, tableId, pageSize: 60 });
+  return <Table {...{ house, playerId, table }} atStart={{ balance, rounds }} outcome={query.get("outcome")} />;
+}
+
+const page = await open().catch((error: Error) => <p role="alert">{error.message}</p>);
+createRoot(document.getElementById("root")!).render(<StrictMode>{page}</StrictMode>);
