@@ -1,9 +1,20 @@
 """The schema of release 1.1. It only adds, so that replicas of 1.0 keep serving."""
 
+from typing import Any
+
+import sqlalchemy as sa
 from alembic import op
+from sqlalchemy.dialects import postgresql
 
 revision = "0002"
 down_revision = "0001"
+
+BYTES = sa.Text().with_variant(postgresql.BYTEA(), "postgresql")
+TIME = sa.Text().with_variant(postgresql.TIMESTAMP(timezone=True), "postgresql")
+UUID = sa.Text().with_variant(postgresql.UUID(), "postgresql")
+NAME = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+
+APPEND_ONLY = ("terms", "terms_changes")
 
 # Play's lookups are functions, so that they keep their plans behind any connection pooler. The planner would
 # otherwise choose scans while the tables are small, and keep them as they grow.
@@ -107,6 +118,7 @@ BEGIN
         'held', ARRAY(
             SELECT id FROM (SELECT unnest(player_ids) EXCEPT SELECT unnest(locked_ids)) AS missed (id)
             WHERE id = ANY (seated_ids) OR (SELECT true FROM players WHERE player_id = id COLLATE "C")),
+        'compatible_revision', (SELECT compatible_revision FROM house WHERE id = 1),
         'table_status_id', (SELECT record_id FROM table_statuses ORDER BY record_id DESC LIMIT 1),
         'records', ARRAY(
             {made_by_request("rounds", "round", "request_ids", "round_id")}
@@ -124,6 +136,21 @@ BEGIN
                 WHERE player_id = p.player_id AND number = p.next_number
             ) AS found (record_type, record_id, commitment)
             WHERE p.player_id = ANY (announced_ids) AND found.commitment = p.commitment));
+END $$
+"""
+
+# The queue is mostly dead rows, which only its index passes over quickly.
+TAKE_QUEUE = f"""
+CREATE FUNCTION take_queue_v2(most integer) RETURNS text LANGUAGE plpgsql {FIXED_PLANS} AS $$
+DECLARE
+    leaves text;
+BEGIN
+    WITH taken AS (
+        DELETE FROM log_queue WHERE position = ANY (ARRAY(SELECT position FROM log_queue ORDER BY position LIMIT most))
+        RETURNING *)
+    SELECT json_agg(json_build_array(record_id, record_type, encode(leaf_hash, 'hex')) ORDER BY position)
+    INTO leaves FROM taken;
+    RETURN coalesce(leaves, '[]');
 END $$
 """
 
@@ -154,6 +181,69 @@ GUARD_ORIGIN = (
 
 
 def upgrade() -> None:
+    create_terms()
+    execute = op.get_bind().exec_driver_sql
     if op.get_bind().dialect.name == "postgresql":
-        for statement in (CHECK_DURABLE, AWAIT_PLAYER, SEAT_PLAYERS, LOCK_PLAYERS, *GUARD_ORIGIN):
-            op.get_bind().exec_driver_sql(statement)
+        for statement in (CHECK_DURABLE, AWAIT_PLAYER, SEAT_PLAYERS, LOCK_PLAYERS, TAKE_QUEUE, *GUARD_ORIGIN):
+            execute(statement)
+        execute(bets_view("json_array_elements(payouts::json)", "(bet.value ->> {})"))
+        for table in APPEND_ONLY:
+            execute(
+                f"CREATE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON {table} "
+                "FOR EACH STATEMENT EXECUTE FUNCTION refuse_change()"
+            )
+        return
+    execute(bets_view("json_each(payouts)", "json_extract(bet.value, '$[{}]')"))
+    for table in APPEND_ONLY:
+        for change in ("update", "delete"):
+            execute(
+                f"CREATE TRIGGER {table}_no_{change} BEFORE {change} ON {table} "
+                f"BEGIN SELECT RAISE(ABORT, '{table} is append-only'); END"
+            )
+
+
+def required(name: str, kind: Any) -> sa.Column[Any]:
+    return sa.Column(name, kind, nullable=False)
+
+
+def create_terms() -> None:
+    op.add_column("rounds", sa.Column("payouts", sa.Text))
+    op.create_table(
+        "terms",
+        sa.Column("rules_id", NAME, primary_key=True),
+        required("game", sa.Text),
+        required("deal", sa.Text),
+        required("decks", sa.Integer),
+        required("wallet", sa.Text),
+        sa.Column("currency", sa.Text),
+        required("decimals", sa.Integer),
+        required("spots", sa.Text),
+    )
+    op.create_table(
+        "terms_changes",
+        sa.Column("record_id", UUID, primary_key=True),
+        required("recorded_at", TIME),
+        *(required(name, sa.Text) for name in ("actor", "reason")),
+        *(required(name, NAME) for name in ("table_id", "rules_id")),
+        required("min_interval_ms", sa.Integer),
+        required("key_id", sa.Text),
+        required("signature", BYTES),
+    )
+
+
+def bets_view(each_bet: str, element: str) -> str:
+    """`each_bet` and `element` are the database's ways to take a JSON array apart."""
+    shared = "round_id, played_at, player_id, table_id, rounds.rules_id"
+    spot, stake, line, result, commission, returned = map(element.format, range(6))
+    selects = [
+        f"""SELECT {shared}, currency, decimals, {spot} AS spot, CAST({stake} AS bigint) AS stake, {line} AS line,
+            {result} AS result, CAST({commission} AS bigint) AS commission, CAST({returned} AS bigint) AS returned
+        FROM rounds JOIN terms ON terms.rules_id = rounds.rules_id, {each_bet} AS bet WHERE payouts IS NOT NULL"""
+    ]
+    for spot in ("player", "banker", "tie"):
+        line = f"CASE winner WHEN '{spot}' THEN 'win' WHEN 'tie' THEN 'push' END"
+        selects.append(
+            f"""SELECT {shared}, NULL, 0, '{spot}', {spot}_stake, {line}, coalesce({line}, 'lose'),
+                {spot}_commission, {spot}_returned FROM rounds WHERE {spot}_stake IS NOT NULL"""
+        )
+    return "CREATE VIEW bets AS " + " UNION ALL ".join(selects)

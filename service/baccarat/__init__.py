@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from baccarat.evidence.rounds import Round as Round
     from baccarat.evidence.verify import Verdict as Verdict
     from baccarat.evidence.verify import verify as verify
+    from baccarat.game.money import Currency as Currency
+    from baccarat.game.money import show_amount as show_amount
     from baccarat.game.outcome import Winner as Winner
     from baccarat.game.slip import Bet as Bet
     from baccarat.game.slip import Slip as Slip
@@ -62,6 +64,7 @@ _EXPORTS = {
     "evidence.replay": ("Replay",),
     "evidence.rounds": ("Round",),
     "evidence.verify": ("Verdict", "verify"),
+    "game.money": ("Currency", "show_amount"),
     "game.outcome": ("Winner",),
     "base.refusals": ("Cause", "Refusal"),
     "game.slip": ("Bet", "Slip", "Spot"),

@@ -17,7 +17,7 @@ from baccarat import Access, asgi_app, open_house, open_house_sync, verify
 from baccarat.api.access import Role, new_api_key
 from baccarat.api.transport.http_server import serve_http
 from baccarat.api.transport.listening import Address
-from baccarat.game.rules import Wallet
+from baccarat.game.terms import Wallet
 from tests.support import ports
 from tests.support.site import slip, table_like
 

@@ -76,7 +76,7 @@ def test_a_seeded_run_passes_and_writes_its_report_and_cards(eight_decks, tmp_pa
     assert Counter(row[-1] for row in rows) == {spot["spot"]: spot["wins"] for spot in table["spots"]}
     assert hashlib.sha256(bytes(DECK.index(c) for row in rows for c in row[:6])).hexdigest() == table["cards_sha256"]
     for *cards, dealt, winner in rows[:500]:
-        outcome = punto_banco.play(cards)
+        outcome = punto_banco.deal(cards)
         assert (len(outcome.player_hand.cards + outcome.banker_hand.cards), outcome.winner) == (int(dealt), winner)
     page = (tmp_path / result["report"]).read_text(encoding="utf-8")
     assert (page.count("<svg"), page.count("<strong>Passed."), page.count("<image")) == (5, 1, 0)

@@ -17,7 +17,7 @@ from baccarat.evidence.log import merkle
 from baccarat.evidence.log.checkpoints import Checkpoint, Proof
 from baccarat.evidence.records import COMMITMENT, KEY, ROUND
 from baccarat.evidence.rounds import rules_to_json
-from baccarat.game.rules import Game
+from baccarat.game.games.registry import Game
 from baccarat.game.shuffle import commit
 from baccarat.game.slip import Spot
 from baccarat.game.tables import default_table

@@ -13,7 +13,7 @@ from baccarat.evidence.canonical import canonical
 from baccarat.evidence.formats.round_v1 import write_dealt
 from baccarat.evidence.keys import SigningKey, VerifierKey
 from baccarat.evidence.rounds import rules_to_json
-from baccarat.game.rules import GAMES, Game
+from baccarat.game.games.registry import GAMES, Game
 from baccarat.game.slip import Spot
 from baccarat.game.tables import default_table
 from tests.support.site import vector
@@ -110,7 +110,7 @@ def test_the_account_of_the_worked_receipt():
 )
 def test_the_account_says_why(game, shoe, sentence):
     rules = default_table(Game(game)).rules
-    outcome = GAMES[rules.game].play(shoe.split())
+    outcome = GAMES[rules.game].deal(shoe.split())
     dealt = write_dealt(outcome, rules.settle({Spot.TIE: 20}, outcome.winner))
     receipt = Receipt.sign({**RECEIPT["record"], "rules": rules_to_json(rules), **dealt}, SIGNER)
     assert any(line.endswith(sentence) for line in narrate(Round.from_receipt(receipt)).lines())

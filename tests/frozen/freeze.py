@@ -16,8 +16,8 @@ from pathlib import Path
 from urllib.request import Request, urlopen
 
 from baccarat import TransferKind
-from baccarat.game.rules import Wallet
 from baccarat.game.tables import DEFAULT_TABLES
+from baccarat.game.terms import Wallet
 from baccarat.store.location import SQLITE_FILE_NAME
 from tests.support.audits import recoveries_of
 from tests.support.postgres import Postgres

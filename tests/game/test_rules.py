@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from baccarat.game.cards import DECK
 from baccarat.game.games import punto_banco, three_card
+from baccarat.game.games.registry import GAMES, Game
 from baccarat.game.odds.exact import count_deals, spot_odds
 from baccarat.game.outcome import Winner
-from baccarat.game.rules import GAMES, Game
 from baccarat.game.shuffle import commit, shuffle
 from baccarat.game.slip import Spot
 from baccarat.game.tables import default_table
@@ -22,7 +22,7 @@ ONE_DECK_PUNTO_BANCO = [6_548_674_432, 6_737_232_640, 1_372_227_328]
 @pytest.mark.parametrize("case", vector("rounds"), ids=lambda case: case["about"])
 def test_worked_rounds(case):
     rules = default_table(Game(case["game"])).rules
-    outcome = GAMES[rules.game].play(case["top_of_deck"].split())
+    outcome = GAMES[rules.game].deal(case["top_of_deck"].split())
     for side, hand in (("player", outcome.player_hand), ("banker", outcome.banker_hand)):
         assert (" ".join(hand.cards), hand.points) == (case[side], case[f"{side}_points"])
     assert outcome.winner == case["winner"]
@@ -64,7 +64,7 @@ def test_dealing_every_sequence_of_values_gives_the_same_counts():
         for rest in itertools.product(copies, repeat=2):
             shoe = (first[0], second[0], first[1], second[1], *rest)
             ways = math.prod(math.perm(copies[card], shoe.count(card)) for card in set(shoe))
-            counts[punto_banco.play(shoe).winner] += orders * ways
+            counts[punto_banco.deal(shoe).winner] += orders * ways
     assert [counts[winner] for winner in Winner] == ONE_DECK_PUNTO_BANCO
 
 
@@ -93,4 +93,4 @@ def test_house_edges(game, edges):
     ],
 )
 def test_reasons(game, shoe, reason):
-    assert game.play(shoe.split()).reason == reason
+    assert game.deal(shoe.split()).reason == reason

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from baccarat.game.rules import Price
 from baccarat.game.tables import DEFAULT_TABLES
-from baccarat.game.tables_file import MAX_TABLES_FILE_BYTES, parse_tables
+from baccarat.game.tables_file.reading import MAX_TABLES_FILE_BYTES, parse_tables
 
 CLEAN = """[tables.vip]
 game = "three-card"
@@ -69,7 +69,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(saved):
         ("commission_bps = 500", "commission_bps = 0", "key paytable.banker: returns 100.00%"),
         ("commission_bps = 500", "commission = 5", "key paytable.banker.commission: 5 is ambiguous"),
         ("commission_bps = 500", 'commission = "0.001%"', 'key paytable.banker.commission: "0.001%" is finer'),
-        ("pays = 1,", "pays = 0.95,", "key paytable.banker.pays: 0.95 is not a whole number"),
+        ("pays = 1,", "pays = 0.95,", "key paytable.banker: the commission on a winning stake of 100 is 4.75"),
         ("max_stake = 50000", "max_stake = 50.000", "key max_stake: 50.0 is not a whole number"),
         ("max_stake = 50000", "max_stake = 50", "key max_stake: 50 is outside"),
         ("min_stake = 100", "min_stake = 150", "key min_stake: 150 is not a multiple"),

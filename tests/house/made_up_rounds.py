@@ -1,14 +1,14 @@
 """Seeded rounds at any time, written straight into the database. They are unsigned: fit for reports only."""
 
 import random
-from collections import Counter
+from collections import Counter, defaultdict
 
 from sqlalchemy import insert
 
 from baccarat.base.clock import format_time, new_id, to_microseconds
 from baccarat.evidence.rounds import id_of_rules, rules_to_json
 from baccarat.game.odds.exact import chances
-from baccarat.game.odds.returns import Figures, spread_of_slip
+from baccarat.game.odds.returns import Figures, SpotSums, spread_of_slip
 from baccarat.game.slip import SPOTS
 from baccarat.store import schema
 from baccarat.store.location import transaction
@@ -50,7 +50,10 @@ class MadeUpRounds:
             ids = {"player_id": player_id, "request_id": str(self._number), "table_id": table_id}
             self._rows.append({**UNREAD, **money, **when, **ids, "rules_id": self._rules[rules], "winner": won.value})
         sums = (sum(getattr(payout, part) for payout in paid) for part in ("stake", "returned", "commission"))
-        return Figures(rounds, *sums, Counter(winners), spread_of_slip(rules, stakes, rounds))
+        spots = defaultdict(SpotSums)
+        for payout in paid:
+            spots[payout.spot] += SpotSums(1, payout.stake, payout.returned, payout.commission)
+        return Figures(rounds, *sums, Counter(winners), spread_of_slip(rules, stakes, rounds), dict(spots))
 
     def save(self, site):
         engine = site.location.engine()

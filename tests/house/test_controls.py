@@ -2,7 +2,7 @@ from dataclasses import replace
 
 from baccarat import Cause
 from baccarat.evidence.records import PLAYER_STATUS, RULES, TABLE_STATUS
-from baccarat.game.rules import Wallet
+from baccarat.game.terms import Wallet
 from tests.support.audits import findings_of, read_feed
 from tests.support.site import buy_in, cause_of, refusal_of, slip, table_like
 

@@ -4,7 +4,8 @@ from dataclasses import replace
 import pytest
 
 from baccarat import Cause, Refusal, StoreError, TransferKind, verify
-from baccarat.game.rules import MONEY_LIMIT, Wallet
+from baccarat.game.money import MONEY_LIMIT
+from baccarat.game.terms import Wallet
 from tests.support.audits import findings_of
 from tests.support.site import buy_in, cause_of, refusal_of, slip, table_like
 

@@ -6,10 +6,11 @@ import pytest
 
 from baccarat import Cause, Refusal, Spot
 from baccarat.base.clock import to_microseconds
+from baccarat.game.checks import MAX_STAKE
 from baccarat.game.odds.returns import Figures, Report
 from baccarat.game.outcome import Winner
 from baccarat.game.rules import Price
-from baccarat.game.tables import DEFAULT_TABLES, MAX_STAKE
+from baccarat.game.tables import DEFAULT_TABLES
 from baccarat.house import reports
 from baccarat.store.queries.search import RoundFilter
 from tests.house.made_up_rounds import MadeUpRounds

@@ -13,8 +13,8 @@ from google.protobuf.json_format import MessageToDict
 
 from baccarat import Cause, HouseClosed, Refusal, Round, StoreError, open_house, open_house_sync, verify
 from baccarat.api.messages.rounds import round_message
-from baccarat.game.rules import Wallet
 from baccarat.game.tables import DEFAULT_TABLES
+from baccarat.game.terms import Wallet
 from tests.support.server import run
 from tests.support.site import buy_in, slip, table_like
 

@@ -14,7 +14,8 @@ from baccarat import Cause, House, Refusal, Spot
 from baccarat.cli.main import main
 from baccarat.evidence.receipts import Receipt
 from baccarat.evidence.records import COMMITMENT
-from baccarat.game.rules import Game, Wallet
+from baccarat.game.games.registry import Game
+from baccarat.game.terms import Wallet
 from baccarat.store.queries.players import Claim
 
 HONEST = "honest"

@@ -10,7 +10,8 @@ from pathlib import Path
 import psycopg
 import pytest
 
-from baccarat import Bet, Refusal, Slip, Spot, Transfer, TransferKind, open_house
+from baccarat import Bet, Refusal, Slip, Transfer, TransferKind, open_house
+from baccarat.game.slip import spot_named
 from baccarat.game.tables import DEFAULT_TABLES
 from baccarat.house.keys.keyring import Keyring
 from baccarat.store.location import locate
@@ -26,7 +27,7 @@ def vector(name):
 
 
 def slip(player_id="alice", *, request_id=None, table_id="three-card", stakes=None, **more):
-    bets = [Bet(Spot(spot), stake) for spot, stake in (stakes or {"banker": 100}).items()]
+    bets = [Bet(spot_named(spot), stake) for spot, stake in (stakes or {"banker": 100}).items()]
     request_id = request_id or f"slip-{next(_request_numbers)}"
     return Slip(request_id=request_id, player_id=player_id, table_id=table_id, bets=bets, **more)
 

@@ -10,7 +10,8 @@ from enum import StrEnum
 from baccarat.base.refusals import Cause, Refusal
 from baccarat.base.text import check_text
 from baccarat.evidence.rounds import Round
-from baccarat.game.rules import Rules, Wallet
+from baccarat.game.rules import Rules
+from baccarat.game.terms import Terms, Wallet
 
 MAX_CREDENTIAL_CHARACTERS = 2048
 
@@ -40,7 +41,7 @@ class Caller:
             raise Refusal(Cause.NOT_ALLOWED, "a player token acts only for its own player", "player_id")
         return self.player_id
 
-    def may_use(self, rules: Rules) -> bool:
+    def may_use(self, rules: Rules | Terms) -> bool:
         """Where the host keeps the money, a token would play without paying."""
         return self.player_id is None or rules.wallet is Wallet.CREDITS
 

@@ -1,22 +1,14 @@
 """The demo: play money for anyone who asks."""
 
 import hashlib
-from collections.abc import Iterable
-from dataclasses import replace
 
 from baccarat.base.refusals import Cause, Refusal
 from baccarat.evidence.canonical import parse_json
-from baccarat.game.rules import Wallet
-from baccarat.game.tables import Table
 from baccarat.house.house import House
 
 WELCOME_CREDITS = 10_000
 MIN_SECRET_CHARACTERS = 32
 MAX_SECRET_CHARACTERS = 128
-
-
-def with_credits(tables: Iterable[Table]) -> tuple[Table, ...]:
-    return tuple(replace(table, rules=replace(table.rules, wallet=Wallet.CREDITS)) for table in tables)
 
 
 def admit_guest(house: House, body: bytes) -> dict[str, str]:

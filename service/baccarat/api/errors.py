@@ -34,6 +34,7 @@ _CAUSES = {
     StatusCode.FAILED_PRECONDITION: (
         Cause.REQUEST_CANCELLED,
         Cause.ROUND_LOST,
+        Cause.NOT_ACTIVATED,
         Cause.TABLE_CLOSED,
         Cause.PLAYER_SUSPENDED,
         Cause.TOO_SOON,

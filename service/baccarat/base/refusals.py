@@ -34,6 +34,7 @@ class Cause(Enum):
 
     REQUEST_CANCELLED = auto()
     ROUND_LOST = auto()
+    NOT_ACTIVATED = auto()
     TABLE_CLOSED = auto()
     PLAYER_SUSPENDED = auto()
     TOO_SOON = auto()

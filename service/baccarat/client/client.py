@@ -12,15 +12,15 @@ from baccarat.base.text import quote
 from baccarat.client.connection import CallError, Connection
 from baccarat.client.ledger import Ledger, Tally, Unplayed
 from baccarat.client.receipts import Receipts
-from baccarat.client.terms import broken_terms, false_fields, rules_of, shown_terms
+from baccarat.client.terms import broken_terms, false_fields, rules_of, shown_terms, signed_terms
 from baccarat.client.turns import Turns
 from baccarat.evidence.canonical import BadEvidence
 from baccarat.evidence.keys import TrustedKeys, VerifierKey
 from baccarat.evidence.log.chains import announced_by
 from baccarat.evidence.receipts import Receipt
-from baccarat.evidence.records import CANCELLATION, ROUND, Record
+from baccarat.evidence.records import CANCELLATION, ROUNDS, Record
 from baccarat.evidence.rounds import Round
-from baccarat.game.slip import SPOTS, Bet, Slip, Spot
+from baccarat.game.slip import SPOTS, Bet, Slip, Spot, spot_named
 from baccarat.v1 import game_pb2, rehearsal_pb2, round_pb2, table_pb2
 
 MAX_STALE_COMMITMENTS = 8
@@ -28,7 +28,7 @@ MAX_COMMITMENTS_KEPT = 100_000
 
 logger = logging.getLogger(__name__)
 
-_SPOT_NUMBERS = {spot: round_pb2.Spot.Value(f"SPOT_{spot.name}") for spot in SPOTS}
+_SPOT_NUMBERS: dict[str, round_pb2.Spot.ValueType] = {spot: round_pb2.Spot.Value(f"SPOT_{spot.name}") for spot in SPOTS}
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,7 +98,7 @@ class Client:
         self,
         player_id: str,
         table_id: str,
-        bets: Mapping[Spot, int] | Iterable[Bet],
+        bets: Mapping[Spot, int] | Mapping[str, int] | Iterable[Bet],
         *,
         request_id: str | None = None,
         client_seed: str | None = None,
@@ -116,7 +116,9 @@ class Client:
             request_id=str(uuid.uuid4()) if request_id is None else request_id,
             player_id=player_id,
             table_id=table_id,
-            bets=[Bet(*each) for each in bets.items()] if isinstance(bets, Mapping) else list(bets),
+            bets=[Bet(spot_named(spot), stake) for spot, stake in bets.items()]
+            if isinstance(bets, Mapping)
+            else list(bets),
             client_seed=client_seed or "",
         )
         with self._turns.of(player_id):
@@ -228,7 +230,7 @@ class Client:
         ending = self._receipts.find_ending(player_id, stale.number, stale.commitment, newest)
         if ending is None:
             self._ledger.mark_unproved(player_id, stale.commitment)
-        elif ending.record["type"] == ROUND:
+        elif ending.record["type"] in ROUNDS:
             self._ledger.learn_from(Round.from_receipt(ending))
         return _Open(seat.next_number, seat.commitment), ending is not None
 
@@ -237,7 +239,7 @@ class Client:
         receipt = self._receipts.verified(seat.receipt)
         if announced_by(receipt.record) != (player_id, seat.next_number, seat.commitment):
             raise BadEvidence("the service gave a commitment that its receipt does not announce")
-        if receipt.record["type"] == ROUND:
+        if receipt.record["type"] in ROUNDS:
             self._ledger.learn_from(Round.from_receipt(receipt))
         return seat, receipt
 
@@ -257,8 +259,8 @@ class Client:
         request = game_pb2.CancelRequestRequest(player_id=player_id, request_id=request_id)
         response = self.connection.call(self.connection.game.CancelRequest, request)
         record = self._receipts.verified(response.receipt if response.cancelled else response.round.receipt).record
-        answered = (record["type"], record.get("player_id"), record.get("request_id"))
-        if answered != (CANCELLATION if response.cancelled else ROUND, player_id, request_id):
+        is_of_kind = record["type"] == CANCELLATION if response.cancelled else record["type"] in ROUNDS
+        if not is_of_kind or (record["player_id"], record["request_id"]) != (player_id, request_id):
             raise BadEvidence(f"the service's receipt does not settle request id {quote(request_id)}")
         return None if response.cancelled else response.round
 
@@ -278,7 +280,7 @@ class Client:
             raise BadEvidence(f"round {played.round_id} is that of another slip")
         if difference and (pinned or difference[0] not in ("client_seed", "commitment")):
             raise BadEvidence(f"round {played.round_id} was played with another {difference[1]} than the slip's")
-        if terms and (broken := "; ".join(broken_terms(terms, played.receipt.record["rules"]))):
+        if terms and (broken := "; ".join(broken_terms(terms, signed_terms(played)))):
             raise BadEvidence(f"round {played.round_id} was played under other rules than those shown: {broken}")
         if len(self._commitments) >= MAX_COMMITMENTS_KEPT:
             self._commitments.clear()
@@ -303,8 +305,14 @@ def slip_request(slip: Slip) -> game_pb2.PlayRoundRequest:
         request_id=slip.request_id,
         player_id=slip.player_id,
         table_id=slip.table_id,
-        bets=[round_pb2.Bet(spot=_SPOT_NUMBERS[bet.spot], stake=bet.stake) for bet in slip.bets],
+        bets=[_bet_message(bet) for bet in slip.bets],
         client_seed=slip.client_seed,
         commitment=slip.commitment or "",
         rules_id=slip.rules_id or "",
     )
+
+
+def _bet_message(bet: Bet) -> round_pb2.Bet:
+    # Both names of a spot, since a replica of 1.0 reads only the first.
+    number = _SPOT_NUMBERS.get(bet.spot, round_pb2.SPOT_UNSPECIFIED)
+    return round_pb2.Bet(spot=number, spot_id=bet.spot, stake=bet.stake)

@@ -12,7 +12,6 @@ from baccarat.base.text import count
 from baccarat.client.terms import rules_of
 from baccarat.evidence.records import Record
 from baccarat.evidence.rounds import Round
-from baccarat.game.slip import Spot
 
 WINDOW_SLIPS = 50
 MAX_PLAYERS_KEPT = 100_000
@@ -37,7 +36,7 @@ class Unplayed:
     request_id: str
     commitment: str
     client_seed: str
-    stakes: dict[Spot, int]
+    stakes: dict[str, int]
     terms: Record
     reason: str
     unproved: bool = False
@@ -126,8 +125,8 @@ def _in_light_of(slip: Unplayed, played: Round) -> Unplayed | None:
     if slip.commitment != fairness.commitment or slip.net is not None or not (rules := rules_of(slip.terms)):
         return slip
     try:
-        payouts = rules.settle(slip.stakes, rules.deal(bytes.fromhex(fairness.server_seed), slip.client_seed).winner)
+        payouts = rules.settle(slip.stakes, rules.deal(bytes.fromhex(fairness.server_seed), slip.client_seed))
     except ValueError:
-        # The terms that were shown cannot pay these stakes in whole credits.
+        # The terms that were shown cannot pay these stakes in whole units.
         return slip
     return replace(slip, net=sum(payout.returned - payout.stake for payout in payouts))

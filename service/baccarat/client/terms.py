@@ -6,37 +6,51 @@ from typing import Any
 from google.protobuf.message import Message
 
 from baccarat.evidence.files.replies import contradictions
-from baccarat.evidence.formats.round_v1 import read_rules
+from baccarat.evidence.formats.round_v2 import write_terms
 from baccarat.evidence.receipts import Receipt
 from baccarat.evidence.records import Record
-from baccarat.game.rules import Rules
+from baccarat.evidence.rounds import Round, rules_from_json
+from baccarat.game.terms import Terms
 from baccarat.v1 import round_pb2, table_pb2
+
+_LIMITS = ("min_stake", "max_stake", "stake_step")
+_FACT_VALUES = {"true": True, "false": False} | {str(digit): digit for digit in range(10)}
 
 
 def shown_terms(table: table_pb2.Table) -> Record:
-    """The terms that a table shows, under the names that a round's `rules` gives them."""
-    spots = sorted(table.spots, key=lambda terms: terms.spot)
-    paytable = {
-        _name(round_pb2.Spot, terms.spot): {"pays": terms.pays, "commission_bps": terms.commission_bps}
-        for terms in spots
-    }
-    return {
+    """The terms that a table shows, under the names that a round's `rules` gives them, in either version."""
+    shown = {
         "game": _name(table_pb2.Game, table.game),
         "decks": table.decks,
         "wallet": _name(table_pb2.Wallet, table.wallet),
-        "min_stake": table.min_stake,
-        "max_stake": table.max_stake,
-        "stake_step": table.stake_step,
-        # A spot that is listed twice could show one price and pay the other.
-        "paytable": paytable if len(paytable) == len(spots) else "a list that has a spot twice",
+        "currency": table.currency or None,
+        "decimals": table.decimals,
+        **{name: getattr(table, name) for name in _LIMITS},
     }
+    if table.terms:
+        shown["spots"] = [_shown_spot(each) for each in table.terms]
+    if table.spots or not table.terms:
+        spots = sorted(table.spots, key=lambda terms: terms.spot)
+        paytable = {
+            _name(round_pb2.Spot, terms.spot): {"pays": terms.pays, "commission_bps": terms.commission_bps}
+            for terms in spots
+        }
+        # A spot that is listed twice could show one price and pay the other.
+        shown["paytable"] = paytable if len(paytable) == len(spots) else "a list that has a spot twice"
+    return shown
 
 
-def rules_of(terms: Record) -> Rules | None:
+def signed_terms(played: Round) -> Record:
+    """All that a table may have shown of a round's rules."""
+    limits = {name: getattr(played.rules, name) for name in _LIMITS}
+    return {**write_terms(played.terms), **limits, **played.receipt.record["rules"]}
+
+
+def rules_of(terms: Record) -> Terms | None:
     """None if the terms are not those of any table that this release can deal."""
     try:
-        return read_rules(terms)
-    except (KeyError, TypeError, ValueError):
+        return rules_from_json(terms).terms
+    except (KeyError, TypeError, ValueError, ZeroDivisionError):
         return None
 
 
@@ -44,7 +58,10 @@ def broken_terms(shown: Any, signed: Any, path: str = "") -> Iterator[str]:
     """Each term that was shown otherwise than it was signed."""
     if isinstance(shown, dict) and isinstance(signed, dict) and (not path or shown.keys() == signed.keys()):
         for name, value in shown.items():
-            yield from broken_terms(value, signed[name], f"{path}.{name}".lstrip("."))
+            yield from broken_terms(value, signed.get(name), f"{path}.{name}".lstrip("."))
+    elif isinstance(shown, list) and isinstance(signed, list) and len(shown) == len(signed):
+        for index, pair in enumerate(zip(shown, signed, strict=True)):
+            yield from broken_terms(*pair, f"{path}[{index}]")
     elif shown != signed:
         yield f"{path} was shown as {shown}, but signed as {signed}"
 
@@ -53,6 +70,23 @@ def false_fields(message: round_pb2.Round, receipt: Receipt) -> list[str]:
     """Each field of a round's message that its receipt does not bear out."""
     balance = message.balance if message.HasField("balance") else None
     return contradictions(_as_read(message) | {"balance": balance}, receipt)
+
+
+def _shown_spot(spot: table_pb2.OfferedSpot) -> Record:
+    lines = [
+        {
+            "line": each.line,
+            "when": {fact: _FACT_VALUES.get(value, value) for fact, value in each.when.items()},
+            "pays": each.pays,
+            "to": each.to,
+        }
+        for each in spot.lines
+    ]
+    return {
+        "spot": spot.spot_id,
+        **{name: getattr(spot, name) for name in (*_LIMITS, "commission_bps")},
+        "lines": lines,
+    }
 
 
 def _as_read(value: Any) -> Any:

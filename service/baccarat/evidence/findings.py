@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from baccarat.evidence.canonical import BadEvidence, Unreadable
 from baccarat.evidence.keys import TrustedKeys
 from baccarat.evidence.receipts import Receipt
-from baccarat.evidence.records import ROUND, SHAPES, check_record, id_of, kind_of
+from baccarat.evidence.records import ROUNDS, SHAPES, check_record, id_of, kind_of
 from baccarat.evidence.replay import find_differences
 
 
@@ -42,7 +42,7 @@ def examine(receipt: Receipt, keys: TrustedKeys) -> list[Finding]:
             receipt.check_signature(keys)
         except BadEvidence as bad:
             findings.append(Finding("signature", name_receipt(receipt), str(bad)))
-    if receipt.record["type"] == ROUND:
+    if receipt.record["type"] in ROUNDS:
         for difference in find_differences(receipt.record):
             findings.append(Finding(difference.check, name_receipt(receipt), str(difference)))
     return findings

@@ -7,7 +7,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from baccarat.base.text import printable, quote
 from baccarat.evidence.canonical import BadEvidence, Unreadable
-from baccarat.evidence.formats import events_v1, round_v1
+from baccarat.evidence.formats import events_v1, round_v1, round_v2
 from baccarat.evidence.formats.fields import Record as Record
 
 ROUND = "baccarat.round.v1"
@@ -20,6 +20,10 @@ TABLE_STATUS = "baccarat.table-status.v1"
 PLAYER_STATUS = "baccarat.player-status.v1"
 RECOVERY = "baccarat.recovery.v1"
 LOSS = "baccarat.loss.v1"
+ROUND_V2 = "baccarat.round.v2"
+RULES_V2 = "baccarat.rules.v2"
+
+ROUNDS = (ROUND, ROUND_V2)
 
 SHAPES: dict[str, type] = {
     ROUND: round_v1.RoundShape,
@@ -32,6 +36,8 @@ SHAPES: dict[str, type] = {
     PLAYER_STATUS: events_v1.PlayerStatusShape,
     RECOVERY: events_v1.RecoveryShape,
     LOSS: events_v1.LossShape,
+    ROUND_V2: round_v2.RoundShape,
+    RULES_V2: round_v2.TermsChangeShape,
 }
 
 
@@ -65,7 +71,7 @@ def check_record(record: object) -> Record:
 def id_of(record: Record) -> str:
     if record["type"] not in SHAPES:
         return printable(str(record.get("record_id") or record.get("round_id") or "without an id"))[:100]
-    record_id: str = record["round_id" if record["type"] == ROUND else "record_id"]
+    record_id: str = record["round_id" if record["type"] in ROUNDS else "record_id"]
     return record_id
 
 

@@ -4,14 +4,13 @@ from dataclasses import dataclass
 
 from baccarat.base.refusals import Refusal
 from baccarat.evidence.canonical import BadEvidence, canonical
-from baccarat.evidence.formats.round_v1 import write_dealt
 from baccarat.evidence.keys import TrustedKeys
 from baccarat.evidence.receipts import Receipt
 from baccarat.evidence.records import Record
-from baccarat.evidence.rounds import Round, rules_from_json
-from baccarat.game.rules import Wallet
+from baccarat.evidence.rounds import Round, rules_from_json, write_dealt
 from baccarat.game.shuffle import commit
-from baccarat.game.slip import Bet, Spot
+from baccarat.game.slip import Bet
+from baccarat.game.terms import Wallet
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,19 +59,19 @@ def find_differences(record: Record) -> list[Difference]:
     rules = rules_from_json(record["rules"])
     server_seed = bytes.fromhex(record["server_seed"])
     outcome = rules.deal(server_seed, record["client_seed"])
-    bets = [Bet(Spot(payout["spot"]), payout["stake"]) for payout in record["payouts"]]
+    bets = [Bet(payout["spot"], payout["stake"]) for payout in record["payouts"]]
     differences: list[Difference] = []
     try:
         rules.check_stakes(bets)
-        expected = write_dealt(outcome, rules.settle({bet.spot: bet.stake for bet in bets}, outcome.winner))
+        expected = write_dealt(rules, outcome, rules.terms.settle({bet.spot: bet.stake for bet in bets}, outcome))
     except (Refusal, ValueError) as illegal:
         differences.append(Difference("payouts", "played", f"refused ({illegal})"))
-        expected = write_dealt(outcome, ()) | {"payouts": record["payouts"]}
+        expected = write_dealt(rules, outcome, ()) | {"payouts": record["payouts"]}
     expected["commitment"] = commit(server_seed)
     for field, value in expected.items():
         if record[field] != value:
             differences += _compare(field, record[field], value)
-    if (record["balance"] is None) != (rules.wallet is Wallet.HOST):
+    if (record["balance"] is None) == (rules.wallet is Wallet.CREDITS):
         differences.append(Difference("balance", _show(record["balance"]), f"that of a {rules.wallet} table"))
     elif record["balance"] is not None and record["balance"] < sum([paid["returned"] for paid in record["payouts"]]):
         differences.append(Difference("balance", _show(record["balance"]), "overdrawn by the stakes"))

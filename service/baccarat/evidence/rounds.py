@@ -1,6 +1,7 @@
 """A round: its record, read as the game's own values."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
@@ -8,13 +9,16 @@ from functools import lru_cache
 import orjson
 
 from baccarat.evidence.canonical import BadEvidence, canonical
-from baccarat.evidence.formats import round_v1
+from baccarat.evidence.formats import round_v1, round_v2
 from baccarat.evidence.receipts import Receipt
-from baccarat.evidence.records import ROUND, LaterType, Record, kind_of
+from baccarat.evidence.records import ROUND, ROUND_V2, ROUNDS, LaterType, Record, kind_of
 from baccarat.evidence.round_message import round_json
+from baccarat.game.games.registry import GAMES
+from baccarat.game.money import Currency
 from baccarat.game.outcome import Outcome, Winner
-from baccarat.game.rules import GAMES, Payout, Rules
+from baccarat.game.rules import Rules
 from baccarat.game.slip import Slip
+from baccarat.game.terms import Payout, Terms
 
 _RULES_CACHED = 1024
 
@@ -37,7 +41,7 @@ class Round:
     """What a round's record says. `replay` tells whether that is what its seeds deal."""
 
     receipt: Receipt
-    rules: Rules
+    rules: Rules | Terms
     outcome: Outcome
     payouts: tuple[Payout, ...]
 
@@ -47,13 +51,22 @@ class Round:
         record = receipt.record
         if receipt.is_later:
             raise LaterType(record["type"])
-        if record["type"] != ROUND:
+        if record["type"] not in ROUNDS:
             raise BadEvidence(f"the receipt is for a {kind_of(record['type'])} record, not a round")
         rules = rules_from_json(record["rules"])
         game = GAMES[rules.game]
         player, banker = game.hand(record["player_cards"]), game.hand(record["banker_cards"])
         outcome = Outcome(player, banker, Winner(record["winner"]), game.decide(player, banker)[1])
-        return cls(receipt, rules, outcome, round_v1.read_payouts(record))
+        read_payouts = round_v1.read_payouts if record["type"] == ROUND else round_v2.read_payouts
+        return cls(receipt, rules, outcome, read_payouts(record))
+
+    @property
+    def terms(self) -> Terms:
+        return self.rules.terms
+
+    @property
+    def currency(self) -> Currency | None:
+        return self.rules.terms.currency
 
     @property
     def rehearsal(self) -> bool:
@@ -129,11 +142,19 @@ class Round:
         return None
 
 
-def rules_to_json(rules: Rules) -> Record:
-    return round_v1.write_rules(rules)
+def round_type(rules: Rules | Terms) -> str:
+    return ROUND if isinstance(rules, Rules) else ROUND_V2
 
 
-def rules_from_json(value: Record) -> Rules:
+def write_dealt(rules: Rules | Terms, outcome: Outcome, payouts: Sequence[Payout]) -> Record:
+    return (round_v1.write_dealt if isinstance(rules, Rules) else round_v2.write_dealt)(outcome, payouts)
+
+
+def rules_to_json(rules: Rules | Terms) -> Record:
+    return round_v1.write_rules(rules) if isinstance(rules, Rules) else round_v2.write_terms(rules)
+
+
+def rules_from_json(value: Record) -> Rules | Terms:
     return _rules_from_bytes(canonical(value))
 
 
@@ -143,5 +164,6 @@ def id_of_rules(value: Record) -> str:
 
 
 @lru_cache(maxsize=_RULES_CACHED)
-def _rules_from_bytes(data: bytes) -> Rules:
-    return round_v1.read_rules(orjson.loads(data))
+def _rules_from_bytes(data: bytes) -> Rules | Terms:
+    value = orjson.loads(data)
+    return round_v1.read_rules(value) if "paytable" in value else round_v2.read_terms(value)

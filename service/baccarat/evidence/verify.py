@@ -14,7 +14,7 @@ from baccarat.evidence.keys import TrustedKeys, VerifierKey
 from baccarat.evidence.log.chains import announced_by
 from baccarat.evidence.log.checkpoints import Proof
 from baccarat.evidence.receipts import Receipt
-from baccarat.evidence.records import ROUND, LaterType, Record, kind_of
+from baccarat.evidence.records import ROUNDS, LaterType, Record, kind_of
 from baccarat.evidence.replay import find_differences
 
 
@@ -98,7 +98,7 @@ def verify_document(
     document: Document, keys: TrustedKeys, commitment: str | None = None, client_seed: str | None = None
 ) -> Verdict:
     receipt = document.receipt
-    is_round = receipt.record["type"] == ROUND
+    is_round = receipt.record["type"] in ROUNDS
     # A slip of the hand in what was kept must not read as the operator's cheating.
     if commitment is not None and not re.fullmatch("[0-9a-f]{64}", commitment := commitment.strip().lower()):
         raise Unreadable("the commitment that was kept is not 64 hex digits; copy it again")

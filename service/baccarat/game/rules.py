@@ -1,40 +1,14 @@
-"""The rules that a round is played under, and settlement in whole credits."""
+"""The rules of a plain table, which writes version 1 records: three spots, whole prices and no currency."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from enum import StrEnum
+from functools import cached_property
 
-from baccarat.base.refusals import Cause, Refusal
-from baccarat.game.games import punto_banco, three_card
+from baccarat.game.games.lines import PUSH, WIN, line
+from baccarat.game.games.registry import Game
 from baccarat.game.outcome import Outcome, Winner
-from baccarat.game.shuffle import MAX_CARDS_DEALT, shuffle
 from baccarat.game.slip import SPOTS, Bet, Spot
-
-BASIS_POINTS = 10_000
-MAX_DECKS = 8
-# Every JSON reader holds whole numbers below this exactly.
-MONEY_LIMIT = 2**53
-
-
-class Game(StrEnum):
-    THREE_CARD = "three-card"
-    PUNTO_BANCO = "punto-banco"
-
-
-class Wallet(StrEnum):
-    """Who keeps the money: the caller's backend, or this service."""
-
-    HOST = "host"
-    CREDITS = "credits"
-
-
-class Result(StrEnum):
-    WIN = "win"
-    LOSE = "lose"
-    PUSH = "push"
-
-
-GAMES = {Game.THREE_CARD: three_card, Game.PUNTO_BANCO: punto_banco}
+from baccarat.game.terms import Payout, Result, SpotTerms, Terms, Wallet
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,28 +25,12 @@ class Paytable:
     banker: Price
     tie: Price
 
-    def __getitem__(self, spot: Spot) -> Price:
+    def __getitem__(self, spot: str) -> Price:
         price: Price = getattr(self, spot)
         return price
 
 
-@dataclass(frozen=True, slots=True)
-class Payout:
-    """What became of one bet. `returned` includes the stake."""
-
-    spot: Spot
-    stake: int
-    result: Result
-    commission: int
-    returned: int
-
-    @property
-    def won(self) -> int:
-        """The win before commission."""
-        return self.returned + self.commission - self.stake if self.result is Result.WIN else 0
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Rules:
     game: Game
     decks: int
@@ -82,42 +40,55 @@ class Rules:
     stake_step: int
     paytable: Paytable
 
+    @cached_property
+    def terms(self) -> Terms:
+        """The same rules as spots and lines, which is how they are played."""
+        spots = tuple(map(self._spot_terms, SPOTS))
+        return Terms(game=self.game, decks=self.decks, wallet=self.wallet, currency=None, spots=spots)
+
     def deal(self, server_seed: bytes, client_seed: str) -> Outcome:
-        outcome: Outcome = GAMES[self.game].play(shuffle(server_seed, client_seed, self.decks, MAX_CARDS_DEALT))
-        return outcome
+        return self.terms.deal(server_seed, client_seed)
 
     def settle(self, stakes: Mapping[Spot, int], winner: Winner) -> tuple[Payout, ...]:
         """A payout for each staked spot, in the order Player, Banker, Tie."""
         return tuple([self.pay(spot, stakes[spot], winner) for spot in SPOTS if spot in stakes])
 
     def pay(self, spot: Spot, stake: int, winner: Winner) -> Payout:
-        result = result_of(spot, winner)
-        if result is Result.LOSE:
-            return Payout(spot, stake, result, 0, 0)
-        if result is Result.PUSH:
-            return Payout(spot, stake, result, 0, stake)
-        price = self.paytable[spot]
-        won = stake * price.pays
-        commission, fraction = divmod(won * price.commission_bps, BASIS_POINTS)
-        if fraction:
-            raise ValueError(f"the commission on a stake of {stake} on {spot} is not a whole number")
-        return Payout(spot, stake, result, commission, stake + won - commission)
+        return self.terms.by_spot[spot].pay(stake, frozenset({("winner", str(winner))}))
 
     def check_stakes(self, bets: Sequence[Bet]) -> None:
-        """Refuse a stake outside the limits or off the step. Stakes are never clamped."""
-        for index, bet in enumerate(bets):
-            if bet.stake < self.min_stake:
-                cause, fault = Cause.STAKE_BELOW_MINIMUM, f"below the table's minimum of {self.min_stake}"
-            elif bet.stake > self.max_stake:
-                cause, fault = Cause.STAKE_ABOVE_MAXIMUM, f"above the table's maximum of {self.max_stake}"
-            elif bet.stake % self.stake_step:
-                cause, fault = (
-                    Cause.STAKE_OFF_STEP,
-                    f"not a multiple of the table's step of {self.stake_step}",
-                )
-            else:
-                continue
-            raise Refusal(cause, f"the stake of {bet.stake} on {bet.spot} is {fault}", f"bets[{index}].stake")
+        self.terms.check_stakes(bets)
+
+    def _spot_terms(self, spot: Spot) -> SpotTerms:
+        price = self.paytable[spot]
+        win = line(WIN, price.pays, winner=str(spot))
+        return SpotTerms(
+            spot=spot,
+            min_stake=self.min_stake,
+            max_stake=self.max_stake,
+            stake_step=self.stake_step,
+            commission_bps=price.commission_bps,
+            lines=(win,) if spot is Spot.TIE else (win, line(PUSH, 0, winner="tie")),
+        )
+
+
+def plainest(terms: Terms) -> Rules | Terms:
+    """The terms as `Rules`, unless they use something that version 1 lacks."""
+    limits = {(each.min_stake, each.max_stake, each.stake_step) for each in terms.spots}
+    prices = [{line.price for line in each.lines if line.name != PUSH} for each in terms.spots]
+    is_whole = all(len(each) == 1 and min(each).denominator == 1 and min(each) > 0 for each in prices)
+    if terms.currency or tuple(terms.by_spot) != SPOTS or len(limits) > 1 or not is_whole:
+        return terms
+    paytable = (Price(int(min(pays)), each.commission_bps) for pays, each in zip(prices, terms.spots, strict=True))
+    return Rules(
+        game=terms.game,
+        decks=terms.decks,
+        wallet=terms.wallet,
+        min_stake=terms.min_stake,
+        max_stake=terms.max_stake,
+        stake_step=terms.spots[0].stake_step,
+        paytable=Paytable(*paytable),
+    )
 
 
 def result_of(spot: str, winner: str) -> Result:

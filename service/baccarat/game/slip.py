@@ -2,27 +2,33 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 from baccarat.base.refusals import Cause, Refusal
 from baccarat.base.text import check_id, check_text
 
+MAX_SPOTS = 12
+
+_SPOT_ID = re.compile("[a-z][a-z0-9_]{0,31}")
 _COMMITMENT = re.compile("[0-9a-f]{64}")
 
 
 class Spot(StrEnum):
+    """The spots that every table has. Others are known by their ids, such as "player_pair"."""
+
     PLAYER = "player"
     BANKER = "banker"
     TIE = "tie"
 
 
 SPOTS = tuple(Spot)
+_SPOT_OF: dict[str, str] = {spot: spot for spot in SPOTS}
 
 
 @dataclass(frozen=True, slots=True)
 class Bet:
-    spot: Spot
+    spot: str
     stake: int
 
 
@@ -31,7 +37,8 @@ class Slip:
     """A well-formed request for one round. Making a malformed one raises `Refusal`.
 
     `request_id` belongs to the player, and plays at most one round. A `commitment` pins the round
-    to the seed that it commits to, and a `rules_id` to the rules that the player saw.
+    to the seed that it commits to, and a `rules_id` to the rules that the player saw. `uses_spot_enum`
+    marks the slip of a caller that may be unable to check a version 2 round.
     """
 
     request_id: str
@@ -41,6 +48,7 @@ class Slip:
     client_seed: str = ""
     commitment: str | None = None
     rules_id: str | None = None
+    uses_spot_enum: bool = field(default=False, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         check_id(self.request_id, "request_id")
@@ -56,8 +64,13 @@ class Slip:
         _check_bets(self.bets)
 
     @property
-    def stakes(self) -> dict[Spot, int]:
+    def stakes(self) -> dict[str, int]:
         return {bet.spot: bet.stake for bet in self.bets}
+
+
+def spot_named(spot_id: str) -> str:
+    """The member of `Spot`, where there is one."""
+    return _SPOT_OF.get(spot_id, spot_id)
 
 
 def check_commitment(commitment: str) -> None:
@@ -67,12 +80,15 @@ def check_commitment(commitment: str) -> None:
 
 def _check_bets(bets: Sequence[Bet]) -> None:
     if not bets:
-        raise Refusal(Cause.SLIP_EMPTY, "the slip has no bets; stake on one to three spots", "bets")
-    seen: set[Spot] = set()
+        raise Refusal(Cause.SLIP_EMPTY, "the slip has no bets; stake on at least one spot", "bets")
+    seen: set[str] = set()
     for index, bet in enumerate(bets):
-        if bet.spot not in SPOTS:
-            field = f"bets[{index}].spot"
-            raise Refusal(Cause.SPOT_UNKNOWN, f"{field} is unset or unknown; use player, banker or tie", field)
+        if index == MAX_SPOTS:
+            raise Refusal(Cause.FIELD_INVALID, f"the slip has more than {MAX_SPOTS} bets", "bets")
+        if not isinstance(bet.spot, str) or not (bet.spot in _SPOT_OF or _SPOT_ID.fullmatch(bet.spot)):
+            at_fault = f"bets[{index}].spot"
+            message = f"{at_fault} is unset or unknown; use player, banker, tie or another of the table's spot ids"
+            raise Refusal(Cause.SPOT_UNKNOWN, message, at_fault)
         if bet.spot in seen:
             message = f"the {bet.spot} spot is given twice; add its stakes together"
             raise Refusal(Cause.SPOT_REPEATED, message, f"bets[{index}].spot")

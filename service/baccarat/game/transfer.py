@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from baccarat.base.refusals import Cause, Refusal
 from baccarat.base.text import check_author, check_id
-from baccarat.game.rules import MONEY_LIMIT
+from baccarat.game.money import MONEY_LIMIT
 
 
 class TransferKind(StrEnum):

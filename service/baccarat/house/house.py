@@ -22,7 +22,7 @@ from baccarat.house.keys.rotation import Keys
 from baccarat.house.log.sealer import Sealer, halted_refusal
 from baccarat.house.log.sealing import LogBroken, read_head
 from baccarat.house.play.batch import Batch, Order
-from baccarat.house.play.controls import Closures, PlayerStatusOrder, set_table_status
+from baccarat.house.play.controls import Closures, PlayerStatusOrder, find_unlogged, log_rules, set_table_status
 from baccarat.house.play.credits import TransferOrder, Transferred, welcome
 from baccarat.house.play.group_commit import MAX_BATCH_ORDERS, GroupCommit
 from baccarat.house.play.orders import Cancellation, CancelOrder, Played, PlayOrder, Seat, SeatOrder
@@ -30,7 +30,7 @@ from baccarat.house.rehearsal import FoundSeed, PeekOrder, check_outcome, search
 from baccarat.house.tables import ServedTable, table_not_found
 from baccarat.store.database import Database, Lane
 from baccarat.store.errors import StoreUnavailable
-from baccarat.store.queries import records
+from baccarat.store.queries import records, state
 
 T = TypeVar("T")
 
@@ -44,6 +44,10 @@ class Health:
     sealing_lag_seconds: float
     log_size: int
     queued: int
+
+
+class _RulesUnlogged(Exception):
+    """The tables whose rules must be on record before a round names them."""
 
 
 class House(Archive):
@@ -68,7 +72,8 @@ class House(Archive):
         self._sealer = sealer
         self._tables = {served.table.table_id: served for served in tables}
         self._group_commit = GroupCommit(self._transact, max_queued)
-        self._checked_incarnation: str | None = None
+        # The incarnation, and whether it was active, when the database was last looked over.
+        self._checked: tuple[str, bool] | None = None
         self._closures = Closures()
         self._welcome = partial(welcome, welcome_credits) if welcome_credits else None
 
@@ -107,7 +112,13 @@ class House(Archive):
         self._closures = closures = await self._read(
             lambda connection: known.as_of(records.newest_id(connection, TABLE_STATUS), connection, self.origin)
         )
-        return set() if None in closures.closed else self._tables.keys() - closures.closed
+        waiting = {table_id for table_id, served in self._tables.items() if served.needs_activation}
+        is_active = not waiting or bool(await self._read(state.is_active))
+        return (
+            set()
+            if None in closures.closed
+            else self._tables.keys() - closures.closed - (set() if is_active else waiting)
+        )
 
     async def seat_player(self, player_id: str) -> Seat:
         """The commitment to the player's next round. Makes the player if they are new."""
@@ -121,10 +132,10 @@ class House(Archive):
         check_id(player_id, "player_id")
         if table_id not in self._tables:
             raise table_not_found(table_id)
-        rules = self._tables[table_id].table.rules
-        check_outcome(rules, outcome)
+        terms = self._tables[table_id].table.terms
+        check_outcome(terms, outcome)
         commitment, server_seed = await self._order(PeekOrder(player_id))
-        return FoundSeed(await search_seeds(rules, server_seed, outcome), commitment)
+        return FoundSeed(await search_seeds(terms, server_seed, outcome), commitment)
 
     async def play(self, slip: Slip) -> Played:
         """Play one round, durably and at most once. The same slip again gets the same round."""
@@ -198,15 +209,22 @@ class House(Archive):
         def work(connection: Connection) -> list[Any]:
             batch = Batch(connection, keyring, claims, awaited)
             # A database that has just come back may have lost rounds, and the sealer may not have noticed yet.
-            if batch.locked.incarnation != self._checked_incarnation:
+            if (seen := (batch.locked.incarnation, batch.locked.is_active)) != self._checked:
                 read_head(connection, keyring.trusted, known)
-                self._checked_incarnation = batch.locked.incarnation
+                if unlogged := find_unlogged(connection, self._tables.values(), is_active=batch.locked.is_active):
+                    raise _RulesUnlogged(unlogged)
+                self._checked = seen
             self._closures = closures = self._closures.as_of(batch.locked.table_status_id, connection, keyring.origin)
             batch.closed = closures.closed
             return batch.run(orders, self._welcome)
 
         try:
-            return await self._database.run(Lane.WRITE, work)
+            try:
+                return await self._database.run(Lane.WRITE, work)
+            except _RulesUnlogged as unlogged:
+                # Not in the batch, which must not wait for the house's row while it holds players.
+                await self._database.run(Lane.WRITE, partial(log_rules, keyring=keyring, tables=unlogged.args[0]))
+                return await self._database.run(Lane.WRITE, work)
         except LogBroken as broken:
             raise self._sealer.halt(broken) from None
         except StoreUnavailable:

@@ -12,7 +12,7 @@ from sqlalchemy import Connection
 from baccarat.base.files import DEFAULT_DATA_DIR
 from baccarat.evidence.log.checkpoints import Checkpoint
 from baccarat.evidence.rounds import REHEARSAL_ORIGIN
-from baccarat.game.tables import DEFAULT_TABLES, Table
+from baccarat.game.tables import DEFAULT_TABLES, DEMO_TABLES, Table
 from baccarat.house.house import House
 from baccarat.house.keys.keyring import KEYS_FILE_NAME, Keyring
 from baccarat.house.keys.rotation import Keys, register_keys
@@ -22,7 +22,7 @@ from baccarat.house.log.sealing import LogBroken
 from baccarat.house.play.controls import log_rules
 from baccarat.house.play.credits import WELCOME_REQUEST_ID
 from baccarat.house.play.group_commit import DEFAULT_MAX_QUEUED
-from baccarat.house.rehearsal import REHEARSAL_CREDITS, REHEARSAL_TABLES, check_origin, check_wallets
+from baccarat.house.rehearsal import REHEARSAL_CREDITS, check_origin, check_wallets
 from baccarat.house.tables import ServedTable
 from baccarat.store.database import Database, Lane
 from baccarat.store.errors import StoreError
@@ -55,7 +55,7 @@ async def open_house(
     """
     if rehearsal:
         data_dir = DEFAULT_DATA_DIR / "rehearsal" if Path(data_dir) == DEFAULT_DATA_DIR else data_dir
-        tables = REHEARSAL_TABLES if tables is DEFAULT_TABLES else tables
+        tables = DEMO_TABLES if tables is DEFAULT_TABLES else tables
         welcome_credits = welcome_credits or REHEARSAL_CREDITS
         check_wallets(tables)
     for table in tables:

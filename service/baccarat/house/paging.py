@@ -11,7 +11,7 @@ from baccarat.base.refusals import Cause, Refusal
 from baccarat.base.text import check_id
 from baccarat.evidence.rounds import Round
 from baccarat.game.cards import DECK
-from baccarat.game.rules import MONEY_LIMIT
+from baccarat.game.money import MONEY_LIMIT
 from baccarat.game.shuffle import MAX_CARDS_DEALT
 from baccarat.store.queries.search import RoundFilter
 

@@ -3,22 +3,21 @@
 import asyncio
 import secrets
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from baccarat.base.refusals import Cause, Refusal
 from baccarat.base.text import quote
 from baccarat.evidence.rounds import REHEARSAL_ORIGIN
-from baccarat.game.outcome import Outcome, Reason, Winner
-from baccarat.game.rules import Game, Rules, Wallet
-from baccarat.game.tables import DEFAULT_TABLES, Table
+from baccarat.game.games.registry import GAMES
+from baccarat.game.odds.exact import spot_odds
+from baccarat.game.outcome import Outcome
+from baccarat.game.tables import Table
+from baccarat.game.terms import Result, Terms, Wallet
 from baccarat.house.play.batch import Batch
 from baccarat.store.claims import Claim
 
 MAX_SEEDS_TRIED = 10_000
 REHEARSAL_CREDITS = 10_000
-REHEARSAL_TABLES = tuple(replace(each, rules=replace(each.rules, wallet=Wallet.CREDITS)) for each in DEFAULT_TABLES)
-
-_REASONS = {Game.PUNTO_BANCO: (Reason.NATURAL,), Game.THREE_CARD: (Reason.THREE_FACES, Reason.FACES)}
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,20 +40,27 @@ class PeekOrder:
         return str(player.commitment), server_seed
 
 
-def matches(dealt: Outcome, outcome: str) -> bool:
-    return outcome in (dealt.winner, dealt.reason)
+def matches(terms: Terms, dealt: Outcome, outcome: str) -> bool:
+    spot, _, line = outcome.partition(".")
+    if spot not in terms.by_spot:
+        return outcome == dealt.reason
+    [payout] = terms.settle({spot: terms.by_spot[spot].min_stake}, dealt)
+    return payout.line == line if line else payout.result is Result.WIN
 
 
-def check_outcome(rules: Rules, outcome: str) -> None:
-    if outcome not in (possible := (*Winner, *_REASONS[rules.game])):
-        message = f"{rules.game} has no outcome {quote(outcome)}; it has {', '.join(possible)}"
+def check_outcome(terms: Terms, outcome: str) -> None:
+    possible, spot = [*terms.by_spot, *GAMES[terms.game].special_reasons], outcome.partition(".")[0]
+    if spot in terms.by_spot:
+        possible = [spot, *(f"{spot}.{line}" for line, deals in spot_odds(terms, spot).line_deals.items() if deals)]
+    if outcome not in possible:
+        message = f"this {terms.game} table has no outcome {quote(outcome)}; it has {', '.join(possible)}"
         raise Refusal(Cause.FIELD_INVALID, message, "outcome")
 
 
-async def search_seeds(rules: Rules, server_seed: bytes, outcome: str) -> str:
+async def search_seeds(terms: Terms, server_seed: bytes, outcome: str) -> str:
     for _ in range(MAX_SEEDS_TRIED):
         client_seed = secrets.token_hex(16)
-        if matches(rules.deal(server_seed, client_seed), outcome):
+        if matches(terms, terms.deal(server_seed, client_seed), outcome):
             return client_seed
         # Other calls take their turn between deals.
         await asyncio.sleep(0)

@@ -16,13 +16,13 @@ from sqlalchemy import Connection
 from baccarat.base.clock import first_id_at, is_id, to_microseconds
 from baccarat.base.refusals import Cause, Refusal
 from baccarat.base.text import quote
-from baccarat.evidence.rounds import id_of_rules, rules_to_json
-from baccarat.game.odds.returns import Figures, Report, TableDay, spread_of
-from baccarat.game.rules import Rules
+from baccarat.evidence.records import Record
+from baccarat.evidence.rounds import id_of_rules, rules_from_json
+from baccarat.game.odds.returns import Figures, Report, SpotSums, TableDay, spread_of
 from baccarat.house import paging
 from baccarat.house.failures import run_or_refuse
 from baccarat.store.database import Database, Lane
-from baccarat.store.queries import totals
+from baccarat.store.queries import records, totals
 from baccarat.store.queries.search import RoundFilter
 
 SLICE_ROUNDS = 20_000
@@ -47,8 +47,8 @@ class _Slice:
     """Some rounds of one day. `next_id` is that of the first round after them, if there is one."""
 
     day: date
-    sums: list[totals.Sums]
-    rules: dict[str, Rules]
+    sums: dict[tuple[str, str], totals.Sums]
+    rules: dict[str, Record]
     next_id: str | None
 
 
@@ -105,8 +105,8 @@ def _read_slice(wanted: RoundFilter, zone: tzinfo, start_id: str, connection: Co
         end_id = first_id_at(to_microseconds(day_end))
         end_id = totals.nth_round_id(connection, wanted, first_id, SLICE_ROUNDS, end_id) or end_id
         sums = totals.sum_rounds(connection, wanted, first_id, end_id)
-        rules = totals.read_rules(connection, {each.rules_id for each in sums})
-    except (ValueError, OverflowError):
+        rules = records.read_rules(connection, {rules_id for _, rules_id in sums})
+    except (ValueError, TypeError, OverflowError):
         raise _damaged(f"a round from {quote(first_id)} on, or its rules") from None
     return _Slice(day, sums, rules, totals.nth_round_id(connection, wanted, end_id))
 
@@ -123,16 +123,20 @@ def _day_of(round_id: str, zone: tzinfo) -> tuple[date, datetime]:
 
 
 def _add_to(report: Report, found: _Slice) -> None:
-    for sums in found.sums:
-        if sums.rules_id not in report.rules:
-            rules = found.rules.get(sums.rules_id)
+    for (table_id, rules_id), sums in found.sums.items():
+        if rules_id not in report.rules:
             # A changed paytable would move what is expected along with what was paid.
-            if rules is None or id_of_rules(rules_to_json(rules)) != sums.rules_id:
-                raise _damaged(f"the rules {quote(sums.rules_id)}")
-            report.rules[sums.rules_id] = rules
-        spread = spread_of(report.rules[sums.rules_id], sums.products, sums.largest)
-        figures = Figures(sums.rounds, sums.staked, sums.returned, sums.commission, sums.wins, spread)
-        report.add(TableDay(found.day, sums.table_id, sums.rules_id), figures)
+            if rules_id not in found.rules or id_of_rules(found.rules[rules_id]) != rules_id:
+                raise _damaged(f"the rules {quote(rules_id)}")
+            report.rules[rules_id] = rules_from_json(found.rules[rules_id])
+        rules = report.rules[rules_id]
+        if not sums.spots.keys() <= rules.terms.by_spot.keys():
+            raise _damaged(f"a round at table {quote(table_id)} on {found.day}")
+        money, spread = sum(sums.spots.values(), SpotSums()), spread_of(rules, sums.products, sums.largest)
+        figures = Figures(
+            sums.wins.total(), money.staked, money.returned, money.commission, sums.wins, spread, dict(sums.spots)
+        )
+        report.add(TableDay(found.day, table_id, rules_id), figures)
 
 
 def _damaged(what: str) -> Refusal:

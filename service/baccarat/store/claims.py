@@ -48,3 +48,5 @@ class Locked:
     held: frozenset[str]
     records: list[tuple[str, str]]
     table_status_id: str | None
+    # Whether record types that 1.0 lacks may be written.
+    is_active: bool

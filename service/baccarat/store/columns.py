@@ -65,7 +65,7 @@ class _Json(TypeDecorator[Any]):
 
     def process_result_value(self, value: Any, dialect: Dialect) -> Any:
         try:
-            return orjson.loads(value)
+            return None if value is None else orjson.loads(value)
         except orjson.JSONDecodeError:
             return value
 

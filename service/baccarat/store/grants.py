@@ -44,7 +44,7 @@ def check_may_enter(connection: Connection, name: str) -> None:
 
 def grant(connection: Connection, prefix: str, serve_role: str | None, audit_role: str | None) -> tuple[str, ...]:
     """A role that is named must exist; `{prefix}_serve` and `{prefix}_audit` are granted only if they do."""
-    everything = [*schema.metadata.tables, "alembic_version"]
+    everything = [*schema.metadata.tables, *schema.VIEWS, "alembic_version"]
     serve_rights = {
         "SELECT": everything,
         "INSERT": [*(table.name for table in schema.APPEND_ONLY), "players", "log_queue"],

@@ -27,7 +27,8 @@ ENGINE_OPTIONS: dict[str, Any] = {"isolation_level": "AUTOCOMMIT", "hide_paramet
 _POSTGRES_SCHEME = re.compile(r"postgres(ql)?(\+psycopg2?|\+asyncpg)?://", re.IGNORECASE)
 _LIBPQ_DEFAULTS = {
     "connect_timeout": str(CONNECT_TIMEOUT_SECONDS),
-    "fallback_application_name": "baccarat",
+    # Activation knows a replica of 1.0 by its name, which is "baccarat" alone.
+    "fallback_application_name": "baccarat service",
     "keepalives_idle": "10",
     "keepalives_interval": "2",
     "keepalives_count": "3",

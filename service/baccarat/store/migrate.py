@@ -4,7 +4,7 @@ import fcntl
 import hashlib
 import re
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,15 +12,15 @@ from pathlib import Path
 from sqlalchemy import Connection, exc, inspect, select, text
 
 from baccarat.base.text import quote
-from baccarat.store import schema
+from baccarat.store import rolling, schema
 from baccarat.store.driver import name_taken
 from baccarat.store.errors import StoreError
 from baccarat.store.grants import check_may_enter, grant, make_room
 from baccarat.store.location import Location, SqliteLocation, connect, is_postgres, transaction
 from baccarat.store.namespace import schema_of
+from baccarat.store.queries import state
+from baccarat.store.schema import REVISION as REVISION
 
-# Revisions are numbered, so that they compare as text.
-REVISION = "0002"
 MIGRATE_LOCK_TIMEOUT_SECONDS = 600
 
 # Alembic keeps the running migration in module globals.
@@ -29,27 +29,40 @@ _alembic_in_use = threading.Lock()
 
 @dataclass(frozen=True, slots=True)
 class Migration:
+    """`active` says that the record types of this release may be written, and that 1.0 is shut out."""
+
     before: str | None
     after: str
     granted_roles: tuple[str, ...]
+    active: bool
 
 
-def migrate(location: Location, serve_role: str | None = None, audit_role: str | None = None) -> Migration:
+def migrate(
+    location: Location,
+    serve_role: str | None = None,
+    audit_role: str | None = None,
+    *,
+    activate: bool = False,
+    on_wait: Callable[[str], None] = lambda _: None,
+) -> Migration:
     """Upgrade in one transaction, and grant the roles their rights. Any number may run at once.
 
     A role that is named must exist; the default ones, which are named after the schema, are granted only if they do.
+    A new database, or SQLite, has no replicas of 1.0 to wait for, and is activated unasked.
     """
     with _locked(location) as connection:
         before = _revision(connection)
         if before is None or before < REVISION:
             if is_postgres(connection):
                 make_room(connection)
-            _upgrade(connection)
+            _upgrade(connection, on_wait if before and is_postgres(connection) else None)
         else:
             check_schema(connection)
+        if (activate or before is None or not is_postgres(connection)) and not state.is_active(connection):
+            rolling.activate(connection, is_new=before is None)
         prefix = _brand(connection) or "baccarat"
         granted = grant(connection, prefix, serve_role, audit_role) if is_postgres(connection) else ()
-        return Migration(before, max(before or "", REVISION), granted)
+        return Migration(before, max(before or "", REVISION), granted, state.is_active(connection))
 
 
 def check_schema(connection: Connection) -> None:
@@ -99,7 +112,9 @@ def _brand(connection: Connection) -> str | None:
 def _revision(connection: Connection) -> str | None:
     """Our revision, if any. Raises if someone else's tables have our tables' names."""
     found = inspect(connection)
-    taken = [name for name in sorted([*schema.metadata.tables, "alembic_version"]) if found.has_table(name)]
+    taken = [
+        name for name in sorted([*schema.metadata.tables, *schema.VIEWS, "alembic_version"]) if found.has_table(name)
+    ]
     if not taken:
         if name := schema_of(connection):
             check_may_enter(connection, name)
@@ -126,7 +141,8 @@ def _clash(connection: Connection, what: str) -> StoreError:
     return StoreError(f"the database has {what}; nothing was changed; give baccarat {remedy}")
 
 
-def _upgrade(connection: Connection) -> None:
+def _upgrade(connection: Connection, on_wait: Callable[[str], None] | None) -> None:
+    """With `on_wait`, replicas may be serving."""
     # Alembic is slow to import, and a running service never needs it.
     from alembic import command
     from alembic.config import Config
@@ -137,6 +153,8 @@ def _upgrade(connection: Connection) -> None:
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(scripts).replace("%", "%%"))
     with _alembic_in_use:
+        if on_wait:
+            rolling.lock_for_change(connection, MIGRATE_LOCK_TIMEOUT_SECONDS, on_wait)
         try:
             command.upgrade(config, REVISION)
         except exc.DBAPIError as error:

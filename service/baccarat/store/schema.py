@@ -23,6 +23,9 @@ from baccarat.evidence import records
 from baccarat.evidence.formats.round_v1 import SPOTS
 from baccarat.store.columns import BASE64, HEX, JSON, NAME, TIME, UUID
 
+# Revisions are numbered, so that they compare as text.
+REVISION = "0002"
+
 metadata = MetaData()
 
 
@@ -103,13 +106,27 @@ rules = Table(
     *(_required(f"{spot}_{part}", Integer) for spot in SPOTS for part in ("pays", "commission_bps")),
 )
 
+# What version 2 records have in place of rules.
+terms = Table(
+    "terms",
+    metadata,
+    Column("rules_id", NAME, primary_key=True),
+    _required("game", Text),
+    _required("deal", Text),
+    _required("decks", Integer),
+    _required("wallet", Text),
+    Column("currency", Text),
+    _required("decimals", Integer),
+    _required("spots", JSON),
+)
+
 rounds = Table(
     "rounds",
     metadata,
     Column("round_id", UUID, primary_key=True),
     _required("played_at", TIME),
     _required("number", BigInteger),
-    # All three are null for a spot without a bet.
+    # All three are null for a spot without a bet, and in a version 2 round.
     *(Column(f"{spot}_{part}", BigInteger) for spot in SPOTS for part in ("stake", "commission", "returned")),
     Column("balance", BigInteger),
     _required("player_id", NAME),
@@ -126,6 +143,8 @@ rounds = Table(
     _required("winner", Text),
     _required("key_id", Text),
     _required("signature", BASE64),
+    # Only in a version 2 round: JSON, [[spot, stake, line, result, commission, returned], ...].
+    Column("payouts", Text),
     UniqueConstraint("player_id", "number", name="rounds_by_number"),
     UniqueConstraint("player_id", "request_id", name="rounds_by_request"),
     # Round ids sort by time, so these also serve searches by time.
@@ -163,6 +182,9 @@ transfers = _changes(
 cancellations = _events("cancellations", *_request("cancellations"), _required("actor", Text))
 rules_changes = _changes(
     "rules_changes", _required("table_id", NAME), _required("rules_id", NAME), _required("min_interval_ms", Integer)
+)
+terms_changes = _changes(
+    "terms_changes", _required("table_id", NAME), _required("rules_id", NAME), _required("min_interval_ms", Integer)
 )
 table_statuses = _changes("table_statuses", Column("table_id", NAME), _required("open", Boolean))
 player_statuses = _changes("player_statuses", _required("player_id", NAME), _required("suspended", Boolean))
@@ -209,10 +231,14 @@ RECORD_TABLES: dict[str, Table] = {
     records.PLAYER_STATUS: player_statuses,
     records.RECOVERY: recoveries,
     records.LOSS: losses,
+    records.ROUND_V2: rounds,
+    records.RULES_V2: terms_changes,
 }
 
-APPEND_ONLY: tuple[Table, ...] = (*RECORD_TABLES.values(), rules, log_origin, log_leaves)
+APPEND_ONLY: tuple[Table, ...] = (*dict.fromkeys(RECORD_TABLES.values()), rules, terms, log_origin, log_leaves)
+# For analysts. The migration defines them.
+VIEWS = ("bets",)
 
 
 def id_column(record_type: str) -> Column[str]:
-    return RECORD_TABLES[record_type].c["round_id" if record_type == records.ROUND else "record_id"]
+    return RECORD_TABLES[record_type].c["round_id" if record_type in records.ROUNDS else "record_id"]

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, Protocol
 
-from sqlalchemy import Column, ColumnElement, Connection, Table
+from sqlalchemy import Column, ColumnElement, Connection, Table, TextClause
 
 from baccarat.evidence.records import Record
 from baccarat.store.claims import Claim
@@ -24,6 +24,9 @@ class Statements(Protocol):
 
     def among(self, column: Column[str], ids: Iterable[str]) -> ColumnElement[bool]:
         """The condition that a column holds one of many record ids."""
+
+    def lists_stake(self, stake: int) -> TextClause:
+        """The condition that a version 2 round has that stake on one spot, or in total."""
 
     def read_incarnation(self, connection: Connection) -> str:
         """A value that changes whenever the database may have lost commits."""

@@ -153,7 +153,7 @@ class PlayRoundRequest(_message.Message):
     """
     @_builtins.property
     def bets(self) -> _containers.RepeatedCompositeFieldContainer[_round_pb2.Bet]:
-        """One to three, on different spots, in any order."""
+        """One or more, on different spots, in any order."""
 
     def __init__(
         self,

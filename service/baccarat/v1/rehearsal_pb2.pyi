@@ -30,8 +30,8 @@ class FindClientSeedRequest(_message.Message):
     table_id: _builtins.str
     """The table at which the seed will be played."""
     outcome: _builtins.str
-    """The winning spot ("player", "banker" or "tie"), or what decides the round: "natural" in punto banco,
-    "three_faces" or "faces" in three-card.
+    """A spot that wins ("tie", "player_pair"), a spot's line ("banker_bonus.by_nine"), or what decides the round:
+    "natural" in punto banco, "three_faces" or "faces" in three-card.
     """
     def __init__(
         self,

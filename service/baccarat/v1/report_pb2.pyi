@@ -3,8 +3,10 @@
 isort:skip_file
 """
 
+from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf.internal import containers as _containers
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -18,7 +20,7 @@ DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
 class Figures(_message.Message):
-    """Sums over some rounds. Money is whole credits as decimal text, because a sum can pass 64 bits."""
+    """Sums over some rounds. Money is whole minor units as decimal text, because a sum can pass 64 bits."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -35,6 +37,7 @@ class Figures(_message.Message):
     HIGH_RETURN_FIELD_NUMBER: _builtins.int
     FEW_ROUNDS_FIELD_NUMBER: _builtins.int
     SPREAD_FIELD_NUMBER: _builtins.int
+    SPOTS_FIELD_NUMBER: _builtins.int
     rounds: _builtins.int
     """How many rounds."""
     staked: _builtins.str
@@ -65,6 +68,10 @@ class Figures(_message.Message):
     def spread(self) -> Global___Spread:
         """What the range was worked out from."""
 
+    @_builtins.property
+    def spots(self) -> _containers.RepeatedCompositeFieldContainer[Global___SpotFigures]:
+        """The same money by spot, for each that had a bet."""
+
     def __init__(
         self,
         *,
@@ -81,10 +88,11 @@ class Figures(_message.Message):
         high_return: _builtins.float | None = ...,
         few_rounds: _builtins.bool | None = ...,
         spread: Global___Spread | None = ...,
+        spots: _abc.Iterable[Global___SpotFigures] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_actual_return", b"_actual_return", "_banker_wins", b"_banker_wins", "_expected_return", b"_expected_return", "_few_rounds", b"_few_rounds", "_high_return", b"_high_return", "_low_return", b"_low_return", "_player_wins", b"_player_wins", "_rounds", b"_rounds", "_ties", b"_ties", "actual_return", b"actual_return", "banker_wins", b"banker_wins", "expected_return", b"expected_return", "few_rounds", b"few_rounds", "high_return", b"high_return", "low_return", b"low_return", "player_wins", b"player_wins", "rounds", b"rounds", "spread", b"spread", "ties", b"ties"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_actual_return", b"_actual_return", "_banker_wins", b"_banker_wins", "_expected_return", b"_expected_return", "_few_rounds", b"_few_rounds", "_high_return", b"_high_return", "_low_return", b"_low_return", "_player_wins", b"_player_wins", "_rounds", b"_rounds", "_ties", b"_ties", "actual_return", b"actual_return", "banker_wins", b"banker_wins", "commission", b"commission", "expected_return", b"expected_return", "few_rounds", b"few_rounds", "high_return", b"high_return", "low_return", b"low_return", "player_wins", b"player_wins", "returned", b"returned", "rounds", b"rounds", "spread", b"spread", "staked", b"staked", "ties", b"ties"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_actual_return", b"_actual_return", "_banker_wins", b"_banker_wins", "_expected_return", b"_expected_return", "_few_rounds", b"_few_rounds", "_high_return", b"_high_return", "_low_return", b"_low_return", "_player_wins", b"_player_wins", "_rounds", b"_rounds", "_ties", b"_ties", "actual_return", b"actual_return", "banker_wins", b"banker_wins", "commission", b"commission", "expected_return", b"expected_return", "few_rounds", b"few_rounds", "high_return", b"high_return", "low_return", b"low_return", "player_wins", b"player_wins", "returned", b"returned", "rounds", b"rounds", "spots", b"spots", "spread", b"spread", "staked", b"staked", "ties", b"ties"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__actual_return: _TypeAlias = _typing.Literal["actual_return"]  # noqa: Y015
     _WhichOneofArgType__actual_return: _TypeAlias = _typing.Literal["_actual_return", b"_actual_return"]  # noqa: Y015
@@ -126,8 +134,46 @@ class Figures(_message.Message):
 Global___Figures: _TypeAlias = Figures  # noqa: Y015
 
 @_typing.final
+class SpotFigures(_message.Message):
+    """Sums over the bets on one spot."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SPOT_ID_FIELD_NUMBER: _builtins.int
+    BETS_FIELD_NUMBER: _builtins.int
+    STAKED_FIELD_NUMBER: _builtins.int
+    RETURNED_FIELD_NUMBER: _builtins.int
+    COMMISSION_FIELD_NUMBER: _builtins.int
+    spot_id: _builtins.str
+    """The spot."""
+    bets: _builtins.int
+    """How many bets."""
+    staked: _builtins.str
+    """The sum of their stakes."""
+    returned: _builtins.str
+    """What went back to players, stakes included and commission taken off."""
+    commission: _builtins.str
+    """The commission that was kept from wins."""
+    def __init__(
+        self,
+        *,
+        spot_id: _builtins.str = ...,
+        bets: _builtins.int = ...,
+        staked: _builtins.str = ...,
+        returned: _builtins.str = ...,
+        commission: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bets", b"bets", "commission", b"commission", "returned", b"returned", "spot_id", b"spot_id", "staked", b"staked"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SpotFigures: _TypeAlias = SpotFigures  # noqa: Y015
+
+@_typing.final
 class Spread(_message.Message):
-    """What the odds say of `returned`, in credits. To join two, take the larger `rise` and `fall`, and add the rest."""
+    """What the odds say of `returned`, in minor units. To join two, take the larger `rise` and `fall`, and add the rest."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -200,12 +246,15 @@ class ReportRow(_message.Message):
     TABLE_ID_FIELD_NUMBER: _builtins.int
     RULES_ID_FIELD_NUMBER: _builtins.int
     FIGURES_FIELD_NUMBER: _builtins.int
+    CURRENCY_FIELD_NUMBER: _builtins.int
     day: _builtins.str
     """The date in the request's time zone, such as "2026-08-14"."""
     table_id: _builtins.str
     """The table's id."""
     rules_id: _builtins.str
     """A key of the response's `rules`."""
+    currency: _builtins.str
+    """The currency of those rules. Empty if they have none."""
     @_builtins.property
     def figures(self) -> Global___Figures:
         """Their sums."""
@@ -217,10 +266,11 @@ class ReportRow(_message.Message):
         table_id: _builtins.str = ...,
         rules_id: _builtins.str = ...,
         figures: Global___Figures | None = ...,
+        currency: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["figures", b"figures"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["day", b"day", "figures", b"figures", "rules_id", b"rules_id", "table_id", b"table_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["currency", b"currency", "day", b"day", "figures", b"figures", "rules_id", b"rules_id", "table_id", b"table_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

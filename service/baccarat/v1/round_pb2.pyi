@@ -27,7 +27,7 @@ class _Spot:
 class _SpotEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Spot.ValueType], _builtins.type):
     DESCRIPTOR: _descriptor.EnumDescriptor
     SPOT_UNSPECIFIED: _Spot.ValueType  # 0
-    """Refused in a slip."""
+    """Another spot: see `spot_id`."""
     SPOT_PLAYER: _Spot.ValueType  # 1
     """Wins if the Player hand wins. Handed back on a tie."""
     SPOT_BANKER: _Spot.ValueType  # 2
@@ -36,15 +36,16 @@ class _SpotEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Spot.ValueType],
     """Wins if the hands tie."""
 
 class Spot(_Spot, metaclass=_SpotEnumTypeWrapper):
-    """Money is whole credits in an int64: a string in JSON, and a bigint in protobuf-es.
+    """Money is whole credits, or whole minor units of the table's currency, in an int64:
+    a string in JSON, and a bigint in protobuf-es.
     Fields are marked optional so that zero and false show in JSON. Unless its comment says otherwise,
     an optional field in a response is always set.
 
-    A place on the table to put a stake.
+    The three spots that every table has. `spot_id` names these and all others.
     """
 
 SPOT_UNSPECIFIED: Spot.ValueType  # 0
-"""Refused in a slip."""
+"""Another spot: see `spot_id`."""
 SPOT_PLAYER: Spot.ValueType  # 1
 """Wins if the Player hand wins. Handed back on a tie."""
 SPOT_BANKER: Spot.ValueType  # 2
@@ -130,7 +131,7 @@ class _ResultEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Result.ValueTy
     RESULT_LOSE: _Result.ValueType  # 2
     """Nothing is returned."""
     RESULT_PUSH: _Result.ValueType  # 3
-    """The hands tied, so a stake on Player or Banker is handed back."""
+    """The stake is handed back, as one on Player or Banker is on a tie."""
 
 class Result(_Result, metaclass=_ResultEnumTypeWrapper):
     """What became of one bet."""
@@ -142,7 +143,7 @@ RESULT_WIN: Result.ValueType  # 1
 RESULT_LOSE: Result.ValueType  # 2
 """Nothing is returned."""
 RESULT_PUSH: Result.ValueType  # 3
-"""The hands tied, so a stake on Player or Banker is handed back."""
+"""The stake is handed back, as one on Player or Banker is on a tie."""
 Global___Result: _TypeAlias = Result  # noqa: Y015
 
 @_typing.final
@@ -153,19 +154,23 @@ class Bet(_message.Message):
 
     SPOT_FIELD_NUMBER: _builtins.int
     STAKE_FIELD_NUMBER: _builtins.int
+    SPOT_ID_FIELD_NUMBER: _builtins.int
     spot: Global___Spot.ValueType
-    """Each spot may appear once in a slip."""
+    """In place of `spot_id`, only at a table that lists `spots`."""
     stake: _builtins.int
-    """Within the table's limits, and a multiple of its step. Never rounded or clamped."""
+    """Within the spot's limits, and a multiple of its step. Never rounded or clamped."""
+    spot_id: _builtins.str
+    """From the table's `terms`, such as "banker" or "player_pair". Each spot may appear once in a slip."""
     def __init__(
         self,
         *,
         spot: Global___Spot.ValueType = ...,
         stake: _builtins.int = ...,
+        spot_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["spot", b"spot", "stake", b"stake"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["spot", b"spot", "spot_id", b"spot_id", "stake", b"stake"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -239,8 +244,10 @@ class Payout(_message.Message):
     RESULT_FIELD_NUMBER: _builtins.int
     COMMISSION_FIELD_NUMBER: _builtins.int
     RETURNED_FIELD_NUMBER: _builtins.int
+    SPOT_ID_FIELD_NUMBER: _builtins.int
+    LINE_FIELD_NUMBER: _builtins.int
     spot: Global___Spot.ValueType
-    """Where the stake was."""
+    """Where the stake was, if that is Player, Banker or Tie."""
     stake: _builtins.int
     """What was staked."""
     result: Global___Result.ValueType
@@ -249,6 +256,10 @@ class Payout(_message.Message):
     """What the house kept of the win. It is already taken out of `returned`."""
     returned: _builtins.int
     """What the player gets back, stake included: 100 on a winning Banker returns 195."""
+    spot_id: _builtins.str
+    """Where the stake was, for every spot."""
+    line: _builtins.str
+    """The line of the table's `terms` that settled it, such as "win" or "by_nine". Empty if it lost."""
     def __init__(
         self,
         *,
@@ -257,10 +268,12 @@ class Payout(_message.Message):
         result: Global___Result.ValueType = ...,
         commission: _builtins.int | None = ...,
         returned: _builtins.int | None = ...,
+        spot_id: _builtins.str = ...,
+        line: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_commission", b"_commission", "_returned", b"_returned", "commission", b"commission", "returned", b"returned"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_commission", b"_commission", "_returned", b"_returned", "commission", b"commission", "result", b"result", "returned", b"returned", "spot", b"spot", "stake", b"stake"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_commission", b"_commission", "_returned", b"_returned", "commission", b"commission", "line", b"line", "result", b"result", "returned", b"returned", "spot", b"spot", "spot_id", b"spot_id", "stake", b"stake"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__commission: _TypeAlias = _typing.Literal["commission"]  # noqa: Y015
     _WhichOneofArgType__commission: _TypeAlias = _typing.Literal["_commission", b"_commission"]  # noqa: Y015
@@ -341,6 +354,8 @@ class Round(_message.Message):
     BALANCE_FIELD_NUMBER: _builtins.int
     FAIRNESS_FIELD_NUMBER: _builtins.int
     RECEIPT_FIELD_NUMBER: _builtins.int
+    CURRENCY_FIELD_NUMBER: _builtins.int
+    DECIMALS_FIELD_NUMBER: _builtins.int
     round_id: _builtins.str
     """Names the round in GetRound, replays and disputes. Show it with the result."""
     player_id: _builtins.str
@@ -365,6 +380,10 @@ class Round(_message.Message):
     """The player's credits after this round. Unset at a table where the host keeps the money."""
     receipt: _builtins.str
     """The signed record, as JSON text. Let the player keep it: with a public key it proves the round."""
+    currency: _builtins.str
+    """The table's currency, such as "EUR". Empty if it has none."""
+    decimals: _builtins.int
+    """With two, an amount of 1000 is 10.00. Unset without a currency."""
     @_builtins.property
     def played_at(self) -> _timestamp_pb2.Timestamp:
         """When it was dealt, to the microsecond."""
@@ -379,7 +398,7 @@ class Round(_message.Message):
 
     @_builtins.property
     def payouts(self) -> _containers.RepeatedCompositeFieldContainer[Global___Payout]:
-        """One for each staked spot, in the order Player, Banker, Tie."""
+        """One for each staked spot, in the order of the table's `terms`."""
 
     @_builtins.property
     def fairness(self) -> Global___Fairness:
@@ -405,19 +424,25 @@ class Round(_message.Message):
         balance: _builtins.int | None = ...,
         fairness: Global___Fairness | None = ...,
         receipt: _builtins.str = ...,
+        currency: _builtins.str = ...,
+        decimals: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_balance", b"_balance", "_net", b"_net", "_total_returned", b"_total_returned", "balance", b"balance", "banker_hand", b"banker_hand", "fairness", b"fairness", "net", b"net", "played_at", b"played_at", "player_hand", b"player_hand", "total_returned", b"total_returned"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_balance", b"_balance", "_decimals", b"_decimals", "_net", b"_net", "_total_returned", b"_total_returned", "balance", b"balance", "banker_hand", b"banker_hand", "decimals", b"decimals", "fairness", b"fairness", "net", b"net", "played_at", b"played_at", "player_hand", b"player_hand", "total_returned", b"total_returned"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_balance", b"_balance", "_net", b"_net", "_total_returned", b"_total_returned", "balance", b"balance", "banker_hand", b"banker_hand", "fairness", b"fairness", "net", b"net", "number", b"number", "payouts", b"payouts", "played_at", b"played_at", "player_hand", b"player_hand", "player_id", b"player_id", "reason", b"reason", "receipt", b"receipt", "request_id", b"request_id", "round_id", b"round_id", "table_id", b"table_id", "total_returned", b"total_returned", "total_staked", b"total_staked", "winner", b"winner"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_balance", b"_balance", "_decimals", b"_decimals", "_net", b"_net", "_total_returned", b"_total_returned", "balance", b"balance", "banker_hand", b"banker_hand", "currency", b"currency", "decimals", b"decimals", "fairness", b"fairness", "net", b"net", "number", b"number", "payouts", b"payouts", "played_at", b"played_at", "player_hand", b"player_hand", "player_id", b"player_id", "reason", b"reason", "receipt", b"receipt", "request_id", b"request_id", "round_id", b"round_id", "table_id", b"table_id", "total_returned", b"total_returned", "total_staked", b"total_staked", "winner", b"winner"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__balance: _TypeAlias = _typing.Literal["balance"]  # noqa: Y015
     _WhichOneofArgType__balance: _TypeAlias = _typing.Literal["_balance", b"_balance"]  # noqa: Y015
+    _WhichOneofReturnType__decimals: _TypeAlias = _typing.Literal["decimals"]  # noqa: Y015
+    _WhichOneofArgType__decimals: _TypeAlias = _typing.Literal["_decimals", b"_decimals"]  # noqa: Y015
     _WhichOneofReturnType__net: _TypeAlias = _typing.Literal["net"]  # noqa: Y015
     _WhichOneofArgType__net: _TypeAlias = _typing.Literal["_net", b"_net"]  # noqa: Y015
     _WhichOneofReturnType__total_returned: _TypeAlias = _typing.Literal["total_returned"]  # noqa: Y015
     _WhichOneofArgType__total_returned: _TypeAlias = _typing.Literal["_total_returned", b"_total_returned"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__balance) -> _WhichOneofReturnType__balance | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__decimals) -> _WhichOneofReturnType__decimals | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__net) -> _WhichOneofReturnType__net | None: ...
     @_typing.overload

@@ -13,10 +13,10 @@ import builtins as _builtins
 import sys
 import typing as _typing
 
-if sys.version_info >= (3, 10):
-    from typing import TypeAlias as _TypeAlias
+if sys.version_info >= (3, 11):
+    from typing import TypeAlias as _TypeAlias, Never as _Never
 else:
-    from typing_extensions import TypeAlias as _TypeAlias
+    from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
@@ -102,7 +102,7 @@ Global___Fraction: _TypeAlias = Fraction  # noqa: Y015
 
 @_typing.final
 class SpotTerms(_message.Message):
-    """What one spot pays, and its odds."""
+    """What Player, Banker or Tie pays at a plain table, and its odds."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -151,6 +151,142 @@ class SpotTerms(_message.Message):
 Global___SpotTerms: _TypeAlias = SpotTerms  # noqa: Y015
 
 @_typing.final
+class PricedLine(_message.Message):
+    """One way in which a spot can win or push."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class WhenEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    LINE_FIELD_NUMBER: _builtins.int
+    WHEN_FIELD_NUMBER: _builtins.int
+    PAYS_FIELD_NUMBER: _builtins.int
+    TO_FIELD_NUMBER: _builtins.int
+    CHANCE_FIELD_NUMBER: _builtins.int
+    line: _builtins.str
+    """Its name, as in a payout."""
+    pays: _builtins.int
+    """It pays this many to `to`, before commission. 0 hands the stake back."""
+    to: _builtins.int
+    """1, unless the price is a fraction."""
+    @_builtins.property
+    def when(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """The facts that the round must have, such as "winner": "banker", "banker_points": "6" and "natural": "true"."""
+
+    @_builtins.property
+    def chance(self) -> Global___Fraction:
+        """The chance that this line settles the bet."""
+
+    def __init__(
+        self,
+        *,
+        line: _builtins.str = ...,
+        when: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        pays: _builtins.int | None = ...,
+        to: _builtins.int = ...,
+        chance: Global___Fraction | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_pays", b"_pays", "chance", b"chance", "pays", b"pays"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_pays", b"_pays", "chance", b"chance", "line", b"line", "pays", b"pays", "to", b"to", "when", b"when"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__pays: _TypeAlias = _typing.Literal["pays"]  # noqa: Y015
+    _WhichOneofArgType__pays: _TypeAlias = _typing.Literal["_pays", b"_pays"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__pays) -> _WhichOneofReturnType__pays | None: ...
+
+Global___PricedLine: _TypeAlias = PricedLine  # noqa: Y015
+
+@_typing.final
+class OfferedSpot(_message.Message):
+    """A spot that a table offers: its limits, its prices and its odds."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SPOT_ID_FIELD_NUMBER: _builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
+    DESCRIPTION_FIELD_NUMBER: _builtins.int
+    MIN_STAKE_FIELD_NUMBER: _builtins.int
+    MAX_STAKE_FIELD_NUMBER: _builtins.int
+    STAKE_STEP_FIELD_NUMBER: _builtins.int
+    COMMISSION_BPS_FIELD_NUMBER: _builtins.int
+    LINES_FIELD_NUMBER: _builtins.int
+    WIN_CHANCE_FIELD_NUMBER: _builtins.int
+    PUSH_CHANCE_FIELD_NUMBER: _builtins.int
+    EXPECTED_RETURN_FIELD_NUMBER: _builtins.int
+    spot_id: _builtins.str
+    """What to send as `spot_id`."""
+    name: _builtins.str
+    """A name to show, in English."""
+    description: _builtins.str
+    """When it wins, in English."""
+    min_stake: _builtins.int
+    """The least that it takes."""
+    max_stake: _builtins.int
+    """The most that it takes."""
+    stake_step: _builtins.int
+    """Its stake is a multiple of this."""
+    commission_bps: _builtins.int
+    """The share of a win that the house keeps, in hundredths of a percent: 500 is 5%."""
+    @_builtins.property
+    def lines(self) -> _containers.RepeatedCompositeFieldContainer[Global___PricedLine]:
+        """The first that matches the round settles the bet. If none does, it loses."""
+
+    @_builtins.property
+    def win_chance(self) -> Global___Fraction:
+        """The chance that the spot wins."""
+
+    @_builtins.property
+    def push_chance(self) -> Global___Fraction:
+        """The chance that the stake is handed back."""
+
+    @_builtins.property
+    def expected_return(self) -> Global___Fraction:
+        """What a stake of 1 returns on average, stake included: the return to player. The house edge is 1 less it."""
+
+    def __init__(
+        self,
+        *,
+        spot_id: _builtins.str = ...,
+        name: _builtins.str = ...,
+        description: _builtins.str = ...,
+        min_stake: _builtins.int = ...,
+        max_stake: _builtins.int = ...,
+        stake_step: _builtins.int = ...,
+        commission_bps: _builtins.int | None = ...,
+        lines: _abc.Iterable[Global___PricedLine] | None = ...,
+        win_chance: Global___Fraction | None = ...,
+        push_chance: Global___Fraction | None = ...,
+        expected_return: Global___Fraction | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_commission_bps", b"_commission_bps", "commission_bps", b"commission_bps", "expected_return", b"expected_return", "push_chance", b"push_chance", "win_chance", b"win_chance"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_commission_bps", b"_commission_bps", "commission_bps", b"commission_bps", "description", b"description", "expected_return", b"expected_return", "lines", b"lines", "max_stake", b"max_stake", "min_stake", b"min_stake", "name", b"name", "push_chance", b"push_chance", "spot_id", b"spot_id", "stake_step", b"stake_step", "win_chance", b"win_chance"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__commission_bps: _TypeAlias = _typing.Literal["commission_bps"]  # noqa: Y015
+    _WhichOneofArgType__commission_bps: _TypeAlias = _typing.Literal["_commission_bps", b"_commission_bps"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__commission_bps) -> _WhichOneofReturnType__commission_bps | None: ...
+
+Global___OfferedSpot: _TypeAlias = OfferedSpot  # noqa: Y015
+
+@_typing.final
 class Table(_message.Message):
     """All that a screen must show of a table."""
 
@@ -170,6 +306,9 @@ class Table(_message.Message):
     RULES_ID_FIELD_NUMBER: _builtins.int
     OPEN_FIELD_NUMBER: _builtins.int
     MIN_INTERVAL_MS_FIELD_NUMBER: _builtins.int
+    TERMS_FIELD_NUMBER: _builtins.int
+    CURRENCY_FIELD_NUMBER: _builtins.int
+    DECIMALS_FIELD_NUMBER: _builtins.int
     table_id: _builtins.str
     """What to send as `table_id`."""
     name: _builtins.str
@@ -179,30 +318,38 @@ class Table(_message.Message):
     decks: _builtins.int
     """52-card decks in the shoe, which is shuffled anew for every round."""
     min_stake: _builtins.int
-    """The least that one spot takes."""
+    """The least that any spot takes. `terms` has each spot's own limits."""
     max_stake: _builtins.int
-    """The most that one spot takes."""
+    """The most that any spot takes."""
     stake_step: _builtins.int
     """Every stake is a multiple of this."""
     wallet: Global___Wallet.ValueType
     """Who keeps the money."""
     rules_id: _builtins.str
-    """Names the game, decks, wallet, limits and paytable above. Send it with each slip."""
+    """Names the game, decks, wallet, currency, limits and paytable. Send it with each slip."""
     open: _builtins.bool
-    """False while the operator has closed this table, or all play."""
+    """False while the operator has closed this table or all play, or has yet to activate its kind of record."""
     min_interval_ms: _builtins.int
     """The least time between a player's last round and one at this table, in milliseconds. 0 for none."""
+    currency: _builtins.str
+    """An ISO 4217 code such as "EUR". Every amount is then in its minor units. Empty if the table has none."""
+    decimals: _builtins.int
+    """With two, an amount of 1000 is 10.00. Unset without a currency."""
     @_builtins.property
     def chips(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """The chips to offer, lowest first."""
 
     @_builtins.property
     def spots(self) -> _containers.RepeatedCompositeFieldContainer[Global___SpotTerms]:
-        """The paytable, in the order Player, Banker, Tie."""
+        """Player, Banker and Tie, at a plain table. Empty at one that writes version 2 records: use `terms`."""
 
     @_builtins.property
     def how_to_play(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The game's rules in English, one sentence or two an entry, for a help screen."""
+
+    @_builtins.property
+    def terms(self) -> _containers.RepeatedCompositeFieldContainer[Global___OfferedSpot]:
+        """Every spot, at every table: Player, Banker and Tie, and then any side bets. At most 12."""
 
     def __init__(
         self,
@@ -221,15 +368,22 @@ class Table(_message.Message):
         rules_id: _builtins.str = ...,
         open: _builtins.bool | None = ...,
         min_interval_ms: _builtins.int | None = ...,
+        terms: _abc.Iterable[Global___OfferedSpot] | None = ...,
+        currency: _builtins.str = ...,
+        decimals: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_min_interval_ms", b"_min_interval_ms", "_open", b"_open", "min_interval_ms", b"min_interval_ms", "open", b"open"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_decimals", b"_decimals", "_min_interval_ms", b"_min_interval_ms", "_open", b"_open", "decimals", b"decimals", "min_interval_ms", b"min_interval_ms", "open", b"open"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_min_interval_ms", b"_min_interval_ms", "_open", b"_open", "chips", b"chips", "decks", b"decks", "game", b"game", "how_to_play", b"how_to_play", "max_stake", b"max_stake", "min_interval_ms", b"min_interval_ms", "min_stake", b"min_stake", "name", b"name", "open", b"open", "rules_id", b"rules_id", "spots", b"spots", "stake_step", b"stake_step", "table_id", b"table_id", "wallet", b"wallet"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_decimals", b"_decimals", "_min_interval_ms", b"_min_interval_ms", "_open", b"_open", "chips", b"chips", "currency", b"currency", "decimals", b"decimals", "decks", b"decks", "game", b"game", "how_to_play", b"how_to_play", "max_stake", b"max_stake", "min_interval_ms", b"min_interval_ms", "min_stake", b"min_stake", "name", b"name", "open", b"open", "rules_id", b"rules_id", "spots", b"spots", "stake_step", b"stake_step", "table_id", b"table_id", "terms", b"terms", "wallet", b"wallet"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__decimals: _TypeAlias = _typing.Literal["decimals"]  # noqa: Y015
+    _WhichOneofArgType__decimals: _TypeAlias = _typing.Literal["_decimals", b"_decimals"]  # noqa: Y015
     _WhichOneofReturnType__min_interval_ms: _TypeAlias = _typing.Literal["min_interval_ms"]  # noqa: Y015
     _WhichOneofArgType__min_interval_ms: _TypeAlias = _typing.Literal["_min_interval_ms", b"_min_interval_ms"]  # noqa: Y015
     _WhichOneofReturnType__open: _TypeAlias = _typing.Literal["open"]  # noqa: Y015
     _WhichOneofArgType__open: _TypeAlias = _typing.Literal["_open", b"_open"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__decimals) -> _WhichOneofReturnType__decimals | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__min_interval_ms) -> _WhichOneofReturnType__min_interval_ms | None: ...
     @_typing.overload

@@ -3,11 +3,12 @@
 from baccarat.api.access import Caller
 from baccarat.api.errors import CODES
 from baccarat.api.messages import rounds as messages
+from baccarat.api.messages.tables import table_message
 from baccarat.base.refusals import Cause, Refusal
-from baccarat.evidence.records import ROUND
+from baccarat.evidence.records import ROUNDS
 from baccarat.evidence.rounds import Round
-from baccarat.game.rules import Wallet
 from baccarat.game.slip import Slip
+from baccarat.game.terms import Wallet
 from baccarat.house.archive import Archive, round_not_found
 from baccarat.house.house import House
 from baccarat.house.paging import DEFAULT_PAGE_SIZE
@@ -23,7 +24,7 @@ async def list_tables(house: House, caller: Caller, request: pb.ListTablesReques
     open_ids = await house.open_tables()
     return pb.ListTablesResponse(
         tables=[
-            messages.table_message(table, house.rules_id(table_id), is_open=table_id in open_ids)
+            table_message(table, house.rules_id(table_id), is_open=table_id in open_ids)
             for table_id, table in house.tables.items()
             if caller.may_use(table.rules)
         ]
@@ -70,7 +71,7 @@ async def cancel_request(house: House, caller: Caller, request: pb.CancelRequest
 
 async def get_commitment(house: Archive, caller: Caller, request: pb.GetCommitmentRequest) -> pb.GetCommitmentResponse:
     ending = await house.find_commitment_ending(caller.player(request.player_id), request.number, request.commitment)
-    if ending and ending.record["type"] == ROUND and not caller.may_see(read_round(ending)):
+    if ending and ending.record["type"] in ROUNDS and not caller.may_see(read_round(ending)):
         raise Refusal(Cause.NOT_ALLOWED, "that commitment was played at a table that a player token cannot use")
     return pb.GetCommitmentResponse(receipt=str(ending or ""))
 

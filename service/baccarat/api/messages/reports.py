@@ -9,24 +9,28 @@ import orjson
 from baccarat.evidence.canonical import canonical
 from baccarat.evidence.rounds import rules_from_json, rules_to_json
 from baccarat.game.odds.chance import Spread
-from baccarat.game.odds.returns import Figures, Report, TableDay
+from baccarat.game.odds.returns import Figures, Report, SpotSums, TableDay
 from baccarat.game.outcome import Winner
 from baccarat.v1 import audit_pb2, report_pb2
 
 
 def report_message(report: Report, next_page_token: str | None = None) -> audit_pb2.GetReportResponse:
+    parts = {currency.code if currency else "": part for currency, part in report.by_currency().items()}
+    currencies = {rules_id: code for code, part in parts.items() for rules_id in part.rules}
     rows = [
         report_pb2.ReportRow(
             day=key.day.isoformat(),
             table_id=key.table_id,
             rules_id=key.rules_id,
             figures=figures_message(report.rows[key]),
+            currency=currencies[key.rules_id],
         )
         for key in sorted(report.rows)
     ]
     return audit_pb2.GetReportResponse(
         rows=rows,
-        total=figures_message(report.total),
+        total=figures_message(report.total) if len(parts) <= 1 else None,
+        totals={code: figures_message(part.total) for code, part in parts.items()},
         rules={rules_id: canonical(rules_to_json(rules)).decode() for rules_id, rules in report.rules.items()},
         next_page_token=next_page_token or "",
     )
@@ -48,6 +52,16 @@ def figures_message(figures: Figures) -> report_pb2.Figures:
         high_return=high,
         few_rounds=not figures.spread.is_bell_shaped,
         spread=report_pb2.Spread(**asdict(figures.spread)),
+        spots=[
+            report_pb2.SpotFigures(
+                spot_id=spot,
+                bets=sums.bets,
+                staked=str(sums.staked),
+                returned=str(sums.returned),
+                commission=str(sums.commission),
+            )
+            for spot, sums in figures.spots.items()
+        ],
     )
 
 
@@ -57,5 +71,9 @@ def add_page(report: Report, page: audit_pb2.GetReportResponse) -> None:
         sent = row.figures
         wins = Counter({Winner.PLAYER: sent.player_wins, Winner.BANKER: sent.banker_wins, Winner.TIE: sent.ties})
         spread = Spread(*(getattr(sent.spread, name) for name in Spread.__match_args__))
-        figures = Figures(sent.rounds, int(sent.staked), int(sent.returned), int(sent.commission), wins, spread)
+        spots = {
+            each.spot_id: SpotSums(each.bets, int(each.staked), int(each.returned), int(each.commission))
+            for each in sent.spots
+        }
+        figures = Figures(sent.rounds, int(sent.staked), int(sent.returned), int(sent.commission), wins, spread, spots)
         report.add(TableDay(date.fromisoformat(row.day), row.table_id, row.rules_id), figures)

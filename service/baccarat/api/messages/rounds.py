@@ -1,22 +1,17 @@
-"""The house's values as protobuf messages, and back."""
+"""Slips and rounds as protobuf messages, and back."""
 
 import math
 from datetime import UTC, datetime
 from enum import StrEnum
-from fractions import Fraction
-from functools import lru_cache
 from typing import Any, TypeVar
 
 from baccarat.base.refusals import Cause, Refusal
+from baccarat.base.text import quote
 from baccarat.evidence.rounds import Round
-from baccarat.game.games.how_to_play import HOW_TO_PLAY
-from baccarat.game.odds.exact import spot_odds
 from baccarat.game.outcome import Hand, Reason, Winner
-from baccarat.game.rules import Game, Result, Rules, Wallet
-from baccarat.game.slip import SPOTS, Bet, Slip, Spot
-from baccarat.game.tables import Table
-from baccarat.game.tables_file import MAX_TABLES
-from baccarat.v1 import game_pb2, round_pb2, table_pb2
+from baccarat.game.slip import MAX_SPOTS, Bet, Slip, Spot, spot_named
+from baccarat.game.terms import Result
+from baccarat.v1 import game_pb2, round_pb2
 
 _Member = TypeVar("_Member", bound=StrEnum)
 
@@ -31,26 +26,34 @@ def members_of(numbers: dict[_Member, Any]) -> dict[int, _Member]:
     return {number: member for member, number in numbers.items()}
 
 
-_SPOTS = numbers_of(Spot, round_pb2.Spot)
+SPOT_NUMBERS: dict[Any, Any] = numbers_of(Spot, round_pb2.Spot)
 _WINNERS = numbers_of(Winner, round_pb2.Winner)
 _REASONS = numbers_of(Reason, round_pb2.Reason)
 _RESULTS = numbers_of(Result, round_pb2.Result)
-_GAMES = numbers_of(Game, table_pb2.Game)
-_WALLETS = numbers_of(Wallet, table_pb2.Wallet)
-_SPOT_OF: dict[int, Any] = members_of(_SPOTS)
+_SPOT_OF: dict[int, Any] = members_of(SPOT_NUMBERS)
 _WINNER_OF = members_of(_WINNERS)
 
 
 def read_slip(request: game_pb2.PlayRoundRequest) -> Slip:
+    bets: list[Bet] = []
+    uses_spot_enum = False
+    # One bet past the limit is enough for Slip to refuse, as it does a spot that is unknown.
+    for bet in request.bets[: MAX_SPOTS + 1]:
+        spot_id, number = bet.spot_id, bet.spot
+        if spot_id and number and _SPOT_OF.get(number) != spot_id:
+            field = f"bets[{len(bets)}].spot"
+            raise Refusal(Cause.SPOT_UNKNOWN, f"{field} is not {quote(spot_id)}; give spot_id alone", field)
+        bets.append(Bet(spot_named(spot_id) if spot_id else _SPOT_OF.get(number, number), bet.stake))
+        uses_spot_enum |= not spot_id
     return Slip(
         request_id=request.request_id,
         player_id=request.player_id,
         table_id=request.table_id,
-        # An unknown spot goes through as it is, for Slip to refuse. The fourth bet is always at fault.
-        bets=[Bet(_SPOT_OF.get(bet.spot, bet.spot), bet.stake) for bet in request.bets[: len(SPOTS) + 1]],
+        bets=bets,
         client_seed=request.client_seed,
         commitment=request.commitment or None,
         rules_id=request.rules_id or None,
+        uses_spot_enum=uses_spot_enum,
     )
 
 
@@ -92,12 +95,18 @@ def fill_round(message: round_pb2.Round, played: Round) -> None:
     staked = returned = 0
     for payout in played.payouts:
         paid = message.payouts.add()
-        paid.spot, paid.stake, paid.result = _SPOTS[payout.spot], payout.stake, _RESULTS[payout.result]
+        paid.spot_id, paid.stake, paid.result = payout.spot, payout.stake, _RESULTS[payout.result]
+        if number := SPOT_NUMBERS.get(payout.spot):
+            paid.spot = number
+        if payout.line:
+            paid.line = payout.line
         paid.commission, paid.returned = payout.commission, payout.returned
         staked, returned = staked + payout.stake, returned + payout.returned
     message.total_staked, message.total_returned, message.net = staked, returned, returned - staked
     if record["balance"] is not None:
         message.balance = record["balance"]
+    if currency := played.currency:
+        message.currency, message.decimals = currency.code, currency.decimals
     fairness = message.fairness
     fairness.commitment, fairness.pinned = record["commitment"], record["pinned"]
     fairness.server_seed, fairness.client_seed = record["server_seed"], record["client_seed"]
@@ -105,46 +114,7 @@ def fill_round(message: round_pb2.Round, played: Round) -> None:
     message.receipt = str(played.receipt)
 
 
-def table_message(table: Table, rules_id: str, *, is_open: bool) -> table_pb2.Table:
-    rules = table.rules
-    return table_pb2.Table(
-        table_id=table.table_id,
-        name=table.name,
-        game=_GAMES[rules.game],
-        decks=rules.decks,
-        min_stake=rules.min_stake,
-        max_stake=rules.max_stake,
-        stake_step=rules.stake_step,
-        chips=table.chips,
-        spots=_spot_terms(rules),
-        how_to_play=HOW_TO_PLAY[rules.game],
-        wallet=_WALLETS[rules.wallet],
-        rules_id=rules_id,
-        open=is_open,
-        min_interval_ms=table.min_interval_ms,
-    )
-
-
 def _fill_hand(message: round_pb2.Hand, hand: Hand) -> None:
     message.cards.extend(hand.cards)
     message.points, message.faces = hand.points, hand.faces
     message.three_faces, message.natural = hand.three_faces, hand.natural
-
-
-@lru_cache(maxsize=MAX_TABLES)
-def _spot_terms(rules: Rules) -> list[table_pb2.SpotTerms]:
-    return [
-        table_pb2.SpotTerms(
-            spot=_SPOTS[spot],
-            pays=rules.paytable[spot].pays,
-            commission_bps=rules.paytable[spot].commission_bps,
-            win_chance=_fraction_message(odds.win_chance),
-            push_chance=_fraction_message(odds.push_chance),
-            expected_return=_fraction_message(odds.expected_return),
-        )
-        for spot, odds in ((spot, spot_odds(rules, spot)) for spot in SPOTS)
-    ]
-
-
-def _fraction_message(value: Fraction) -> table_pb2.Fraction:
-    return table_pb2.Fraction(numerator=str(value.numerator), denominator=str(value.denominator), value=float(value))

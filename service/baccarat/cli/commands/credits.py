@@ -11,7 +11,7 @@ from baccarat.base.text import check_id, quote
 from baccarat.cli.options import Actor, Json, PlayerId, calls_server
 from baccarat.cli.output import say, say_json
 from baccarat.client.connection import CallError, Connection
-from baccarat.game.rules import MONEY_LIMIT
+from baccarat.game.money import MONEY_LIMIT
 from baccarat.game.transfer import Transfer, TransferKind
 from baccarat.v1 import admin_pb2
 

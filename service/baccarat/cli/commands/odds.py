@@ -11,9 +11,10 @@ from baccarat.base.text import count, quote
 from baccarat.cli.options import Json, TablesFile
 from baccarat.cli.output import say, say_json, say_table
 from baccarat.evidence.rounds import id_of_rules, rules_to_json
+from baccarat.game.games.registry import Game
 from baccarat.game.odds.exact import count_deals, spot_odds
 from baccarat.game.outcome import Winner
-from baccarat.game.rules import Game, Price, Rules
+from baccarat.game.rules import Price, Rules
 from baccarat.game.slip import SPOTS
 from baccarat.game.tables import DEFAULT_TABLES, Table
 from baccarat.house.tables import load_tables

@@ -29,17 +29,19 @@ from baccarat.client.connection import DEFAULT_SERVER, CallError, Connection
 from baccarat.evidence.receipts import Receipt
 from baccarat.evidence.replay import Difference, find_differences
 from baccarat.evidence.rounds import Round
-from baccarat.game.slip import Bet, Spot
+from baccarat.game.slip import Bet, spot_named
 from baccarat.v1 import audit_pb2, game_pb2
 
-_BET = re.compile(r"\s*(player|banker|tie)\s*[=:]\s*(-?[0-9]{1,19})\s*", re.IGNORECASE)
+_BET = re.compile(r"\s*([a-z][a-z0-9_-]{0,31})\s*[=:]\s*(-?[0-9]{1,19})\s*", re.IGNORECASE)
 
 
 @calls_server
 def play(
     connection: Connection,
     player: PlayerId,
-    bet: Annotated[list[str], typer.Option(metavar="SPOT=STAKE", help="Such as banker=100. Repeats.")],
+    bet: Annotated[
+        list[str], typer.Option(metavar="SPOT=STAKE", help="Such as banker=100, in credits or minor units. Repeats.")
+    ],
     table: Annotated[str, typer.Option(help="The table's id.")] = "three-card",
     request_id: Annotated[str | None, typer.Option(help="Give it again to retry. Random by default.")] = None,
     client_seed: Annotated[str | None, typer.Option(help="Your part of the shuffle. Random by default.")] = None,
@@ -160,5 +162,5 @@ def _counting_client(connection: Connection, key: list[str] | None, player: str)
 
 def _parse_bet(text: str) -> Bet:
     if not (match := _BET.fullmatch(text)) or abs(int(match[2])) >= 2**63:
-        raise ValueError(f"--bet {quote(text)} is not player, banker or tie with a whole stake, such as banker=100")
-    return Bet(Spot(match[1].lower()), int(match[2]))
+        raise ValueError(f"--bet {quote(text)} is not a spot with a whole stake, such as banker=100 or player_pair=20")
+    return Bet(spot_named(match[1].lower().replace("-", "_")), int(match[2]))

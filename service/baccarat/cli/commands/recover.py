@@ -14,14 +14,14 @@ from baccarat.cli.read.evidence_files import load_checkpoints, signed_documents
 from baccarat.evidence.findings import name_receipt
 from baccarat.evidence.log.recoveries import tree_of
 from baccarat.evidence.receipts import Receipt
-from baccarat.evidence.records import CANCELLATION, COMMITMENT, KEY, LOSS, RECOVERY, RULES, id_of
+from baccarat.evidence.records import CANCELLATION, COMMITMENT, KEY, LOSS, RECOVERY, RULES, RULES_V2, id_of
 from baccarat.evidence.rounds import Round
 from baccarat.house.keys.keyring import Keyring
 from baccarat.house.log.recovery import Damage, find_damage, record_recovery
 from baccarat.store.location import locate
 
 # The service writes these again by itself.
-_REMADE = (COMMITMENT, KEY, RULES, CANCELLATION, LOSS, RECOVERY)
+_REMADE = (COMMITMENT, KEY, RULES, RULES_V2, CANCELLATION, LOSS, RECOVERY)
 _SHOWN_FIELDS = ("player_id", "table_id", "request_id", "kind", "change", "reason", "suspended", "open")
 
 

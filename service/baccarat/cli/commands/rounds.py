@@ -15,8 +15,8 @@ from baccarat.cli.read.searches import PAGE_SIZE, Players, Tables, search, searc
 from baccarat.cli.read.times import From, To, Zone, read_around, read_period, read_zone, show_time
 from baccarat.client.connection import Connection
 from baccarat.game.cards import Card
+from baccarat.game.money import MONEY_LIMIT
 from baccarat.game.outcome import Winner
-from baccarat.game.rules import MONEY_LIMIT
 from baccarat.game.shuffle import MAX_CARDS_DEALT
 from baccarat.v1 import game_pb2, round_pb2
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Annotated
 
 from baccarat.api.access import Access
-from baccarat.api.demo import WELCOME_CREDITS, with_credits
+from baccarat.api.demo import WELCOME_CREDITS
 from baccarat.api.dispatch import Attempt
 from baccarat.api.observe.logs import LogLevel, Logs
 from baccarat.api.replica import Replica
@@ -31,7 +31,7 @@ from baccarat.cli.options import (
 from baccarat.cli.output import program, say, say_json
 from baccarat.cli.read.evidence_files import load_checkpoints
 from baccarat.client.connection import DEFAULT_SERVER
-from baccarat.game.tables import DEFAULT_TABLES
+from baccarat.game.tables import DEFAULT_TABLES, DEMO_TABLES, with_credits
 from baccarat.house.house import House
 from baccarat.house.opening import open_house
 from baccarat.house.play.group_commit import DEFAULT_MAX_QUEUED
@@ -102,7 +102,7 @@ def serve(
         drain_seconds=drain_seconds,
         max_age_seconds=max_connection_age,
     )
-    served = load_tables(tables) if tables else DEFAULT_TABLES
+    served = load_tables(tables) if tables else DEMO_TABLES if demo else DEFAULT_TABLES
     opening = open_house(
         data_dir,
         database_url=database_url,
@@ -149,7 +149,7 @@ def _tracing(endpoint: str) -> AbstractContextManager[Callable[[Attempt], None]]
 
 def _banner(house: House, replica: Replica) -> list[str]:
     table = next(iter(house.tables.values()))
-    rules = table.rules
+    rules = table.terms.by_spot["banker"]
     stake = 100 if rules.min_stake <= 100 <= rules.max_stake and 100 % rules.stake_step == 0 else rules.min_stake
     command = [program(), "play", "--player", "alice", "--table", table.table_id, "--bet", f"banker={stake}"]
     command += [] if str(replica.grpc) == DEFAULT_SERVER else ["--server", str(replica.grpc)]

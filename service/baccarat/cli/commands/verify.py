@@ -13,7 +13,7 @@ from baccarat.cli.render.findings import DEFAULT_MAX_FINDINGS, Findings, MaxFind
 from baccarat.evidence.canonical import BadEvidence, Unreadable
 from baccarat.evidence.files.documents import read_document
 from baccarat.evidence.files.exports import verify_export
-from baccarat.evidence.records import ROUND
+from baccarat.evidence.records import ROUNDS
 from baccarat.evidence.rounds import Round
 from baccarat.evidence.verify import Status, Verdict, malformed, verify_document
 
@@ -40,7 +40,7 @@ def verify(
             if isinstance(content, str):
                 document = read_document(content)
                 verdict = verify_document(document, keys, commitment, client_seed)
-                if document.receipt.record["type"] == ROUND and not verdict.failed:
+                if document.receipt.record["type"] in ROUNDS and not verdict.failed:
                     played = Round.from_receipt(document.receipt)
             elif commitment is None and client_seed is None:
                 verdict = verify_export(content, keys, findings.add)

@@ -12,7 +12,7 @@ from baccarat.base.files import read_limited, write_whole
 from baccarat.cli.output import warn
 from baccarat.client.ledger import Ledger
 
-MAX_LEDGER_BYTES = 256 * 1024
+MAX_LEDGER_BYTES = 1024 * 1024
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from baccarat.evidence.canonical import BadEvidence, Unreadable, parse_json
 from baccarat.evidence.files.replies import in_snake_case
 from baccarat.evidence.log.checkpoints import PROOF_HEADER, Checkpoint, Proof
 from baccarat.evidence.receipts import Receipt
-from baccarat.evidence.records import ROUND
+from baccarat.evidence.records import ROUNDS
 
 EVIDENCE_FORMAT = "baccarat.evidence.v1"
 MAX_DOCUMENT_BYTES = 1024 * 1024
@@ -62,7 +62,7 @@ class Document:
         )
         if document.announcement_proof and not document.announcement:
             raise BadEvidence("there is a proof of an announcement, but no announcement")
-        if document.announcement and document.receipt.record["type"] != ROUND and not document.receipt.is_later:
+        if document.announcement and document.receipt.record["type"] not in ROUNDS and not document.receipt.is_later:
             raise BadEvidence("there is an announcement, but the receipt is not a round's")
         return document
 
@@ -120,7 +120,7 @@ def _read_receipt(value: object) -> Receipt:
         receipt = Receipt.from_json(_with_integers(value))
     if receipt.is_later:
         return Receipt.from_json(_with_integers(value))
-    if receipt.record["type"] == ROUND:
+    if receipt.record["type"] in ROUNDS:
         try:
             datetime.fromisoformat(receipt.record["played_at"])
         except ValueError:

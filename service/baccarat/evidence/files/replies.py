@@ -13,13 +13,22 @@ from baccarat.evidence.log.chains import announced_by
 from baccarat.evidence.log.merkle import leaf_hash
 from baccarat.evidence.narration import narrate
 from baccarat.evidence.receipts import Receipt
-from baccarat.evidence.records import CANCELLATION, ROUND, TRANSFER
+from baccarat.evidence.records import CANCELLATION, ROUND, ROUNDS, TRANSFER
 from baccarat.evidence.round_message import ROUND_FIELDS, enum_name, round_facts
 from baccarat.evidence.rounds import Round
 
 _REPLY_FIELDS = ("round", "matches", "differences", "account", "commitment", "next_number")
 # Equal to nothing that JSON holds, so a field that the receipt does not bear out always disagrees.
 _NOT_SIGNED = object()
+# How a field that is not set may read, in a program that prints them all.
+_UNSET: dict[str, tuple[object, ...]] = {
+    "spot": (0, "SPOT_UNSPECIFIED"),
+    "spot_id": ("",),
+    "line": ("",),
+    "currency": ("",),
+    "decimals": (0,),
+}
+_NOT_SENT_BY_1_0 = ("spot_id", "line")
 _BELOW_A_MICROSECOND = re.compile("[.,][0-9]{6}0*[1-9]")
 
 
@@ -30,10 +39,12 @@ def contradictions(reply: dict[str, Any], receipt: Receipt) -> list[str]:
     """
     facts = dict.fromkeys((*ROUND_FIELDS, *_REPLY_FIELDS), _NOT_SIGNED)
     facts["leaf_hash"] = leaf_hash(receipt.body).hex()
-    if receipt.record["type"] == ROUND:
+    if receipt.record["type"] in ROUNDS:
         played = Round.from_receipt(receipt)
         told = round_facts(played)
-        facts |= {**told, "round": told, "matches": True, "differences": [], "account": narrate(played).lines()}
+        facts |= {**told, "round": told, "matches": True, "differences": []}
+        # Only version 1's sentences are a format. Later ones follow a library's way of writing money.
+        facts["account"] = narrate(played).lines() if receipt.record["type"] == ROUND else reply.get("account")
     if announced := announced_by(receipt.record):
         facts |= zip(("player_id", "next_number", "commitment"), announced, strict=True)
     if receipt.record["type"] == TRANSFER:
@@ -42,7 +53,7 @@ def contradictions(reply: dict[str, Any], receipt: Receipt) -> list[str]:
     if "commitment" in reply and "fairness" not in reply:
         # SeatPlayer gives the balance of that moment, which a transfer may have moved since the receipt.
         del facts["balance"]
-    return list(_compare("", reply, facts))
+    return list(_compare("", reply, facts, _NOT_SENT_BY_1_0 if receipt.record["type"] == ROUND else ()))
 
 
 def snake_case(name: str) -> str:
@@ -57,17 +68,20 @@ def in_snake_case(message: dict[str, Any]) -> dict[str, Any]:
     return fields
 
 
-def _compare(path: str, shown: object, signed: object) -> Iterator[str]:
+def _compare(path: str, shown: object, signed: object, may_lack: tuple[str, ...]) -> Iterator[str]:
     if isinstance(signed, dict) and isinstance(shown, dict):
         seen = set()
         for key, value in shown.items():
             if (name := snake_case(key)) in signed:
                 field = f"{path}.{name}".lstrip(".")
-                yield from [f"{field} is given twice"] if name in seen else _compare(field, value, signed[name])
+                if name in seen:
+                    yield f"{field} is given twice"
+                elif not ((signed[name] is None or name in may_lack) and value in _UNSET.get(name, ())):
+                    yield from _compare(field, value, signed[name], may_lack)
                 seen.add(name)
     elif isinstance(signed, list | tuple) and isinstance(shown, list) and len(shown) == len(signed):
         for index, pair in enumerate(zip(shown, signed, strict=True)):
-            yield from _compare(f"{path}[{index}]", *pair)
+            yield from _compare(f"{path}[{index}]", *pair, may_lack)
     elif not _is_spelling_of(shown, signed):
         yield f"{path} shows {quote(shown)}, which is not what was signed"
 

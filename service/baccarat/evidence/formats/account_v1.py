@@ -3,8 +3,9 @@
 from baccarat.base.text import count, signed
 from baccarat.game.cards import VALUE, Card, card_name, points
 from baccarat.game.games import punto_banco
+from baccarat.game.games.registry import Game
 from baccarat.game.outcome import Hand, Outcome, Reason, Winner
-from baccarat.game.rules import Game, Payout, Result
+from baccarat.game.terms import Payout, Result
 
 
 def tell_deal(game: Game, outcome: Outcome) -> list[str]:

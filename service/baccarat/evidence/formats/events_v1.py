@@ -21,7 +21,7 @@ class EventShape(Exact):
 
 
 class CommitmentShape(EventShape):
-    """Announces the commitment for round `number`, when no round of the player's did."""
+    """Announces the commitment for round `number`, when no version 1 round of the player's did."""
 
     player_id: Text
     number: Positive

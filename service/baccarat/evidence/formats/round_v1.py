@@ -6,11 +6,14 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from baccarat.evidence.formats.fields import Cards, Count, Exact, Hash, Id, Positive, Record, Text, Time
+from baccarat.game.games.registry import Game
 from baccarat.game.outcome import Outcome
-from baccarat.game.rules import Game, Payout, Paytable, Price, Result, Rules, Wallet
+from baccarat.game.rules import Paytable, Price, Rules
 from baccarat.game.slip import Spot
+from baccarat.game.terms import Payout, Result, Wallet
 
 SPOTS = ("player", "banker", "tie")
+_LINES = {"win": "win", "push": "push", "lose": None}
 Side = Literal["player", "banker", "tie"]
 
 
@@ -114,6 +117,13 @@ def write_dealt(outcome: Outcome, payouts: Sequence[Payout]) -> Record:
 
 def read_payouts(record: Record) -> tuple[Payout, ...]:
     return tuple(
-        Payout(Spot(paid["spot"]), paid["stake"], Result(paid["result"]), paid["commission"], paid["returned"])
+        Payout(
+            Spot(paid["spot"]),
+            paid["stake"],
+            Result(paid["result"]),
+            paid["commission"],
+            paid["returned"],
+            _LINES[paid["result"]],
+        )
         for paid in record["payouts"]
     )

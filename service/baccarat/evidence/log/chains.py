@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from baccarat.base.text import quote
 from baccarat.evidence.findings import Finding, name_record
-from baccarat.evidence.records import COMMITMENT, PLAYER_STATUS, ROUND, SHAPES, TRANSFER, Record, id_of
+from baccarat.evidence.records import COMMITMENT, PLAYER_STATUS, ROUNDS, SHAPES, TRANSFER, Record, id_of
 
 
 class Standing(NamedTuple):
@@ -40,7 +40,7 @@ def link_of(record: Record, sound: bool) -> Link | None:
     if record["type"] not in SHAPES and isinstance(record.get("player_id"), str):
         # A record of a later type may have changed anything about its player.
         return Link(record["type"], id_of(record), record["player_id"], None, None)
-    if record["type"] not in (ROUND, COMMITMENT, TRANSFER, PLAYER_STATUS):
+    if record["type"] not in (*ROUNDS, COMMITMENT, TRANSFER, PLAYER_STATUS):
         return None
     before, after = _standings_around(record) if sound else (None, None)
     return Link(record["type"], id_of(record), str(record["player_id"]), before, after)
@@ -48,14 +48,14 @@ def link_of(record: Record, sound: bool) -> Link | None:
 
 def announced_by(record: Record) -> tuple[str, int, str] | None:
     """The player, round number and commitment that a record gives out, if it does."""
-    if record["type"] == ROUND:
+    if record["type"] in ROUNDS:
         return record["player_id"], record["number"] + 1, record["next_commitment"]
     return (record["player_id"], record["number"], record["commitment"]) if record["type"] == COMMITMENT else None
 
 
 def ended_by(record: Record) -> tuple[str, str | None] | None:
     """The player and the commitment that a record plays or retires, if it is of a type that can."""
-    field = {ROUND: "commitment", COMMITMENT: "retired_commitment"}.get(record["type"])
+    field = "commitment" if record["type"] in ROUNDS else {COMMITMENT: "retired_commitment"}.get(record["type"])
     return (record["player_id"], record[field]) if field else None
 
 
@@ -86,7 +86,7 @@ class Chains:
 
 
 def _standings_around(record: Record) -> tuple[Standing, Standing]:
-    if record["type"] == ROUND:
+    if record["type"] in ROUNDS:
         number, before, after = record["number"], ..., ...
         if record["balance"] is not None:
             after = record["balance"]
@@ -96,10 +96,10 @@ def _standings_around(record: Record) -> tuple[Standing, Standing]:
             Standing(number + 1, record["next_commitment"], after, False),
         )
     if record["type"] == COMMITMENT:
-        number = record["number"]
-        return Standing(number, record["retired_commitment"], ..., ...), Standing(
-            number, record["commitment"], ..., ...
-        )
+        number, commitment = record["number"], record["commitment"]
+        # Past a player's first round, a record that retires nothing repeats what a version 2 round announced.
+        replaced = record["retired_commitment"] or (commitment if number > 1 else None)
+        return Standing(number, replaced, ..., ...), Standing(number, commitment, ..., ...)
     if record["type"] == TRANSFER:
         balance = record["balance"]
         return _UNKNOWN._replace(balance=balance - record["change"]), _UNKNOWN._replace(balance=balance)

@@ -1,1 +1,1 @@
-"""One module for each game."""
+"""Each game: its deal, its facts, its spots and the count of its deals."""

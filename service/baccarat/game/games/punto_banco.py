@@ -18,7 +18,7 @@ BANKER_DRAWS_AGAINST: dict[int, frozenset[int]] = {
 }
 
 
-def play(shoe: Sequence[Card]) -> Outcome:
+def deal(shoe: Sequence[Card]) -> Outcome:
     """Deal alternately, Player first. Third cards come off the top, Player's first."""
     player, banker = [shoe[0], shoe[2]], [shoe[1], shoe[3]]
     player_points, banker_points = points(player), points(banker)

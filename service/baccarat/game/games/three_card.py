@@ -3,10 +3,19 @@
 from collections.abc import Sequence
 
 from baccarat.game.cards import Card, count_faces, points
+from baccarat.game.games.lines import WIN, Fact, SpotKind, line, side_spot, tie_spot
 from baccarat.game.outcome import Hand, Outcome, Reason, Winner, higher
 
+SPOTS = {
+    "player": side_spot("player", commission_bps=500),
+    "banker": side_spot("banker", commission_bps=500),
+    "tie": tie_spot(25),
+    "player_three_faces": SpotKind("Player has three faces, whoever wins.", (line(WIN, 95, player_faces=3),)),
+    "banker_three_faces": SpotKind("Banker has three faces, whoever wins.", (line(WIN, 95, banker_faces=3),)),
+}
 
-def play(shoe: Sequence[Card]) -> Outcome:
+
+def deal(shoe: Sequence[Card]) -> Outcome:
     """Deal alternately from the top, Player first."""
     player, banker = hand(shoe[0:6:2]), hand(shoe[1:6:2])
     return Outcome(player, banker, *decide(player, banker))
@@ -26,3 +35,15 @@ def decide(player: Hand, banker: Hand) -> tuple[Winner, Reason]:
     if player.faces != banker.faces:
         return higher(player.faces, banker.faces), Reason.FACES
     return Winner.TIE, Reason.TIE
+
+
+def facts(outcome: Outcome) -> dict[str, Fact]:
+    """What a line can ask of a round. Records name these, so their meanings never change."""
+    player, banker = outcome.player_hand, outcome.banker_hand
+    return {
+        "winner": str(outcome.winner),
+        "player_points": player.points,
+        "banker_points": banker.points,
+        "player_faces": player.faces,
+        "banker_faces": banker.faces,
+    }

@@ -13,7 +13,7 @@ from baccarat.evidence.formats.events_v1 import MAX_ABANDONED
 from baccarat.evidence.log.checkpoints import Checkpoint
 from baccarat.evidence.log.recoveries import abandons, signed_recoveries, tree_of
 from baccarat.evidence.receipts import Receipt
-from baccarat.evidence.records import CANCELLATION, LOSS, RECOVERY, ROUND, Record, id_of
+from baccarat.evidence.records import CANCELLATION, LOSS, RECOVERY, ROUND, ROUNDS, Record, id_of
 from baccarat.house.keys.keyring import Keyring
 from baccarat.house.keys.rotation import register_keys
 from baccarat.house.log import sealing
@@ -70,7 +70,7 @@ def find_damage(
             elif _is_overtaken(connection, receipt.record):
                 damage.conflicts.append(receipt)
             else:
-                (damage.lost_rounds if receipt.record["type"] == ROUND else damage.lost_others).append(receipt)
+                (damage.lost_rounds if receipt.record["type"] in ROUNDS else damage.lost_others).append(receipt)
     if len(damage.abandoned) > MAX_ABANDONED:
         raise ValueError(f"a recovery abandons at most {MAX_ABANDONED:,} checkpoints; give fewer files at a time")
     return damage
@@ -141,7 +141,7 @@ def _loss_fields(lost: Receipt, *, bars: bool) -> Record:
 
 def _is_overtaken(connection: Connection, lost: Record) -> bool:
     """Whether the record's request id has met another fate since the restore."""
-    others = {ROUND: (ROUND, CANCELLATION), CANCELLATION: (ROUND,)}.get(lost["type"], ())
+    others = (ROUND, CANCELLATION) if lost["type"] in ROUNDS else {CANCELLATION: (ROUND,)}.get(lost["type"], ())
     return any(
         players.find_request(connection, lost["origin"], lost["player_id"], lost["request_id"], each) for each in others
     )

@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 from baccarat.base.refusals import Cause, Refusal
 from baccarat.evidence.canonical import BadEvidence
 from baccarat.evidence.receipts import Receipt
-from baccarat.evidence.records import COMMITMENT, ROUND, check_record
+from baccarat.evidence.records import COMMITMENT, ROUND, ROUND_V2, check_record
 from baccarat.evidence.rounds import Round
 from baccarat.game.shuffle import commit
 from baccarat.house.keys.keyring import Keyring, Purpose
@@ -88,7 +88,10 @@ class Batch:
         self._index(receipt)
 
     def find(self, record_type: str, player_id: str, request_id: str) -> Receipt | None:
-        """The record of that type which a claimed request id has made, in this batch or before it."""
+        """The record of that type which a claimed request id has made, in this batch or before it.
+
+        `ROUND` stands for either version.
+        """
         return self._requested.get((record_type, player_id, request_id))
 
     def find_round(self, player_id: str, request_id: str) -> Round | None:
@@ -97,7 +100,7 @@ class Batch:
 
     def named_round(self, round_id: str) -> Receipt | None:
         """A round that a claim has named."""
-        return self._stored.get((ROUND, round_id))
+        return self._stored.get((ROUND, round_id)) or self._stored.get((ROUND_V2, round_id))
 
     def announcement(self, player: Player) -> Receipt | None:
         """The record that signs the player's open commitment, if a claim wanted it."""
@@ -135,9 +138,10 @@ class Batch:
 
     def _index(self, receipt: Receipt) -> None:
         record = receipt.record
-        player_id = record["player_id"]
-        self._requested[record["type"], player_id, record.get("request_id")] = receipt
-        if announced := record.get("next_commitment") or record.get("commitment"):
+        player_id, is_v2 = record["player_id"], record["type"] == ROUND_V2
+        self._requested[ROUND if is_v2 else record["type"], player_id, record.get("request_id")] = receipt
+        announced = record.get("next_commitment") or record.get("commitment")
+        if announced and not (is_v2 and (player_id, announced) in self._announcements):
             self._announcements[player_id, announced] = receipt
 
     def _derive_seed(self, player: Player) -> bytes:

@@ -1,6 +1,7 @@
 """The operator's controls: closing tables, suspending players, and logging each new set of rules."""
 
-from collections.abc import Iterable
+import logging
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -8,13 +9,17 @@ from sqlalchemy import Connection
 
 from baccarat.base.clock import now_us, to_microseconds
 from baccarat.base.machine import local_actor
+from baccarat.base.text import quote
 from baccarat.evidence.receipts import Receipt
-from baccarat.evidence.records import PLAYER_STATUS, RULES, TABLE_STATUS, Record
+from baccarat.evidence.records import PLAYER_STATUS, RULES, RULES_V2, TABLE_STATUS, Record
+from baccarat.game.tables import check_decimals
 from baccarat.house.keys.keyring import Keyring
 from baccarat.house.play.batch import Batch
-from baccarat.house.tables import ServedTable
+from baccarat.house.tables import ServedTable, not_activated
 from baccarat.store.claims import Claim
 from baccarat.store.queries import log, records, state
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,21 +73,38 @@ def set_table_status(
     return receipt
 
 
-def log_rules(connection: Connection, keyring: Keyring, tables: Iterable[ServedTable]) -> None:
+def log_rules(connection: Connection, keyring: Keyring, tables: Sequence[ServedTable]) -> None:
     """Record the rules of each table that are not the last logged for it."""
     state.lock_house(connection)
-    history = _history(connection, keyring.origin, RULES)
+    check_decimals((each.table for each in tables), records.read_decimals(connection))
+    is_active = state.is_active(connection)
+    changes = (
+        change for record_type in (RULES, RULES_V2) for change in _history(connection, keyring.origin, record_type)
+    )
+    history = sorted(changes, key=lambda change: change["record_id"])
     logged = {change["table_id"]: (change["rules"], change["min_interval_ms"]) for change in history}
     added = []
     for time_us, served in enumerate(tables, _time_after(history)):
         table = served.table
+        if served.needs_activation and not is_active:
+            logger.warning("%s; until then it is closed", not_activated(f"table {quote(table.table_id)}"))
+            continue
         records.insert_rules(connection, served.rules_json)
         if logged.get(table.table_id) != (served.rules_json, table.min_interval_ms):
             fallback = "a replica started with these rules" if table.table_id in logged else "the table is new"
             fields = {"table_id": table.table_id, "rules": served.rules_json, "min_interval_ms": table.min_interval_ms}
             author = {"actor": table.changed_by or local_actor(), "reason": table.change_reason or fallback}
-            added.append(keyring.sign_event(RULES, time_us, **fields, **author))
+            added.append(
+                keyring.sign_event(RULES_V2 if served.needs_activation else RULES, time_us, **fields, **author)
+            )
     log.add_records(connection, added)
+
+
+def find_unlogged(connection: Connection, tables: Iterable[ServedTable], *, is_active: bool) -> list[ServedTable]:
+    """The tables that could play, but whose rules the database lacks: it has since been activated, or restored."""
+    playable = [each for each in tables if is_active or not each.needs_activation]
+    kept = records.read_rules(connection, {each.rules_id for each in playable})
+    return [each for each in playable if each.rules_id not in kept]
 
 
 def _history(connection: Connection, origin: str, record_type: str) -> list[Record]:

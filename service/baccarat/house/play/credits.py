@@ -7,10 +7,11 @@ from baccarat.base.refusals import Cause, Refusal
 from baccarat.base.text import quote
 from baccarat.evidence.receipts import Receipt
 from baccarat.evidence.records import TRANSFER, Record
-from baccarat.game.outcome import Winner
-from baccarat.game.rules import MONEY_LIMIT, Rules
+from baccarat.game.checks import MAX_PAYS
+from baccarat.game.money import MONEY_LIMIT
+from baccarat.game.odds.exact import best_return
 from baccarat.game.slip import Slip
-from baccarat.game.tables import MAX_PAYS
+from baccarat.game.terms import Terms
 from baccarat.game.transfer import Transfer, TransferKind
 from baccarat.house.play.batch import Batch
 from baccarat.store.claims import Claim, Player
@@ -62,12 +63,12 @@ def welcome(amount: int, batch: Batch, player: Player) -> None:
     _move(batch, player, gift)
 
 
-def check_covered(player: Player, slip: Slip, rules: Rules) -> None:
+def check_covered(player: Player, slip: Slip, terms: Terms) -> None:
     """Judged by the worst and the best outcome, so that a refusal says nothing of the cards."""
     staked = sum([bet.stake for bet in slip.bets])
     best_net = 0
     if player.balance + staked * MAX_PAYS >= MONEY_LIMIT:
-        best_net = max(sum(paid.returned for paid in rules.settle(slip.stakes, winner)) for winner in Winner) - staked
+        best_net = int(best_return(terms, slip.stakes)) - staked
     _check_balance(player, takes=staked, gives=best_net, field="bets")
 
 

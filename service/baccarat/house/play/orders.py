@@ -5,16 +5,15 @@ from dataclasses import dataclass
 from baccarat.base.clock import format_time, new_id
 from baccarat.base.refusals import Cause, Refusal
 from baccarat.base.text import quote
-from baccarat.evidence.formats.round_v1 import write_dealt
 from baccarat.evidence.receipts import Receipt
-from baccarat.evidence.records import CANCELLATION, LOSS, ROUND
-from baccarat.evidence.rounds import Round
-from baccarat.game.rules import Wallet
+from baccarat.evidence.records import CANCELLATION, COMMITMENT, LOSS, ROUND_V2
+from baccarat.evidence.rounds import Round, write_dealt
 from baccarat.game.slip import Slip
 from baccarat.game.tables import Table
+from baccarat.game.terms import Wallet
 from baccarat.house.play.batch import Batch
 from baccarat.house.play.credits import check_covered
-from baccarat.house.tables import ServedTable, table_not_found
+from baccarat.house.tables import ServedTable, not_activated, table_not_found
 from baccarat.store.claims import Claim, Player
 
 
@@ -57,6 +56,10 @@ class SeatOrder:
         receipt = batch.announcement(player)
         if receipt is None:
             raise Refusal(Cause.RECORD_DAMAGED, "no record announces the player's commitment")
+        if receipt.record["type"] == ROUND_V2:
+            # The caller may be of 1.0, which cannot read that round. The commitment stays as it is.
+            again = {"number": player.next_number, "commitment": player.commitment, "retired_commitment": None}
+            receipt = batch.add_event(player, COMMITMENT, **again)
         return Seat(str(player.commitment), player.next_number, receipt, player.balance)
 
 
@@ -81,10 +84,12 @@ class PlayOrder:
             message = f"request id {quote(slip.request_id)} was cancelled; a new slip needs a new request id"
             raise Refusal(Cause.REQUEST_CANCELLED, message, "request_id")
         player = batch.locked.players[slip.player_id]
+        if self._table.needs_activation and not batch.locked.is_active:
+            raise not_activated(f"table {quote(slip.table_id)}", "table_id")
         _check_controls(batch, player, self._table.table)
         _check_pins(player, slip, self._table)
         if self._table.table.rules.wallet is Wallet.CREDITS:
-            check_covered(player, slip, self._table.table.rules)
+            check_covered(player, slip, self._table.table.terms)
         return Played(_deal(batch, player, slip, self._table), repeated=False)
 
 
@@ -143,6 +148,9 @@ def _check_pins(player: Player, slip: Slip, served: ServedTable) -> None:
 def _admit(slip: Slip, served: ServedTable | None) -> ServedTable | Refusal:
     if served is None:
         return table_not_found(slip.table_id)
+    if slip.uses_spot_enum and served.round_type == ROUND_V2:
+        message = f"table {quote(slip.table_id)} has `terms` in place of `spots`; name each bet's spot by spot_id"
+        return Refusal(Cause.SPOT_UNKNOWN, message, "bets")
     try:
         served.table.rules.check_stakes(slip.bets)
     except Refusal as refusal:
@@ -166,7 +174,7 @@ def _deal(batch: Batch, player: Player, slip: Slip, served: ServedTable) -> Roun
     rules = served.table.rules
     server_seed = batch.open_seed(player)
     outcome = rules.deal(server_seed, slip.client_seed)
-    payouts = rules.settle(slip.stakes, outcome.winner)
+    payouts = rules.terms.settle(slip.stakes, outcome)
     keeps_credits = rules.wallet is Wallet.CREDITS
     if keeps_credits:
         player.balance += sum([payout.returned - payout.stake for payout in payouts])
@@ -176,7 +184,7 @@ def _deal(batch: Batch, player: Player, slip: Slip, served: ServedTable) -> Roun
     player.last_played_us = time_us = max(batch.tick(), player.last_played_us + 1)
     batch.commit_to_new_seed(player)
     record = {
-        "type": ROUND,
+        "type": served.round_type,
         "origin": batch.keyring.origin,
         "round_id": new_id(time_us),
         "player_id": slip.player_id,
@@ -190,7 +198,7 @@ def _deal(batch: Batch, player: Player, slip: Slip, served: ServedTable) -> Roun
         "server_seed": server_seed.hex(),
         "client_seed": slip.client_seed,
         "next_commitment": player.commitment,
-        **write_dealt(outcome, payouts),
+        **write_dealt(rules, outcome, payouts),
         "balance": player.balance if keeps_credits else None,
     }
     played = Round(Receipt.sign(record, batch.keyring.signing_key), rules, outcome, payouts)

@@ -5,7 +5,19 @@ from functools import cache
 from typing import Any
 
 import orjson
-from sqlalchemy import Column, ColumnElement, Connection, LargeBinary, Table, Uuid, any_, cast, literal
+from sqlalchemy import (
+    Column,
+    ColumnElement,
+    Connection,
+    LargeBinary,
+    Table,
+    TextClause,
+    Uuid,
+    any_,
+    cast,
+    literal,
+    text,
+)
 from sqlalchemy.dialects import postgresql
 
 from baccarat.evidence.records import Record
@@ -28,13 +40,19 @@ def insert_rows(connection: Connection, table: Table, rows: Sequence[Record], *,
 
 
 def take_queue(connection: Connection, limit: int) -> list[tuple[str, str, bytes]]:
-    rows = orjson.loads(connection.exec_driver_sql("SELECT take_queue_v1(%s)", (limit,)).scalar_one())
+    rows = orjson.loads(connection.exec_driver_sql("SELECT take_queue_v2(%s)", (limit,)).scalar_one())
     return [(record_id, record_type, bytes.fromhex(hashed)) for record_id, record_type, hashed in rows]
 
 
 def among(column: Column[str], ids: Iterable[str]) -> ColumnElement[bool]:
     # One parameter rather than thousands.
     return column == any_(cast(literal("{" + ",".join(ids) + "}"), postgresql.ARRAY(Uuid)))
+
+
+def lists_stake(stake: int) -> TextClause:
+    amount = "CAST(bet ->> 1 AS bigint)"
+    bets = "json_array_elements(CAST(rounds.payouts AS json)) AS bet"
+    return text(f"(SELECT bool_or({amount} = :stake) OR sum({amount}) = :stake FROM {bets})").bindparams(stake=stake)
 
 
 def read_incarnation(connection: Connection) -> str:
@@ -50,15 +68,15 @@ def check_durable(connection: Connection) -> None:
 def _insert(table: Table, replace: bool) -> bytes:
     columns = [column for column in table.columns if not column.identity]
     values, fields = zip(*map(_read_from_json, columns), strict=True)
-    text = (
+    statement = (
         f"INSERT INTO {table.name} ({', '.join(column.name for column in columns)}) "
         f"SELECT {', '.join(values)} FROM json_to_recordset($1) AS given ({', '.join(fields)})"
     )
     if replace:
         key = ", ".join(column.name for column in table.primary_key)
         changes = ", ".join(f"{column.name} = excluded.{column.name}" for column in columns if not column.primary_key)
-        text += f" ON CONFLICT ({key}) DO UPDATE SET {changes}"
-    return text.encode()
+        statement += f" ON CONFLICT ({key}) DO UPDATE SET {changes}"
+    return statement.encode()
 
 
 def _read_from_json(column: Column[Any]) -> tuple[str, str]:

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from sqlalchemy import Connection, exists, func, select
+from sqlalchemy import Connection, exists, func, select, true
 
 from baccarat.evidence.log.chains import Standing
-from baccarat.evidence.records import CANCELLATION, LOSS
+from baccarat.evidence.records import CANCELLATION, LOSS, ROUND, ROUND_V2
 from baccarat.store import schema
 
 _PLAYERS_A_PAGE = 10_000
@@ -29,13 +29,15 @@ def find_strays(connection: Connection) -> Iterator[tuple[str, str]]:
 
     A record moves from the queue to the leaves in one commit, so one statement never misses it in both.
     """
+    of_type = {ROUND: schema.rounds.c.payouts.is_(None), ROUND_V2: schema.rounds.c.payouts.is_not(None)}
     for record_type in schema.RECORD_TABLES:
         record_id = schema.id_column(record_type)
         absent = [
             ~exists().where(table.c.record_id == record_id, table.c.record_type == record_type)
             for table in (schema.log_leaves, schema.log_queue)
         ]
-        yield from ((record_type, each) for each in connection.execute(select(record_id).where(*absent)).scalars())
+        query = select(record_id).where(of_type.get(record_type, true()), *absent)
+        yield from ((record_type, each) for each in connection.execute(query).scalars())
 
 
 def find_barred_rounds(connection: Connection) -> Iterator[tuple[str, str, str]]:

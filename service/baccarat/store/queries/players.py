@@ -9,6 +9,7 @@ from baccarat.evidence.records import COMMITMENT, ROUND
 from baccarat.store import schema
 from baccarat.store.claims import Claim, Locked, Player
 from baccarat.store.queries import log, records
+from baccarat.store.schema import REVISION
 from baccarat.store.statements import insert_rows, statements_for
 
 
@@ -22,6 +23,7 @@ def lock(connection: Connection, claims: Sequence[Claim], awaited: str | None = 
         players={row[0]: Player(*row) for row in found["players"]},
         held=held,
         records=[(kind, record_id) for player_id, kind, record_id in found["records"] if player_id not in held],
+        is_active=found["compatible_revision"] >= REVISION,
         table_status_id=found["table_status_id"],
     )
 
@@ -50,20 +52,12 @@ def find_request(
 def find_announcement(
     connection: Connection, origin: str, player_id: str, number: int, commitment: str
 ) -> Receipt | None:
-    """The record that made a commitment public: a commitment record, or the player's round before."""
+    """The record that made a commitment public: the player's round before, or a commitment record."""
     seated, played = schema.commitments.c, schema.rounds.c
-    return records.find_receipt(
-        connection,
-        origin,
-        ROUND,
-        played.player_id == player_id,
-        played.number == number - 1,
-        played.next_commitment == commitment,
-    ) or records.find_receipt(
-        connection,
-        origin,
-        COMMITMENT,
-        seated.player_id == player_id,
-        seated.number == number,
-        seated.commitment == commitment,
-    )
+    wanted = played.player_id == player_id, played.number == number - 1, played.next_commitment == commitment
+    before = records.find_receipt(connection, origin, ROUND, *wanted)
+    if before and before.record["type"] == ROUND:
+        return before
+    # Where a commitment record repeats a version 2 round, it is the one that 1.0 can check.
+    wanted = seated.player_id == player_id, seated.number == number, seated.commitment == commitment
+    return records.find_receipt(connection, origin, COMMITMENT, *wanted) or before

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import BigInteger, ColumnElement, Connection, func, literal
+from sqlalchemy import BigInteger, ColumnElement, Connection, and_, func, literal
 
 from baccarat.base.clock import first_id_at, to_microseconds
 from baccarat.evidence.formats.round_v1 import SPOTS
@@ -12,9 +12,10 @@ from baccarat.evidence.receipts import Receipt
 from baccarat.evidence.records import COMMITMENT, ROUND
 from baccarat.game.cards import Card
 from baccarat.game.outcome import Winner
-from baccarat.game.rules import Wallet
+from baccarat.game.terms import Wallet
 from baccarat.store import schema
 from baccarat.store.queries import records
+from baccarat.store.statements import statements_for
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -48,13 +49,13 @@ def list_rounds(
     connection: Connection, origin: str, wanted: RoundFilter, before_round_id: str | None, limit: int
 ) -> list[Receipt]:
     round_id = schema.rounds.c.round_id
-    query = records.select_records(ROUND).where(*conditions(wanted)).order_by(round_id.desc()).limit(limit)
+    query = records.select_records(ROUND).where(*conditions(connection, wanted)).order_by(round_id.desc()).limit(limit)
     if before_round_id:
         query = query.where(round_id < before_round_id)
     return records.read_receipts(connection, origin, ROUND, query)
 
 
-def conditions(wanted: RoundFilter) -> list[ColumnElement[bool]]:
+def conditions(connection: Connection, wanted: RoundFilter) -> list[ColumnElement[bool]]:
     rounds = schema.rounds.c
     found = [
         rounds[name] == value
@@ -72,7 +73,9 @@ def conditions(wanted: RoundFilter) -> list[ColumnElement[bool]]:
         found.append(dealt.like("%" + f"{card}%" * copies))
     if wanted.stake:
         stakes = [func.coalesce(rounds[f"{spot}_stake"], 0) for spot in SPOTS]
-        found.append(literal(wanted.stake, BigInteger).in_([*stakes, stakes[0] + stakes[1] + stakes[2]]))
+        in_columns = literal(wanted.stake, BigInteger).in_([*stakes, stakes[0] + stakes[1] + stakes[2]])
+        listed = and_(rounds.payouts.is_not(None), statements_for(connection).lists_stake(wanted.stake))
+        found.append(in_columns | listed)
     return found
 
 

@@ -22,6 +22,11 @@ def claim_origin(connection: Connection, origin: str) -> None:
     records.insert_if_new(connection, schema.log_origin, [{"id": 1, "origin": origin}])
 
 
+def is_active(connection: Connection) -> bool:
+    """Whether record types that 1.0 lacks may be written."""
+    return bool(connection.execute(select(schema.house.c.compatible_revision)).scalar_one() >= schema.REVISION)
+
+
 def renew_epoch(connection: Connection) -> None:
     connection.execute(update(schema.house).values(epoch=secrets.token_hex(8)))
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from sqlalchemy import Column, ColumnElement, Connection, Table, delete, insert, select, tuple_
+from sqlalchemy import Column, ColumnElement, Connection, Table, TextClause, delete, insert, select, text, tuple_
 
 from baccarat.base.clock import now_us
 from baccarat.evidence.records import CANCELLATION, COMMITMENT, LOSS, ROUND, TRANSFER, Record
@@ -28,6 +28,7 @@ def lock_players(connection: Connection, claims: Sequence[Claim], awaited: str |
         "now_us": now_us(),
         "players": rows + [(player_id,) for player_id in new],
         "held": [],
+        "compatible_revision": connection.execute(select(schema.house.c.compatible_revision)).scalar_one(),
         "table_status_id": connection.execute(select(status_id).order_by(status_id.desc()).limit(1)).scalar(),
         "records": records,
     }
@@ -48,6 +49,12 @@ def take_queue(connection: Connection, limit: int) -> list[tuple[str, str, bytes
 
 def among(column: Column[str], ids: Iterable[str]) -> ColumnElement[bool]:
     return column.in_(ids)
+
+
+def lists_stake(stake: int) -> TextClause:
+    amount = "json_extract(value, '$[1]')"
+    found = f"(SELECT max({amount} = :stake) OR sum({amount}) = :stake FROM json_each(rounds.payouts))"
+    return text(found).bindparams(stake=stake)
 
 
 def read_incarnation(connection: Connection) -> str:

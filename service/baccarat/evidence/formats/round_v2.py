@@ -1,0 +1,196 @@
+"""`baccarat.round.v2` and `baccarat.rules.v2`: their shapes, and the game's values to and from them."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field
+
+from baccarat.evidence.formats.events_v1 import ChangeShape
+from baccarat.evidence.formats.fields import Cards, Count, Exact, Hash, Id, Positive, Record, Text, Time
+from baccarat.game.games.lines import Line
+from baccarat.game.games.registry import Game
+from baccarat.game.money import Currency
+from baccarat.game.outcome import Outcome
+from baccarat.game.slip import spot_named
+from baccarat.game.terms import Payout, Result, SpotTerms, Terms, Wallet
+
+Side = Literal["player", "banker", "tie"]
+Name = Annotated[str, Field(pattern="^[a-z][a-z0-9_]{0,31}$")]
+Digit = Annotated[int, Field(ge=0, le=9)]
+
+
+class WhenShape(Exact, total=False):
+    """A fact that the round's game lacks never matches."""
+
+    winner: Side
+    player_points: Digit
+    banker_points: Digit
+    player_faces: Digit
+    banker_faces: Digit
+    margin: Digit
+    player_card_count: Digit
+    banker_card_count: Digit
+    natural: bool
+    player_pair: bool
+    banker_pair: bool
+    either_pair: bool
+    perfect_pair: bool
+
+
+class LineShape(Exact):
+    """Pays `pays` to `to`. If `pays` is 0, it is a push."""
+
+    line: Name
+    when: WhenShape
+    pays: Count
+    to: Positive
+
+
+class SpotShape(Exact):
+    spot: Name
+    min_stake: Positive
+    max_stake: Positive
+    stake_step: Positive
+    commission_bps: Annotated[int, Field(ge=0, lt=10_000)]
+    lines: Annotated[list[LineShape], Field(min_length=1, max_length=16)]
+
+
+def _each_once(spots: list[SpotShape]) -> list[SpotShape]:
+    if len({each["spot"] for each in spots}) < len(spots):
+        raise ValueError("a spot is given twice")
+    return spots
+
+
+class TermsShape(Exact):
+    game: Literal["three-card", "punto-banco"]
+    deal: Literal["baccarat-deal-v1"]
+    decks: Annotated[int, Field(ge=1, le=8)]
+    wallet: Literal["host", "credits"]
+    currency: Annotated[str, Field(pattern="^[A-Z]{3}$")] | None
+    decimals: Annotated[int, Field(ge=0, le=8)]
+    spots: Annotated[list[SpotShape], Field(min_length=1, max_length=12), AfterValidator(_each_once)]
+
+
+class PayoutShape(Exact):
+    spot: Name
+    stake: Positive
+    line: Name | None
+    result: Literal["win", "lose", "push"]
+    commission: Count
+    returned: Count
+
+
+class RoundShape(Exact):
+    type: Text
+    origin: Text
+    round_id: Id
+    player_id: Text
+    number: Positive
+    request_id: Text
+    played_at: Time
+    table_id: Text
+    rules: TermsShape
+    commitment: Hash
+    pinned: bool
+    server_seed: Hash
+    client_seed: Text
+    next_commitment: Hash
+    player_cards: Cards
+    banker_cards: Cards
+    winner: Side
+    payouts: Annotated[list[PayoutShape], Field(min_length=1, max_length=12)]
+    balance: Count | None
+
+
+class TermsChangeShape(ChangeShape):
+    """A replica began to serve a table under other terms than the last that were logged for it."""
+
+    table_id: Text
+    rules: TermsShape
+    min_interval_ms: Count
+
+
+def write_terms(terms: Terms) -> Record:
+    return {
+        "game": str(terms.game),
+        "deal": "baccarat-deal-v1",
+        "decks": terms.decks,
+        "wallet": str(terms.wallet),
+        "currency": terms.currency.code if terms.currency else None,
+        "decimals": terms.currency.decimals if terms.currency else 0,
+        "spots": [
+            {
+                "spot": str(each.spot),
+                "min_stake": each.min_stake,
+                "max_stake": each.max_stake,
+                "stake_step": each.stake_step,
+                "commission_bps": each.commission_bps,
+                "lines": [_write_line(line) for line in each.lines],
+            }
+            for each in terms.spots
+        ],
+    }
+
+
+def read_terms(value: Record) -> Terms:
+    return Terms(
+        game=Game(value["game"]),
+        decks=value["decks"],
+        wallet=Wallet(value["wallet"]),
+        currency=Currency(value["currency"], value["decimals"]) if value["currency"] else None,
+        spots=tuple(
+            SpotTerms(
+                spot=spot_named(each["spot"]),
+                min_stake=each["min_stake"],
+                max_stake=each["max_stake"],
+                stake_step=each["stake_step"],
+                commission_bps=each["commission_bps"],
+                lines=tuple(map(_read_line, each["lines"])),
+            )
+            for each in value["spots"]
+        ),
+    )
+
+
+def write_dealt(outcome: Outcome, payouts: Sequence[Payout]) -> Record:
+    """The fields that follow from a round's seeds, terms and stakes."""
+    return {
+        "player_cards": list(outcome.player_hand.cards),
+        "banker_cards": list(outcome.banker_hand.cards),
+        "winner": str(outcome.winner),
+        "payouts": [
+            {
+                "spot": str(payout.spot),
+                "stake": payout.stake,
+                "line": payout.line,
+                "result": str(payout.result),
+                "commission": payout.commission,
+                "returned": payout.returned,
+            }
+            for payout in payouts
+        ],
+    }
+
+
+def read_payouts(record: Record) -> tuple[Payout, ...]:
+    return tuple(
+        Payout(
+            spot_named(paid["spot"]),
+            paid["stake"],
+            Result(paid["result"]),
+            paid["commission"],
+            paid["returned"],
+            paid["line"],
+        )
+        for paid in record["payouts"]
+    )
+
+
+def _write_line(line: Line) -> Record:
+    price = {"pays": line.price.numerator, "to": line.price.denominator}
+    return {"line": line.name, "when": dict(sorted(line.when)), **price}
+
+
+def _read_line(value: Record) -> Line:
+    return Line(value["line"], frozenset(value["when"].items()), Fraction(value["pays"], value["to"]))

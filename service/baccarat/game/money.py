@@ -1,0 +1,47 @@
+"""Money is a whole number of minor units. A currency only says how to show one."""
+
+from dataclasses import dataclass
+from decimal import Context, Decimal, localcontext
+
+from baccarat.base.text import signed
+
+# Every JSON reader holds whole numbers below this exactly.
+MONEY_LIMIT = 2**53
+MAX_DECIMALS = 8
+
+# A report's sums can pass the 28 digits at which Decimal rounds by default.
+_EXACT = Context(prec=60)
+
+
+@dataclass(frozen=True, slots=True)
+class Currency:
+    """With two `decimals`, an amount of 1000 is 10.00."""
+
+    code: str
+    decimals: int
+
+    def major_units(self, amount: int) -> Decimal:
+        return Decimal(amount).scaleb(-self.decimals, _EXACT)
+
+
+def usual_decimals(code: str) -> int | None:
+    """Those of ISO 4217, which has none for gold or for a code that it does not list."""
+    import iso4217
+
+    try:
+        return iso4217.Currency(code).exponent
+    except ValueError:
+        return None
+
+
+def show_amount(amount: int, currency: Currency | None, *, sign: bool = False) -> str:
+    """Such as "€10.00", or "1,000" with no currency. `sign` marks a gain with a plus."""
+    if currency is None:
+        return signed(amount) if sign or amount < 0 else f"{amount:,}"
+    from babel.numbers import format_currency, get_currency_symbol
+
+    gap = "\N{NO-BREAK SPACE}" if get_currency_symbol(currency.code, "en")[-1].isalpha() else ""
+    pattern = f"¤{gap}#,##0.{'0' * currency.decimals}".removesuffix(".")
+    with localcontext(_EXACT):
+        shown = format_currency(currency.major_units(abs(amount)), currency.code, pattern, "en", currency_digits=False)
+    return ("−" if amount < 0 else "+" if sign and amount else "") + shown

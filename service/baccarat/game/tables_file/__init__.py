@@ -1,0 +1,1 @@
+"""The TOML tables file. docs/games.md describes it."""
