@@ -16,10 +16,10 @@ from tests.support.server import environment, run
 EIGHT_DECKS = '\ufeff[tables."<b>shoe"]\r\ngame = "Punto-Banco"\r\ndecks = 8\r\n'
 WITHOUT_THE_EXTRA = "import sys; sys.modules.update(numpy=None, scipy=None, matplotlib=None)"
 PLANTED = """
-from baccarat.game import rules
+from baccarat.game import terms
 from baccarat.simulation import dealing
 from tests.game.test_simulation import never_in_place
-rules.shuffle = dealing.shuffle = never_in_place
+terms.shuffle = dealing.shuffle = never_in_place
 """
 
 
@@ -45,7 +45,8 @@ def test_odds_prints_the_published_counts_and_edges(eight_decks):
         "14,658,134,400 six-card sequences",
         "4,998,398,275,503,360 six-card sequences",
     ]
-    assert re.findall(r"^\w+ +([\d,]+) .* (\S+%) +[\d.]+$", printed, re.MULTILINE) == [
+    rows = re.findall(r"^\w+ +([\d,]+) .* (\S+)% +[\d.]+$", printed, re.MULTILINE)
+    assert [(deals, f"{float(edge):.2f}%") for deals, edge in rows] == [
         *(("195,898,240", "2.41%"), ("195,898,240", "2.41%"), ("15,373,920", "1.83%")),
         *(("6,548,674,432", "1.29%"), ("6,737,232,640", "1.01%"), ("1,372,227,328", "15.75%")),
         *(("2,230,518,282,592,256", "1.24%"), ("2,292,252,566,437,888", "1.06%"), ("475,627,426,473,216", "14.36%")),

@@ -3,19 +3,21 @@
 import hashlib
 import itertools
 import math
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from scipy import stats
 
-from baccarat.game import rules as rules_module
+from baccarat.game import terms as terms_module
 from baccarat.game.cards import DECK
+from baccarat.game.games import punto_banco_spots
 from baccarat.game.odds.exact import chances
-from baccarat.game.rules import Rules
 from baccarat.game.shuffle import shuffle
 from baccarat.game.slip import SPOTS
-from baccarat.game.tables import DEFAULT_TABLES
+from baccarat.game.tables import DEFAULT_TABLES, DEMO_TABLES
+from baccarat.game.terms import Terms
 from baccarat.simulation import dealing
 from baccarat.simulation.battery import examine, least_p_value
 from baccarat.simulation.dealing import WINNERS, Batch, play_rounds
@@ -63,7 +65,7 @@ def batch_of(rules, cards, winners):
         spot: sum(times * rules.pay(spot, 20, winner).returned for times, winner in zip(wins, WINNERS, strict=True))
         for spot in SPOTS
     }
-    return Batch(cards.astype(np.uint8).tobytes(), b"", winners.astype(np.uint8).tobytes(), returned, 0)
+    return Batch(cards.astype(np.uint8).tobytes(), b"", winners.astype(np.uint8).tobytes(), returned, 0, Counter())
 
 
 def ideal_rounds(rules, seed, rounds=ROUNDS):
@@ -80,17 +82,36 @@ def ideal_rounds(rules, seed, rounds=ROUNDS):
     [(byte_mod_52, "Card by position"), (never_in_place, "Card by position"), (few_seeds, "Repeated deals")],
 )
 def test_a_planted_shuffle_is_caught(planted, caught_by, monkeypatch):
-    for module in (rules_module, dealing):
+    for module in (terms_module, dealing):
         monkeypatch.setattr(module, "shuffle", planted)
-    failed = failed_families(THREE_CARD, play_rounds(THREE_CARD, ROUNDS, 1, ("planted",)))
+    failed = failed_families(THREE_CARD, play_rounds(THREE_CARD.terms, ROUNDS, 1, ("planted",)))
     assert caught_by in failed
     assert "Hands" not in failed
 
 
 def test_a_deal_or_a_settlement_of_its_own_is_caught(monkeypatch):
-    monkeypatch.setattr(rules_module, "shuffle", lambda *arguments: shuffle(*arguments)[::-1])
-    monkeypatch.setattr(Rules, "settle", lambda rules, stakes, _: [rules.pay(SPOTS[0], 20, WINNERS[0])])
-    assert failed_families(PUNTO_BANCO, play_rounds(PUNTO_BANCO, 10_000, 1, ("planted",))) >= {"Hands", "Return"}
+    monkeypatch.setattr(terms_module, "shuffle", lambda *arguments: shuffle(*arguments)[::-1])
+    monkeypatch.setattr(Terms, "settle", lambda *_: [PUNTO_BANCO.pay(SPOTS[0], 20, WINNERS[0])])
+    assert failed_families(PUNTO_BANCO, play_rounds(PUNTO_BANCO.terms, 10_000, 1, ("planted",))) >= {"Hands", "Return"}
+
+
+def test_side_bets_pass_and_a_pair_that_goes_by_points_is_caught(monkeypatch):
+    demo = DEMO_TABLES[2].terms
+    terms = replace(demo, spots=(*demo.spots[:-1], replace(demo.spots[-1], min_stake=100)))
+
+    def failed():
+        findings = examine(tally_of(terms, play_rounds(terms, 10_000, 1, ("side bets",))))
+        of_spots = [each for each in findings if each.family in ("Return", "Lines")]
+        assert len(of_spots) == 2 * 12
+        return {(each.family, each.subject) for each in of_spots if each.p_value < least_p_value(findings)}
+
+    def ten_and_king_pair(player, banker, honest=punto_banco_spots.pair_facts):
+        facts = honest(player, banker)
+        return facts | {"player_pair": facts["player_pair"] or {player[0][0], player[1][0]} <= set("TJQK")}
+
+    assert failed() == set()
+    monkeypatch.setattr(punto_banco_spots, "pair_facts", ten_and_king_pair)
+    assert failed() == {("Return", "Player pair spot"), ("Lines", "Player pair spot")}
 
 
 def test_each_kind_of_dependence_is_caught_by_its_own_tests():
@@ -162,7 +183,7 @@ def test_a_seed_repeats_a_run_on_any_number_of_jobs_and_no_seed_never_does(monke
     monkeypatch.setattr(dealing, "BATCH_ROUNDS", 100)
 
     def play(jobs, seed):
-        return list(play_rounds(PUNTO_BANCO, 1_050, jobs, seed))
+        return list(play_rounds(PUNTO_BANCO.terms, 1_050, jobs, seed))
 
     batches = play(1, ("a",))
     assert [len(batch.winners) for batch in batches] == [100] * 10 + [50]

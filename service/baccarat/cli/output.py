@@ -19,7 +19,9 @@ from baccarat.client.connection import CallError
 from baccarat.evidence.canonical import BadEvidence
 from baccarat.evidence.narration import narrate
 from baccarat.evidence.rounds import Round
+from baccarat.game.money import Currency
 from baccarat.store.errors import StoreError
+from baccarat.v1 import round_pb2, table_pb2
 
 EXIT_EVIDENCE_FAILS = 1
 EXIT_NOT_DONE = 2
@@ -50,6 +52,10 @@ def say_json(value: object, *, indent: int | None = 2) -> None:
 
 def to_json(message: Message) -> dict[str, Any]:
     return MessageToDict(message, preserving_proto_field_name=True)
+
+
+def currency_of(message: round_pb2.Round | table_pb2.Table) -> Currency | None:
+    return Currency(message.currency, message.decimals) if message.currency else None
 
 
 def describe_round(played: Round) -> list[str]:

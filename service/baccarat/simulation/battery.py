@@ -7,11 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import stats
 
+from baccarat.game.games.lines import show_name
 from baccarat.game.odds.chance import CONFIDENCE
-from baccarat.game.odds.exact import chances
+from baccarat.game.odds.exact import chances, spot_odds
 from baccarat.game.odds.returns import spread_of_slip
 from baccarat.game.shuffle import MAX_CARDS_DEALT
-from baccarat.game.slip import SPOTS
+from baccarat.game.terms import Terms
 from baccarat.simulation.dealing import WINNERS
 from baccarat.simulation.tally import CARDS, MAX_LAG, MAX_STREAK, PAIRS, SIDES, Counts, Reals, Tally
 
@@ -31,7 +32,7 @@ class Finding:
 
 
 def examine(tally: Tally) -> list[Finding]:
-    families = (_positions, _pairs, _outcomes, _returns, _runs, _serial, _repeats)
+    families = (_positions, _pairs, _outcomes, _returns, _lines, _runs, _serial, _repeats)
     return [finding for family in families for finding in family(tally)]
 
 
@@ -84,13 +85,21 @@ def _outcomes(tally: Tally) -> Iterator[Finding]:
 
 
 def _returns(tally: Tally) -> Iterator[Finding]:
-    for spot in SPOTS:
-        spread, returned = (
-            spread_of_slip(tally.rules, {spot: tally.rules.min_stake}, tally.rounds),
-            tally.returned[spot],
-        )
+    for spot, offered in tally.rules.terms.by_spot.items():
+        spread, returned = spread_of_slip(tally.rules, {spot: offered.min_stake}, tally.rounds), tally.returned[spot]
         score = (returned - spread.mean) / spread.standard_deviation
-        yield Finding("Return", f"{spot.title()} spot", "z", score, min(2 * spread.chance_of(returned), 1.0))
+        yield Finding("Return", f"{show_name(spot)} spot", "z", score, min(2 * spread.chance_of(returned), 1.0))
+
+
+def _lines(tally: Tally) -> Iterator[Finding]:
+    """Faults in two lines could cancel out in the return. At a plain table the lines are just the outcomes."""
+    if not isinstance(tally.rules, Terms):
+        return
+    for spot in tally.rules.by_spot:
+        odds = spot_odds(tally.rules, spot)
+        deals = np.array([*odds.line_deals.values(), odds.deals - sum(odds.line_deals.values())])
+        counts = np.array([tally.lines[spot, line] for line in (*odds.line_deals, None)])
+        yield _fit("Lines", f"{show_name(spot)} spot", counts, deals / odds.deals)
 
 
 def _runs(tally: Tally) -> Iterator[Finding]:

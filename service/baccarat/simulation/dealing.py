@@ -5,16 +5,15 @@ import json
 import multiprocessing
 import os
 import signal
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Generator
 from concurrent.futures import Future, ProcessPoolExecutor
 from dataclasses import dataclass
 
 from baccarat.game.cards import DECK
 from baccarat.game.outcome import Winner
-from baccarat.game.rules import Rules
 from baccarat.game.shuffle import MAX_CARDS_DEALT, SEED_BYTES, shuffle
-from baccarat.game.slip import SPOTS, Spot
+from baccarat.game.terms import Terms
 
 # Seeds are drawn by the batch, so changing this changes what a given seed deals.
 BATCH_ROUNDS = 10_000
@@ -33,13 +32,15 @@ class Batch:
 
     `cards` has the top six of each shoe, dealt or not: punto banco's draws depend on the cards before them,
     so the dealt fifth and sixth cards alone are not uniform. `misdealt` counts hands that were not those cards.
+    `lines` counts the bets by spot and by the line that settled them, which is None for a loss.
     """
 
     cards: bytes
     cards_dealt: bytes
     winners: bytes
-    returned: dict[Spot, int]
+    returned: dict[str, int]
     misdealt: int
+    lines: Counter[tuple[str, str | None]]
 
     def as_csv(self) -> bytes:
         names = [DECK[number] for number in self.cards]
@@ -54,10 +55,10 @@ class Batch:
 CSV_HEADER = ("".join(f"card_{place + 1}," for place in range(MAX_CARDS_DEALT)) + "cards_dealt,winner\n").encode()
 
 
-def play_rounds(rules: Rules, rounds: int, jobs: int, seed: tuple[str, ...] | None) -> Generator[Batch, None, None]:
+def play_rounds(terms: Terms, rounds: int, jobs: int, seed: tuple[str, ...] | None) -> Generator[Batch, None, None]:
     """Batches in their order. With a seed they are always the same, whatever the number of jobs."""
     orders = (
-        (rules, min(BATCH_ROUNDS, rounds - start), None if seed is None else json.dumps([*seed, start]))
+        (terms, min(BATCH_ROUNDS, rounds - start), None if seed is None else json.dumps([*seed, start]))
         for start in range(0, rounds, BATCH_ROUNDS)
     )
     if jobs == 1:
@@ -78,22 +79,24 @@ def play_rounds(rules: Rules, rounds: int, jobs: int, seed: tuple[str, ...] | No
         pool.shutdown(cancel_futures=True)
 
 
-def _play_batch(rules: Rules, rounds: int, seed: str | None) -> Batch:
-    """Each round has its own server seed, and the least stake on all three spots."""
+def _play_batch(terms: Terms, rounds: int, seed: str | None) -> Batch:
+    """Each round has its own server seed, and the least stake on every spot."""
     size = rounds * SEED_BYTES
     seeds = os.urandom(size) if seed is None else hashlib.shake_256(seed.encode()).digest(size)
-    stakes, returned = dict.fromkeys(SPOTS, rules.min_stake), dict.fromkeys(SPOTS, 0)
+    stakes, returned = {each.spot: each.min_stake for each in terms.spots}, dict.fromkeys(terms.by_spot, 0)
+    lines: Counter[tuple[str, str | None]] = Counter()
     cards, cards_dealt, winners, misdealt = bytearray(), bytearray(), bytearray(), 0
     for at in range(0, size, SEED_BYTES):
         server_seed = seeds[at : at + SEED_BYTES]
-        outcome = rules.deal(server_seed, CLIENT_SEED)
-        for payout in rules.settle(stakes, outcome.winner):
+        outcome = terms.deal(server_seed, CLIENT_SEED)
+        for payout in terms.settle(stakes, outcome):
             returned[payout.spot] += payout.returned
-        top = shuffle(server_seed, CLIENT_SEED, rules.decks, MAX_CARDS_DEALT)
+            lines[payout.spot, payout.line] += 1
+        top = shuffle(server_seed, CLIENT_SEED, terms.decks, MAX_CARDS_DEALT)
         player, banker = outcome.player_hand.cards, outcome.banker_hand.cards
         dealt = [player[0], banker[0], player[1], banker[1], *player[2:], *banker[2:]]
         misdealt += dealt != top[: len(dealt)]
         cards.extend(map(_CARD_NUMBERS.__getitem__, top))
         cards_dealt.append(len(dealt))
         winners.append(_WINNER_NUMBERS[outcome.winner])
-    return Batch(bytes(cards), bytes(cards_dealt), bytes(winners), returned, misdealt)
+    return Batch(bytes(cards), bytes(cards_dealt), bytes(winners), returned, misdealt, lines)

@@ -1,6 +1,7 @@
 """Plots of a tally, as SVG to put inside a page. They hold no user's text and no bitmap."""
 
 import io
+import math
 from collections.abc import Callable
 
 import matplotlib.style
@@ -10,15 +11,16 @@ from matplotlib.ticker import EngFormatter, NullFormatter, PercentFormatter
 from scipy import stats
 
 from baccarat.game.cards import DECK
+from baccarat.game.games.lines import show_name
 from baccarat.game.odds.chance import CONFIDENCE
 from baccarat.game.odds.returns import spread_of_slip
 from baccarat.game.shuffle import MAX_CARDS_DEALT
-from baccarat.game.slip import SPOTS
 from baccarat.simulation.battery import pair_chances, streak_cells
 from baccarat.simulation.tally import CARDS, MAX_LAG, SIDES, Counts, Reals, Tally
 
 _INK, _SEEN, _BAND, _EXPECTED = "#56615c", "#12493a", "#dcebe2", "#b3701a"
 _SIZE_INCHES = (8.2, 2.3)
+_SPOTS_ABREAST = 3
 _MAX_SCORE = 4.5
 _STYLE = {
     "svg.fonttype": "none",
@@ -56,14 +58,17 @@ def _scores(counts: Counts, rounds: int, chance: Reals | float) -> Reals:
 
 def _returns(figure: Figure, tally: Tally) -> None:
     rounds = np.array([played for played, _ in tally.history])
-    staked = rounds * float(tally.rules.min_stake)
-    for axes, spot in zip(figure.subplots(1, len(SPOTS)), SPOTS, strict=True):
-        spreads = [spread_of_slip(tally.rules, {spot: tally.rules.min_stake}, int(played)) for played in rounds]
+    spots = tally.rules.terms.by_spot
+    rows = math.ceil(len(spots) / _SPOTS_ABREAST)
+    figure.set_figheight(rows * figure.get_figheight())
+    for place, (spot, offered) in enumerate(spots.items(), 1):
+        axes, staked = figure.add_subplot(rows, _SPOTS_ABREAST, place), rounds * float(offered.min_stake)
+        spreads = [spread_of_slip(tally.rules, {spot: offered.min_stake}, int(played)) for played in rounds]
         low, high = np.array([spread.usual_range() for spread in spreads]).T
         axes.fill_between(rounds, low / staked, high / staked, color=_BAND)
         axes.axhline(spreads[-1].mean / staked[-1], color=_EXPECTED, linewidth=1)
         axes.plot(rounds, np.array([float(returned[spot]) for _, returned in tally.history]) / staked, color=_SEEN)
-        axes.set(title=spot.title(), xscale="log", xlabel="Rounds")
+        axes.set(title=show_name(spot), xscale="log", xlabel="Rounds")
         axes.xaxis.set(major_formatter=EngFormatter(sep=""), minor_formatter=NullFormatter())
         axes.yaxis.set_major_formatter(PercentFormatter(1))
 

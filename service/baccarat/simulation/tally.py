@@ -13,7 +13,7 @@ from baccarat.game.odds.exact import chances
 from baccarat.game.outcome import Winner
 from baccarat.game.rules import Rules
 from baccarat.game.shuffle import MAX_CARDS_DEALT
-from baccarat.game.slip import Spot
+from baccarat.game.terms import Terms
 from baccarat.simulation.dealing import WINNERS, Batch
 
 Counts: TypeAlias = NDArray[np.int64]
@@ -34,12 +34,13 @@ _HISTORY_STEP = 1.03
 class Tally:
     """Give it a run's batches in their order."""
 
-    def __init__(self, rules: Rules) -> None:
+    def __init__(self, rules: Rules | Terms) -> None:
         self.rules = rules
         self.rounds = self.misdealt = 0
         self.digest = hashlib.sha256()
-        self.returned: Counter[Spot] = Counter()
-        self.history: list[tuple[int, Counter[Spot]]] = []
+        self.returned: Counter[str] = Counter()
+        self.lines: Counter[tuple[str, str | None]] = Counter()
+        self.history: list[tuple[int, Counter[str]]] = []
         self.wins: Counts = np.zeros(len(WINNERS), np.int64)
         self.by_position: Counts = np.zeros((MAX_CARDS_DEALT, CARDS), np.int64)
         self.by_pair: Counts = np.zeros((len(PAIRS), CARDS * CARDS), np.int64)
@@ -67,6 +68,7 @@ class Tally:
         self.misdealt += batch.misdealt
         self.digest.update(batch.cards)
         self.returned.update(batch.returned)
+        self.lines.update(batch.lines)
         if len(self.history) > 1 and self.history[-1][0] < self.history[-2][0] * _HISTORY_STEP:
             self.history.pop()
         self.history.append((self.rounds, self.returned.copy()))

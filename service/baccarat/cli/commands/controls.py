@@ -7,7 +7,8 @@ import typer
 from baccarat.base.machine import local_actor
 from baccarat.base.text import check_author, check_id, quote
 from baccarat.cli.options import Actor, Json, PlayerId, calls_server
-from baccarat.cli.output import say, say_json, say_table, warn
+from baccarat.cli.output import currency_of, say, say_json, say_table, warn
+from baccarat.cli.render.terms_words import describe_limits
 from baccarat.client.connection import Connection
 from baccarat.v1 import admin_pb2, game_pb2, table_pb2
 
@@ -28,13 +29,14 @@ def tables(connection: Connection, as_json: Json = False) -> None:
             table.table_id,
             table.name,
             "credits" if table.wallet == table_pb2.WALLET_CREDITS else "host",
-            f"{table.min_stake:,} to {table.max_stake:,}",
+            describe_limits(table.min_stake, table.max_stake, currency_of(table)),
             table.rules_id,
             "open" if table.open else "closed",
+            " ".join(each.spot_id for each in table.terms),
         )
         for table in response.tables
     ]
-    say_table(["Table", "Name", "Wallet", "Stakes", "Rules", "Status"], rows)
+    say_table(["Table", "Name", "Wallet", "Stakes", "Rules", "Status", "Spots"], rows)
 
 
 @calls_server

@@ -17,6 +17,7 @@ from baccarat.cli.options import Json, KeptClientSeed, KeptCommitment, Keys, Rou
 from baccarat.cli.output import EXIT_NOT_DONE, describe_round, rehearsal_mark, say, say_json
 from baccarat.cli.read.times import Zone, read_zone, show_time
 from baccarat.cli.render.html import render
+from baccarat.cli.render.terms_words import describe_limits, describe_price, describe_prices
 from baccarat.client.connection import CallError, Connection
 from baccarat.evidence.canonical import BadEvidence, Unreadable, parse_json
 from baccarat.evidence.files.documents import EVIDENCE_FORMAT, Document
@@ -25,6 +26,9 @@ from baccarat.evidence.narration import narrate
 from baccarat.evidence.records import Record
 from baccarat.evidence.rounds import Round
 from baccarat.evidence.verify import Verdict, malformed, verify_document
+from baccarat.game.games.lines import show_name
+from baccarat.game.games.registry import GAMES
+from baccarat.game.terms import Payout, Terms
 from baccarat.v1 import audit_pb2, game_pb2
 
 MAX_COPIES = 1000
@@ -90,7 +94,8 @@ def dispute(
         whole = {"verified": verdict.verified and not evidence.gaps, "gaps": evidence.gaps}
         say_json({**facts, **verdict_json(verdict), **whole, "key_from_server": not key, **rehearsal_mark(played)})
     else:
-        say(*(describe_round(played) if played else ()), *_describe(verdict, evidence.gaps))
+        told = [*describe_round(played), *_describe_paytable(played)] if played else []
+        say(*told, *_describe(verdict, evidence.gaps))
         say(*([] if key else [SERVERS_WORD]), "", f"Evidence: {evidence_file}", f"Report:   {report_file}")
     exit_unless_verified(verdict)
     if evidence.gaps:
@@ -174,7 +179,26 @@ def _about_round(
         "zone": str(zone or UTC),
         "proof": document.proof,
         "signer": keys.find(played.receipt.record["origin"], played.receipt.key_id),
+        "kinds": GAMES[played.rules.game].spots,
+        "price_of": _price_of,
+        "describe_prices": describe_prices,
+        "describe_limits": describe_limits,
     }
+
+
+def _price_of(payout: Payout, terms: Terms) -> str:
+    """The price that a win was paid at, or else all of the spot's. A doctored record may name a spot that it lacks."""
+    if (spot := terms.by_spot.get(payout.spot)) is None:
+        return "not in the paytable"
+    paid = (describe_price(spot, line) for line in spot.lines if line.name == payout.line and line.price)
+    return next(paid, describe_prices(spot))
+
+
+def _describe_paytable(played: Round) -> list[str]:
+    """For the spots that were staked."""
+    staked = {payout.spot for payout in played.payouts}
+    spots = (each for each in played.terms.spots if each.spot in staked)
+    return [*(f"  {show_name(each.spot)} pays {describe_prices(each)}." for each in spots), ""]
 
 
 def _describe(verdict: Verdict, gaps: tuple[str, ...]) -> list[str]:

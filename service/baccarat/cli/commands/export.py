@@ -20,7 +20,7 @@ from baccarat.cli.output import say, say_json, warn
 from baccarat.cli.read.searches import PAGE_SIZE, Players, Tables, search, search_requests
 from baccarat.cli.read.times import From, Period, To, Zone, read_period, read_zone
 from baccarat.cli.render.progress import progress
-from baccarat.cli.render.spreadsheet import Cell, Sheet, Verbatim
+from baccarat.cli.render.spreadsheet import Cell, Money, Sheet, Verbatim, currency_cells
 from baccarat.client.connection import Connection
 from baccarat.client.feed import stream_records
 from baccarat.evidence.canonical import BadEvidence, parse_json
@@ -28,15 +28,19 @@ from baccarat.evidence.files.exports import end_line, header_line
 from baccarat.evidence.log.checkpoints import Checkpoint
 from baccarat.evidence.receipts import Receipt
 from baccarat.evidence.rounds import Round
+from baccarat.game.games.registry import GAMES
 from baccarat.game.slip import SPOTS
 from baccarat.v1 import round_pb2
 
 PROOFS_IN_FLIGHT = 4
+SIDE_SPOTS = tuple(dict.fromkeys(spot for game in GAMES.values() for spot in game.spots if spot not in SPOTS))
 COLUMNS = (
     *("round_id", "played_at", "local_time", "zone", "player_id", "number", "request_id", "table_id", "game"),
     *("player_cards", "player_points", "banker_cards", "banker_points", "winner"),
     *(f"{spot}_{part}" for spot in SPOTS for part in ("stake", "returned")),
     *("commission", "total_staked", "total_returned", "net", "balance"),
+    *("currency", "decimals", "staked_in_currency", "returned_in_currency", "net_in_currency", "lines"),
+    *(f"{spot}_{part}" for spot in SIDE_SPOTS for part in ("stake", "returned")),
 )
 
 Advance: TypeAlias = Callable[[int, int], None]
@@ -168,14 +172,20 @@ def _read_round(receipt: str) -> Round | None:
 
 
 def _row(played: Round, zone: tzinfo) -> list[Cell]:
-    outcome, payouts = played.outcome, {payout.spot: payout for payout in played.payouts}
+    outcome, currency = played.outcome, played.currency
     row: list[Cell] = [Verbatim(played.round_id), Verbatim(played.receipt.record["played_at"])]
     row += [played.played_at.astimezone(zone), Verbatim(zone)]
     row += [played.player_id, played.number, played.request_id, played.table_id, played.rules.game]
     for hand in (outcome.player_hand, outcome.banker_hand):
         row += [Verbatim(" ".join(hand.cards)), hand.points]
     row.append(outcome.winner)
-    for spot in SPOTS:
-        row += [payouts[spot].stake, payouts[spot].returned] if spot in payouts else [None, None]
-    commission = sum(payout.commission for payout in played.payouts)
-    return [*row, commission, played.total_staked, played.total_returned, played.net, played.balance]
+    totals = (played.total_staked, played.total_returned, played.net)
+    row += [*_bets(played, SPOTS), sum(payout.commission for payout in played.payouts), *totals, played.balance]
+    row += [*currency_cells(currency), *(Money(amount, currency) for amount in totals)]
+    row.append(" ".join(f"{payout.spot}.{payout.line}" for payout in played.payouts if payout.line))
+    return [*row, *_bets(played, SIDE_SPOTS)]
+
+
+def _bets(played: Round, spots: Sequence[str]) -> Iterator[Cell]:
+    paid = {payout.spot: (payout.stake, payout.returned) for payout in played.payouts}
+    return chain.from_iterable(paid.get(spot, (None, None)) for spot in spots)

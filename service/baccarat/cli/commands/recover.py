@@ -7,7 +7,7 @@ import typer
 
 from baccarat.base.files import DEFAULT_DATA_DIR
 from baccarat.base.machine import local_actor
-from baccarat.base.text import check_author, count, quote, signed
+from baccarat.base.text import check_author, count, quote
 from baccarat.cli.options import Actor, Checkpoints, DatabaseUrl, DataDir, Json, KeysFile, Receipts, Schema, keys_path
 from baccarat.cli.output import EXIT_NOT_DONE, say, say_json, say_table, warn
 from baccarat.cli.read.evidence_files import load_checkpoints, signed_documents
@@ -16,6 +16,7 @@ from baccarat.evidence.log.recoveries import tree_of
 from baccarat.evidence.receipts import Receipt
 from baccarat.evidence.records import CANCELLATION, COMMITMENT, KEY, LOSS, RECOVERY, RULES, RULES_V2, id_of
 from baccarat.evidence.rounds import Round
+from baccarat.game.money import show_amount
 from baccarat.house.keys.keyring import Keyring
 from baccarat.house.log.recovery import Damage, find_damage, record_recovery
 from baccarat.store.location import locate
@@ -85,7 +86,17 @@ def _show(damage: Damage, checkpoints: int, has_receipts: bool) -> None:
         say("", f"{count(len(rounds), 'round')} lost. Each was played, and its request id is barred:")
         say_table(
             ["Round", "Player", ">Number", "Request", "Wallet", ">Net"],
-            [(r.round_id, r.player_id, r.number, r.request_id, r.rules.wallet, signed(r.net)) for r in rounds],
+            [
+                (
+                    r.round_id,
+                    r.player_id,
+                    r.number,
+                    r.request_id,
+                    r.rules.wallet,
+                    show_amount(r.net, r.currency, sign=True),
+                )
+                for r in rounds
+            ],
         )
     _show_records(damage.conflicts, "lost, whose request id has been USED AGAIN since. Settle these by hand:")
     others = [each for each in damage.lost_others if each.record["type"] not in _REMADE]

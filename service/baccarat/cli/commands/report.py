@@ -13,7 +13,6 @@ import typer
 from baccarat.api.messages.reports import add_page, figures_message
 from baccarat.base.files import writing_together
 from baccarat.base.text import quote
-from baccarat.cli.commands.odds import describe_rules
 from baccarat.cli.options import Json, reads_house
 from baccarat.cli.output import EXIT_EVIDENCE_FAILS, say, say_json, say_table, to_json
 from baccarat.cli.read.searches import Players, Tables, distinct, search_requests
@@ -23,6 +22,7 @@ from baccarat.cli.render.html import render
 from baccarat.cli.render.progress import progress
 from baccarat.cli.render.report_words import Conclusion, conclude, mark, percent, usual_range
 from baccarat.cli.render.spreadsheet import Sheet, Verbatim
+from baccarat.cli.render.terms_words import describe_rules
 from baccarat.client.connection import SEARCH_PATIENCE_SECONDS, Connection
 from baccarat.evidence.rounds import rules_to_json
 from baccarat.game.odds.drift import Assessment, Comparison, TablePeriod, Verdict, assess

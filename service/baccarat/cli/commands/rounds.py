@@ -8,14 +8,14 @@ from typing import Annotated
 
 import typer
 
-from baccarat.base.text import check_id, count, quote, signed
+from baccarat.base.text import check_id, count, quote
 from baccarat.cli.options import Json, reads_house
-from baccarat.cli.output import say, say_json, say_table, to_json
+from baccarat.cli.output import currency_of, say, say_json, say_table, to_json
 from baccarat.cli.read.searches import PAGE_SIZE, Players, Tables, search, search_requests
 from baccarat.cli.read.times import From, To, Zone, read_around, read_period, read_zone, show_time
 from baccarat.client.connection import Connection
 from baccarat.game.cards import Card
-from baccarat.game.money import MONEY_LIMIT
+from baccarat.game.money import MONEY_LIMIT, show_amount
 from baccarat.game.outcome import Winner
 from baccarat.game.shuffle import MAX_CARDS_DEALT
 from baccarat.v1 import game_pb2, round_pb2
@@ -42,7 +42,13 @@ def rounds(
         list[str] | None, typer.Option("--cards", metavar="CARDS", help='Cards of either hand, such as "10h, K♠".')
     ] = None,
     stake: Annotated[
-        int | None, typer.Option(min=1, max=MONEY_LIMIT - 1, metavar="N", help="The stake on one spot, or in total.")
+        int | None,
+        typer.Option(
+            min=1,
+            max=MONEY_LIMIT - 1,
+            metavar="N",
+            help="The stake on one spot, or in total. In minor units: 1000 for €10.00.",
+        ),
     ] = None,
     winner: Annotated[Winner | None, typer.Option(case_sensitive=False, help="The hand that won.")] = None,
     at: Annotated[
@@ -120,8 +126,8 @@ def _list(found: Sequence[round_pb2.Round], zone: tzinfo | None) -> None:
                 " ".join(each.player_hand.cards),
                 " ".join(each.banker_hand.cards),
                 _WINNERS.get(each.winner, "unknown"),
-                f"{each.total_staked:,}",
-                signed(each.net),
+                show_amount(each.total_staked, currency_of(each)),
+                show_amount(each.net, currency_of(each), sign=True),
             )
             for each in found
         ),

@@ -18,15 +18,16 @@ from markupsafe import Markup
 from baccarat.base.files import writing_together
 from baccarat.base.machine import count_cores
 from baccarat.base.text import check_id, count
-from baccarat.cli.commands.odds import TableIds, choose_tables, describe_rules, name_rules
+from baccarat.cli.commands.odds import Demo, TableIds, choose_tables, name_rules
 from baccarat.cli.options import Jobs, Json, TablesFile
 from baccarat.cli.output import EXIT_EVIDENCE_FAILS, say, say_json, say_table
 from baccarat.cli.render.html import render
 from baccarat.cli.render.progress import progress
+from baccarat.cli.render.terms_words import describe_rules
+from baccarat.game.games.lines import show_name
 from baccarat.game.odds.chance import CONFIDENCE
 from baccarat.game.odds.exact import spot_odds
 from baccarat.game.odds.returns import spread_of_slip
-from baccarat.game.slip import SPOTS
 from baccarat.game.tables import Table
 from baccarat.simulation.dealing import CSV_HEADER, play_rounds
 
@@ -54,6 +55,7 @@ def simulate(
     ] = DEFAULT_ROUNDS,
     tables: TablesFile = None,
     table_ids: TableIds = None,
+    demo: Demo = False,
     seed: Annotated[
         str | None, typer.Option(metavar="TEXT", help="Makes the run repeatable. Without it, seeds are random.")
     ] = None,
@@ -72,7 +74,7 @@ def simulate(
         raise ValueError(
             f"simulate needs {', '.join(missing)}; in a clone of the repository, run: pip install '.[simulate]'"
         )
-    chosen, started_at, started = choose_tables(tables, table_ids), datetime.now(UTC), time.monotonic()
+    chosen, started_at, started = choose_tables(tables, table_ids, demo), datetime.now(UTC), time.monotonic()
     output = output or Path(f"simulation-{started_at:%Y%m%d-%H%M%S}.html")
     if seed is not None:
         check_id(seed, "--seed")
@@ -109,7 +111,7 @@ def _run(table: Table, rounds: int, jobs: int, seed: str | None, raw: BinaryIO |
     if raw:
         raw.write(CSV_HEADER)
     # Tables get different deals from one seed.
-    batches = play_rounds(table.rules, rounds, jobs, None if seed is None else (seed, table.table_id))
+    batches = play_rounds(table.terms, rounds, jobs, None if seed is None else (seed, table.table_id))
     with progress(f"{table.rules.game} rounds") as advance, closing(batches):
         for batch in batches:
             tally.add(batch)
@@ -141,11 +143,12 @@ def _summarise(runs: Sequence[_Run]) -> dict[str, Any]:
 
 
 def _spots(tally: "Tally") -> list[dict[str, Any]]:
-    rules, spots = tally.rules, []
-    staked = tally.rounds * rules.min_stake
-    for spot, wins in zip(SPOTS, tally.wins.tolist(), strict=True):
-        odds = spot_odds(rules, spot)
-        low, high = spread_of_slip(rules, {spot: rules.min_stake}, tally.rounds).usual_range()
+    rules = tally.rules
+    spots: list[dict[str, Any]] = []
+    for spot, offered in rules.terms.by_spot.items():
+        odds, staked = spot_odds(rules, spot), tally.rounds * offered.min_stake
+        wins = sum(tally.lines[spot, line.name] for line in offered.lines if line.price)
+        low, high = spread_of_slip(rules, {spot: offered.min_stake}, tally.rounds).usual_range()
         won = {"spot": spot, "wins": wins, "win_share": wins / tally.rounds, "win_chance": float(odds.win_chance)}
         paid = {"actual_return": tally.returned[spot] / staked, "expected_return": float(odds.expected_return)}
         spots.append({**won, **paid, "low_return": low / staked, "high_return": high / staked})
@@ -174,7 +177,7 @@ def _print(result: dict[str, Any], runs: Sequence[_Run]) -> None:
             ["Spot", ">Won", ">Chance", ">Return", ">Expected", ">99% range"],
             (
                 [
-                    spot["spot"].title(),
+                    show_name(spot["spot"]),
                     *(f"{spot[key]:.3%}" for key in ("win_share", "win_chance", "actual_return", "expected_return")),
                     f"{spot['low_return']:.3%} to {spot['high_return']:.3%}",
                 ]

@@ -5,8 +5,10 @@ from functools import cache
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from baccarat.base.text import count, printable, signed
+from baccarat.base.text import count, printable
 from baccarat.game.cards import card_name
+from baccarat.game.games.lines import show_name
+from baccarat.game.money import show_amount
 
 
 def render(template: str, **values: object) -> bytes:
@@ -24,7 +26,9 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters.update(amount="{:,}".format, signed=signed, counted=count, card_name=card_name)
+    environment.filters.update(
+        amount="{:,}".format, money=show_amount, named=show_name, counted=count, card_name=card_name
+    )
     return environment
 
 

@@ -6,11 +6,13 @@ Quotes do not do that: a spreadsheet reads "007" as 7 and "=1+1" as 2. An apostr
 import csv
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
 from typing import BinaryIO, TypeAlias
 
 from baccarat.base.text import printable
+from baccarat.game.money import Currency
 
 # Text that starts with a letter, but that some spreadsheet reads as a truth value, a date or money.
 _CONVERTED = re.compile(
@@ -29,7 +31,19 @@ class Verbatim(str):
     """Text of a fixed form that no user chose, such as a UUID or a hand of cards. It is written as it is."""
 
 
-Cell: TypeAlias = str | int | float | Decimal | date | None
+@dataclass(frozen=True, slots=True)
+class Money:
+    """Minor units, to be written as people count them: 1000 in euros is 10.00."""
+
+    amount: int
+    currency: Currency | None
+
+    @property
+    def value(self) -> Decimal:
+        return self.currency.major_units(self.amount) if self.currency else Decimal(self.amount)
+
+
+Cell: TypeAlias = str | int | float | Money | date | None
 
 
 class Sheet:
@@ -45,6 +59,11 @@ class Sheet:
         self._writer.writerow(map(_cell, row))
 
 
+def currency_cells(currency: Currency | None) -> tuple[Cell, Cell]:
+    """For the columns `currency` and `decimals`."""
+    return (currency.code, currency.decimals) if currency else (None, 0)
+
+
 def keep_text(text: str) -> str:
     """The text, marked if it has to be. To undo that, drop one apostrophe at the start and after each semicolon."""
     text = _FORMULA_AFTER_SEMICOLON.sub(";'", _CONTROL.sub(lambda found: printable(found[0]), text))
@@ -54,6 +73,8 @@ def keep_text(text: str) -> str:
 def _cell(value: Cell) -> object:
     if isinstance(value, bool):
         return "TRUE" if value else "FALSE"
+    if isinstance(value, Money):
+        return f"{value.value:f}"
     if isinstance(value, datetime):
         return f"{value:%Y-%m-%d %H:%M:%S}"
     return keep_text(value) if isinstance(value, str) and not isinstance(value, Verbatim) else value
