@@ -194,7 +194,7 @@ def test_serve_refuses_to_rehearse_with_real_keys(sqlite_site):
 
 def test_the_search_has_a_limit(tmp_path, monkeypatch):
     tried = []
-    monkeypatch.setattr(rehearsal, "matches", lambda dealt, _: tried.append(dealt))
+    monkeypatch.setattr(rehearsal, "matches", lambda terms, dealt, outcome: tried.append(dealt))
     with pytest.raises(Refusal) as refused:
         find_in("tie", rehearsal=True, data_dir=tmp_path)
     assert (refused.value.cause, len(tried)) == (Cause.SEARCH_TOO_BROAD, 10_000)

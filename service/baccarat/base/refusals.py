@@ -34,7 +34,6 @@ class Cause(Enum):
 
     REQUEST_CANCELLED = auto()
     ROUND_LOST = auto()
-    NOT_ACTIVATED = auto()
     TABLE_CLOSED = auto()
     PLAYER_SUSPENDED = auto()
     TOO_SOON = auto()
@@ -54,6 +53,9 @@ class Cause(Enum):
     SHUTTING_DOWN = auto()
     RECORD_DAMAGED = auto()
     INTERNAL_ERROR = auto()
+
+    # New causes go last, so that the others keep their values.
+    NOT_ACTIVATED = auto()
 
 
 class Refusal(Exception):
