@@ -7,6 +7,7 @@ from fractions import Fraction
 
 from baccarat.base.text import count, quote
 from baccarat.game.games.lines import WIN, show_price
+from baccarat.game.games.registry import GAMES
 from baccarat.game.money import MAX_DECIMALS, MONEY_LIMIT
 from baccarat.game.odds.exact import best_return, spot_odds
 from baccarat.game.rules import Rules
@@ -105,8 +106,10 @@ def _check_edge(table_id: str, key: str, terms: Terms, spot: SpotTerms) -> None:
     chance_at: Counter[Fraction] = Counter()
     for line in spot.lines:
         chance_at[line.price] += odds.line_deals[line.name]
-    # The price that costs the house most, and where it would break even.
-    price, deals = max(chance_at.items(), key=lambda item: item[0] * item[1])
+    usual = {line.name: line.price for line in GAMES[terms.game].spots[spot.spot].lines}
+    raised = {line.price for line in spot.lines if line.price > usual.get(line.name, 0) and chance_at[line.price]}
+    # Of the prices that were raised, or else of all, the one that costs most, and where it would break even.
+    price, deals = max(chance_at.items(), key=lambda item: (item[0] in raised, item[0] * item[1]))
     share_paid = Fraction(deals, odds.deals) * (1 - Fraction(spot.commission_bps, BASIS_POINTS))
     even = price + odds.house_edge / share_paid
     highest = math.ceil(even) - 1 if even > 2 else (math.ceil(even * 100) - 1) / 100
