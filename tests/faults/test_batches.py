@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import replace
 
 import psycopg
@@ -12,20 +12,19 @@ from baccarat import Cause, TransferKind, open_house
 from baccarat.house.play import group_commit
 from baccarat.store.migrate import migrate
 from tests.faults.relay import Relay
+from tests.support.ports import ask
+from tests.support.release import HEAD, released
 from tests.support.site import Site, buy_in, cause_of, slip
+from tests.support.tables import write_tables
 
 # Ends each round trip of PostgreSQL's extended protocol.
 SYNC = b"S\0\0\0\4"
 
 
-@pytest.fixture
-async def far_house(postgres, postgres_site, request):
-    """A house with 10 ms added to each round trip, and the round trips of each batch that it has begun."""
+@contextmanager
+def far_database(postgres, site):
+    """A URL, the round trips of each batch that is begun through it, and a call that starts to slow and count them."""
     trips, current = [], {}
-    site = postgres_site
-    if schema := getattr(request, "param", None):
-        site = Site(site.data_dir, site.url, schema)
-        migrate(site.location)
 
     def count(link, data):
         time.sleep(0.01)
@@ -36,11 +35,42 @@ async def far_house(postgres, postgres_site, request):
         current.get(link, []).extend([SYNC] * data.count(SYNC))
 
     with Relay(lambda: postgres.port) as relay:
-        url = f"postgresql://postgres@127.0.0.1:{relay.port}/{postgres_site.location.parameters['dbname']}"
+        url = f"postgresql://postgres@127.0.0.1:{relay.port}/{site.location.parameters['dbname']}"
+        yield url, trips, lambda: relay.arm(count, None)
+
+
+@pytest.fixture
+async def far_house(postgres, postgres_site, request):
+    site = postgres_site
+    if schema := getattr(request, "param", None):
+        site = Site(site.data_dir, site.url, schema)
+        migrate(site.location)
+    with far_database(postgres, site) as (url, trips, start_counting):
         async with open_house(site.data_dir, database_url=url, schema=schema) as house:
             await house.seat_player("first")
-            relay.arm(count, None)
+            start_counting()
             yield house, trips
+
+
+def test_a_batch_of_either_version_takes_no_more_round_trips_than_in_1_0(postgres, tmp_path):
+    def most_trips(release, flags, table_id, bet):
+        site = Site(tmp_path, postgres.url(postgres.create_database()))
+        release.run("migrate", *site.flags)
+        fields = {"requestId": "one", "tableId": table_id, "bets": [bet | {"stake": 100}]}
+        with (
+            far_database(postgres, site) as (url, trips, start_counting),
+            release.serve("--data-dir", tmp_path, "--database-url", url, *flags) as server,
+        ):
+            ask(server, "grpc", "SeatPlayer", {"playerId": "first"})
+            start_counting()
+            slips = [fields | {"playerId": f"p{number}"} for number in range(50)]
+            assert all("round" in each for each in ask(server, "grpc", "PlayRounds", {"slips": slips}).body["results"])
+        return max(map(len, trips))
+
+    plain, tables = ("three-card", {"spot": "SPOT_BANKER"}), ("--tables", write_tables(tmp_path))
+    before = most_trips(released("1.0"), (), *plain)
+    assert 0 < most_trips(HEAD, tables, *plain) <= before
+    assert 0 < most_trips(HEAD, tables, "eur", {"spotId": "player_pair"}) <= before
 
 
 @pytest.mark.parametrize(("far_house", "players"), [(None, 1), (None, 500), ("north", 500)], indirect=["far_house"])

@@ -16,16 +16,16 @@ from pathlib import Path
 from urllib.request import Request, urlopen
 
 from baccarat import TransferKind
-from baccarat.game.tables import DEFAULT_TABLES
 from baccarat.game.terms import Wallet
 from baccarat.store.location import SQLITE_FILE_NAME
+from tests.support import tables
 from tests.support.audits import recoveries_of
 from tests.support.postgres import Postgres
 from tests.support.server import Server, run
 from tests.support.site import Site, buy_in, slip, table_like
 
 TABLES = [
-    replace(each, changed_by="operator") for each in (*DEFAULT_TABLES, table_like("credits", wallet=Wallet.CREDITS))
+    replace(each, changed_by="operator") for each in (*tables.TABLES, table_like("credits", wallet=Wallet.CREDITS))
 ]
 
 
@@ -52,6 +52,12 @@ async def fill(site):
         await house.set_table_status("punto-banco", is_open=False, reason="review")
         await house.transfer(buy_in("玩家"))
         await house.play(slip("玩家", table_id="credits"))
+        await house.transfer(buy_in("carol"))
+        rounds.append((await house.play(slip("carol", table_id="side-bets", stakes=tables.SIX_SPOTS))).round)
+        await house.seat_player("carol")
+        rounds.append(
+            (await house.play(slip("carol", table_id="eur", stakes={"banker": 100, "player_pair": 20}))).round
+        )
     lost = Site(
         shutil.copytree(site.data_dir, site.data_dir.with_suffix(".lost"), ignore=lambda *_: [SQLITE_FILE_NAME])
     )
@@ -60,21 +66,22 @@ async def fill(site):
     (lost.data_dir / "lost.json").write_text(json.dumps(evidence.to_json()))
     run("recover", *site.flags, "--receipt", lost.data_dir / "lost.json", "--actor", "operator", "--yes")
     async with site.open(tables=TABLES) as house:
-        return rounds, await house.get_evidence(rounds[1].round_id)
+        return rounds, [await house.get_evidence(rounds[each].round_id) for each in (1, -1)]
 
 
 def freeze(folder, scratch):
     folder.mkdir()
     with Postgres() as postgres:
         site = Site(scratch / "postgres", postgres.url(postgres.create_database()))
-        rounds, evidence = asyncio.run(fill(site))
+        rounds, (evidence, evidence_v2) = asyncio.run(fill(site))
         with Server(*site.flags) as server:
             run("export", "--server", server.address, "--output", folder / "export.jsonl")
             run("export", "--server", server.address, "--output", folder / "export.csv", "--zone", "UTC")
-            asked = json.dumps({"roundId": rounds[1].round_id}).encode()
             url = f"{server.http}/baccarat.v1.AuditService/ReplayRound"
-            with urlopen(Request(url, asked, {"content-type": "application/json"})) as reply:
-                (folder / "replay-reply.json").write_bytes(reply.read() + b"\n")
+            for name, played in (("replay-reply.json", rounds[1]), ("replay-reply-v2.json", rounds[-1])):
+                asked = json.dumps({"roundId": played.round_id}).encode()
+                with urlopen(Request(url, asked, {"content-type": "application/json"})) as reply:
+                    (folder / name).write_bytes(reply.read() + b"\n")
         dump = postgres.run("pg_dump", "--no-owner", site.url).stdout
         run(
             "audit",
@@ -89,6 +96,8 @@ def freeze(folder, scratch):
     (folder / "postgres.dump.txt").write_text(re.sub(r"(?m)^(\\(un)?restrict .*|--.*)?\n", "", dump), encoding="utf-8")
     (folder / "receipt.json").write_text(f"{rounds[0].receipt}\n", encoding="utf-8")
     (folder / "evidence.json").write_text(json.dumps(evidence.to_json()) + "\n", encoding="utf-8")
+    (folder / "receipt-v2.json").write_text(f"{rounds[-2].receipt}\n", encoding="utf-8")
+    (folder / "evidence-v2.json").write_text(json.dumps(evidence_v2.to_json()) + "\n", encoding="utf-8")
     (folder / "checkpoint.txt").write_text(evidence.proof.checkpoint.text, encoding="utf-8")
     shutil.copy(site.keys_file, folder / "postgres-test-keys.json")
 
