@@ -106,6 +106,8 @@ networkPolicy:
   egress: []
 
 migrate:
+  # Allow what release 1.0 lacks, in an upgrade after its last replica has gone. There is no way back.
+  activate: false
   deadlineSeconds: 900
   resources:
     requests: {cpu: 100m, memory: 128Mi}

@@ -89,6 +89,12 @@ def test_the_schema_reaches_every_pod_that_has_the_database(helm, schema):
     assert found == (dict.fromkeys(("migrate", "serve", "audit", "recover"), schema) if schema else {})
 
 
+def test_the_migration_activates_only_when_asked(helm):
+    for values, flags in (({}, []), ({"migrate": {"activate": True}}, ["--activate"])):
+        [container] = pods(helm.render(LEAST_VALUES | values))["migrate"]["containers"]
+        assert container["command"] == ["baccarat", "migrate", *flags]
+
+
 def test_each_pod_gets_only_its_own_secrets(helm):
     rendered = pods(helm.render(EVERYTHING, *PRODUCTION))
     named = re.compile(r'"(?:secretName|secretKeyRef": \{"name)": "(.+?)"')

@@ -15,7 +15,7 @@ spec:
       restartPolicy: Never
       containers:
         - {{- include "baccarat.container" $it | nindent 10 }}
-          command: [baccarat, migrate]
+          command: [baccarat, migrate{{ if .Values.migrate.activate }}, --activate{{ end }}]
           env:
             {{- include "baccarat.databaseEnv" $it | nindent 12 }}
             - {name: BACCARAT_SERVE_ROLE, value: {{ quote .Values.database.serve.user }}}
