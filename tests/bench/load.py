@@ -14,7 +14,7 @@ import grpc
 import psycopg
 
 from baccarat.v1 import game_pb2, round_pb2
-from tests.bench.stage import PLAYERS, cpu_seconds
+from tests.bench.stage import PLAYERS, SIX_SPOTS, cpu_seconds
 
 SEALING_POLL_SECONDS = 0.1
 # The age of the oldest record that waits to be sealed: an id starts with its time in milliseconds.
@@ -33,12 +33,16 @@ class Work:
     slips_a_call: int | None = None
     players: tuple = tuple(PLAYERS)
     rate: int | None = None
+    six_spots: bool = False
 
 
-def make_slip(target, players):
-    table_id = random.choice(("three-card", "punto-banco"))
-    bets = [round_pb2.Bet(spot=random.choice((round_pb2.SPOT_PLAYER, round_pb2.SPOT_BANKER)), stake=100)]
-    bets += [round_pb2.Bet(spot=round_pb2.SPOT_TIE, stake=20)] if random.random() < 0.2 else []
+def make_slip(target, players, six_spots=False):
+    if six_spots:
+        table_id, bets = "side-bets", [round_pb2.Bet(spot_id=spot, stake=100) for spot in SIX_SPOTS]
+    else:
+        table_id = random.choice(("three-card", "punto-banco"))
+        bets = [round_pb2.Bet(spot=random.choice((round_pb2.SPOT_PLAYER, round_pb2.SPOT_BANKER)), stake=100)]
+        bets += [round_pb2.Bet(spot=round_pb2.SPOT_TIE, stake=20)] if random.random() < 0.2 else []
     return game_pb2.PlayRoundRequest(
         request_id=str(uuid.uuid4()),
         player_id=random.choice(players),
@@ -52,7 +56,7 @@ def make_slip(target, players):
 def measure(target, work, rounds, postgres):
     """Play that many rounds. Requests are made before the clock starts, and replies are read after it stops."""
     size = work.slips_a_call
-    slips = [make_slip(target, work.players) for _ in range(rounds)]
+    slips = [make_slip(target, work.players, work.six_spots) for _ in range(rounds)]
     calls = (
         [game_pb2.PlayRoundsRequest(slips=slips[at : at + size]) for at in range(0, rounds, size)] if size else slips
     )

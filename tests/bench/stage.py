@@ -20,6 +20,10 @@ from tests.support.site import Site, buy_in
 PLAYERS = [f"player-{number:05}" for number in range(10_000)]
 CREDITS = 10**9
 TABLES = "".join(f'[tables.{game}]\ngame = "{game}"\nwallet = "credits"\n' for game in ("three-card", "punto-banco"))
+SIX_SPOTS = ("player", "banker", "tie", "player_pair", "banker_pair", "player_bonus")
+SIDE_BETS_TABLE = '[tables.side-bets]\ngame = "punto-banco"\nwallet = "credits"\ndecks = 8\n' + "".join(
+    f"paytable.{spot} = {{}}\n" for spot in SIX_SPOTS
+)
 
 
 @dataclass
@@ -68,11 +72,13 @@ def textbook(postgres):
 
 
 @contextmanager
-def product(postgres, folder, players=PLAYERS, release=HEAD):
+def product(postgres, folder, players=PLAYERS, release=HEAD, tables_file=TABLES):
     """The whole of it: an API key, credits, signing, sealing, metrics, and a log line a round."""
     site = Site(folder, postgres.url(postgres.create_database()))
+    # A database that the working tree had made would be active, and so shut an older release out.
+    release.run("migrate", *site.flags)
     migrate(site.location)
-    (folder / "tables.toml").write_text(TABLES)
+    (folder / "tables.toml").write_text(tables_file)
     tables = load_tables(folder / "tables.toml")
     asyncio.run(_fund(site, tables, players))
     (key, key_hash), (audit_key, audit_hash) = new_api_key(Role.PLAY), new_api_key(Role.AUDIT)
