@@ -32,9 +32,13 @@ class Archive(ABC):
 
     def __init__(self, database: Database, origin: str, head: Head) -> None:
         self._database = database
-        self.origin = origin
+        self._origin = origin
         self.log = Log(head, origin)
         self.reports = Reports(database)
+
+    @property
+    def origin(self) -> str:
+        return self._origin
 
     @property
     @abstractmethod
