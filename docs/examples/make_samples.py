@@ -24,8 +24,14 @@ three-card = { game = "three-card", wallet = "credits" }
 punto-banco = { game = "punto-banco", wallet = "credits" }
 host = { game = "punto-banco", wallet = "host" }
 slow = { game = "three-card", wallet = "credits", min_interval_ms = 60_000 }
+
+[tables.eur]
+game = "punto-banco"
+decks = 8
+currency = "EUR"
+paytable = { banker = { commission = 0, lines = { six = "1:2" } }, player_pair = {}, banker_six = {} }
 """
-ALL_SPOTS = {"PLAYER": 100, "BANKER": 200, "TIE": 20}
+ALL_SPOTS = {"player": 100, "banker": 200, "tie": 20}
 
 
 def won(winner, reason, *, cards=None, also=lambda player, banker: True):
@@ -44,41 +50,50 @@ def one_natural(player, banker):
     return player["natural"] != banker["natural"]
 
 
+def has_pair(hand):
+    return hand["cards"][0][0] == hand["cards"][1][0]
+
+
 # Each sample's table, stakes and deal.
 ROUNDS = {
-    "three-card-player-points": ("three-card", {"PLAYER": 100}, won("PLAYER", "POINTS")),
+    "three-card-player-points": ("three-card", {"player": 100}, won("PLAYER", "POINTS")),
     "three-card-banker-points": (
         "three-card",
-        {"PLAYER": 100},
+        {"player": 100},
         won("BANKER", "POINTS", also=lambda player, _: player["points"] == 0),
     ),
-    "three-card-player-faces": ("three-card", {"TIE": 20}, won("PLAYER", "FACES")),
-    "three-card-banker-faces": ("three-card", {"BANKER": 100}, won("BANKER", "FACES")),
-    "three-card-player-three-faces": ("three-card", {"PLAYER": 100}, won("PLAYER", "THREE_FACES")),
+    "three-card-player-faces": ("three-card", {"tie": 20}, won("PLAYER", "FACES")),
+    "three-card-banker-faces": ("three-card", {"banker": 100}, won("BANKER", "FACES")),
+    "three-card-player-three-faces": ("three-card", {"player": 100}, won("PLAYER", "THREE_FACES")),
     "three-card-banker-three-faces": ("three-card", ALL_SPOTS, won("BANKER", "THREE_FACES")),
     "three-card-tie": ("three-card", ALL_SPOTS, won("TIE", "TIE")),
-    "punto-banco-player-natural": ("punto-banco", {"PLAYER": 100}, won("PLAYER", "NATURAL", also=one_natural)),
-    "punto-banco-banker-natural": ("punto-banco", {"PLAYER": 100}, won("BANKER", "NATURAL", also=one_natural)),
+    "punto-banco-player-natural": ("punto-banco", {"player": 100}, won("PLAYER", "NATURAL", also=one_natural)),
+    "punto-banco-banker-natural": ("punto-banco", {"player": 100}, won("BANKER", "NATURAL", also=one_natural)),
     "punto-banco-two-naturals": (
         "punto-banco",
-        {"BANKER": 100},
+        {"banker": 100},
         won("BANKER", "NATURAL", also=lambda player, _: player["natural"]),
     ),
-    "punto-banco-both-stand": ("punto-banco", {"BANKER": 100}, won("PLAYER", "POINTS", cards=(2, 2))),
-    "punto-banco-player-draws": ("punto-banco", {"PLAYER": 100, "TIE": 20}, won("PLAYER", "POINTS", cards=(3, 2))),
-    "punto-banco-banker-draws": ("punto-banco", {"BANKER": 100}, won("BANKER", "POINTS", cards=(2, 3))),
+    "punto-banco-both-stand": ("punto-banco", {"banker": 100}, won("PLAYER", "POINTS", cards=(2, 2))),
+    "punto-banco-player-draws": ("punto-banco", {"player": 100, "tie": 20}, won("PLAYER", "POINTS", cards=(3, 2))),
+    "punto-banco-banker-draws": ("punto-banco", {"banker": 100}, won("BANKER", "POINTS", cards=(2, 3))),
     "punto-banco-both-draw": (
         "punto-banco",
-        {"PLAYER": 100},
+        {"player": 100},
         won("BANKER", "POINTS", cards=(3, 3), also=lambda player, _: player["points"] == 0),
     ),
-    "punto-banco-tie": ("punto-banco", {"TIE": 20}, won("TIE", "TIE", cards=(3, 3))),
+    "punto-banco-tie": ("punto-banco", {"tie": 20}, won("TIE", "TIE", cards=(3, 3))),
     "punto-banco-natural-tie": (
         "punto-banco",
-        {"BANKER": 100},
+        {"banker": 100},
         won("TIE", "TIE", also=lambda player, _: player["natural"]),
     ),
-    "host-wallet": ("host", {"BANKER": 100}, won("BANKER", "POINTS")),
+    "host-wallet": ("host", {"banker": 100}, won("BANKER", "POINTS")),
+    "side-bets": (
+        "eur",
+        {"banker": 1000, "player_pair": 100, "banker_six": 100},
+        won("BANKER", "POINTS", also=lambda player, banker: banker["points"] == 6 and not has_pair(player)),
+    ),
 }
 
 
@@ -103,7 +118,7 @@ class Sampler:
             "playerId": "alice",
             "tableId": table_id,
             "rulesId": self._rules_ids[table_id],
-            "bets": [{"spot": f"SPOT_{spot}", "stake": stake} for spot, stake in stakes.items()],
+            "bets": [{"spotId": spot, "stake": stake} for spot, stake in stakes.items()],
             "commitment": self._commitment,
             "clientSeed": secrets.token_hex(16),
             **changes,
@@ -133,7 +148,7 @@ class Sampler:
 
     def sample_errors(self):
         for stake in (10, 30, 2000):
-            self.refuse(self.slip(stakes={"BANKER": stake}))
+            self.refuse(self.slip(stakes={"banker": stake}))
         self.refuse(self.slip(rulesId=self._rules_ids["punto-banco"]))
         self.refuse(self.slip(playerId="bob", commitment=""))
         self.refuse(self.slip("slow"))

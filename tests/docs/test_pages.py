@@ -14,7 +14,7 @@ from baccarat import Cause, Spot, load_tables
 from baccarat.api.calls import CALLS
 from baccarat.api.errors import CODES
 from baccarat.cli.main import build_app
-from baccarat.evidence.records import ROUND, SHAPES
+from baccarat.evidence.records import ROUNDS, RULES, RULES_V2, SHAPES
 from baccarat.game.games import punto_banco
 from baccarat.game.odds.exact import spot_odds
 from baccarat.game.rules import Price
@@ -60,7 +60,8 @@ def test_every_record_type_is_listed_with_its_fields():
     assert {
         f"baccarat.{name}.v1": set(re.findall(r"`(\w+)`", re.sub(r"\(.*\)", "", fields))) | shared
         for name, fields in rows
-    } == {name: set(shape.__annotations__) for name, shape in SHAPES.items() if name != ROUND}
+    } == {name: set(shape.__annotations__) for name, shape in SHAPES.items() if name not in (*ROUNDS, RULES_V2)}
+    assert SHAPES[RULES_V2].__annotations__.keys() == SHAPES[RULES].__annotations__.keys()
 
 
 def test_every_flag_of_serve_is_listed():
@@ -71,9 +72,10 @@ def test_every_flag_of_serve_is_listed():
 def test_the_example_tables_file_loads(tmp_path):
     [example] = blocks("docs/games.md", "toml")
     (tmp_path / "tables.toml").write_text(example, encoding="utf-8")
-    plain, high_limit = load_tables(tmp_path / "tables.toml")
+    plain, high_limit, euros = load_tables(tmp_path / "tables.toml")
     assert plain == DEFAULT_TABLES[0]
     assert high_limit.rules.paytable.banker == Price(1, 400)
+    assert euros.terms.by_spot["player_pair"].max_stake == 2000
 
 
 def test_the_printed_odds_are_the_counted_ones():
@@ -100,7 +102,7 @@ def test_the_printed_drawing_rules_are_the_played_ones():
 
 
 def test_the_printed_shuffle_gives_the_vectors():
-    [example] = blocks("docs/support/fairness.md", "python")
+    example, _ = blocks("docs/support/fairness.md", "python")
     names = {}
     exec(example, names)
     for case in vector("shuffles"):

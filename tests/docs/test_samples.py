@@ -38,6 +38,8 @@ STATES = {
     *product(["spots"], [1, 2, 3]),
     *product(["net"], [-1, 0, 1]),
     *product(["balance", "repeated"], [True, False]),
+    ("banker_six", "win"),
+    ("player_pair", "lose"),
     "natural tie",
 }
 
@@ -73,7 +75,7 @@ def states_of(reply):
     yield "naturals", *(hand["natural"] for hand in hands)
     yield from ((game, "zero points") for hand in hands if hand["points"] == 0 and not hand["threeFaces"])
     yield from ((game, "commission") for payout in played["payouts"] if payout["commission"] != "0")
-    yield from ((word(payout["spot"]), word(payout["result"])) for payout in played["payouts"])
+    yield from ((payout["spotId"], word(payout["result"])) for payout in played["payouts"])
     yield "spots", len(played["payouts"])
     yield "net", (net > 0) - (net < 0)
     yield "balance", "balance" in played
