@@ -14,6 +14,21 @@ from baccarat.game.games import punto_banco
 from tests.support.server import environment, run
 
 EIGHT_DECKS = '\ufeff[tables."<b>shoe"]\r\ngame = "Punto-Banco"\r\ndecks = 8\r\n'
+VARIANTS = """
+[tables.a]
+game = "punto-banco"
+decks = 8
+paytable.banker = { commission = 0, lines = { three_card_seven = "push" } }
+[tables.b]
+game = "punto-banco"
+paytable.banker = { commission = 0, lines = { three_card_seven = "push" } }
+[tables.c]
+game = "punto-banco"
+paytable.banker = { commission = 0, lines = { six = "1:2" } }
+[tables.d]
+game = "three-card"
+paytable = { player_three_faces = {}, banker_three_faces = {} }
+"""
 WITHOUT_THE_EXTRA = "import sys; sys.modules.update(numpy=None, scipy=None, matplotlib=None)"
 PLANTED = """
 from baccarat.game import terms
@@ -52,6 +67,27 @@ def test_odds_prints_the_published_counts_and_edges(eight_decks):
         *(("2,230,518,282,592,256", "1.24%"), ("2,292,252,566,437,888", "1.06%"), ("475,627,426,473,216", "14.36%")),
     ]
     assert f" {1 - 26 * Fraction(15_373_920, 407_170_400)}\n" in printed
+
+
+def test_odds_prints_the_edge_of_every_side_bet_and_variant(tmp_path):
+    def edges(*flags):
+        return " ".join(re.findall(r"(\S+)% +[\d.]+$", run("odds", *flags).stdout, re.MULTILINE))
+
+    assert edges("--demo", "--table", "side-bets", "--table", "no-commission") == (
+        "1.2351 1.0579 14.3596 10.3614 10.3614 13.7099 13.0294 2.6517 9.3731 16.6836 7.6113 10.1876 "
+        "1.2351 1.4581 14.3596"
+    )
+    (tmp_path / "tables.toml").write_text(VARIANTS)
+    found = edges("--tables", tmp_path / "tables.toml").split()
+    assert (found[1:9:3], found[-2:]) == (["1.0183", "0.9678", "1.3852"], ["4.4344"] * 2)
+
+
+def test_odds_as_json_count_each_line():
+    [table] = json.loads(run("odds", "--demo", "--table", "side-bets", "--json").stdout)["tables"]
+    for spot in table["spots"][3:]:
+        paid = sum(int(line["deals"]) * (1 + line["price"]["value"]) for line in spot["lines"])
+        assert paid / int(table["deals"]) == pytest.approx(spot["expected_return"]["value"])
+    assert [line["line"] for line in table["spots"][9]["lines"]] == ["two_cards", "three_cards"]
 
 
 def test_odds_as_json_are_exact():

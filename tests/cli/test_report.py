@@ -1,22 +1,25 @@
 import csv
 import json
 import re
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from baccarat import Spot
 from baccarat.api.access import Role, new_api_key
+from baccarat.cli.read.times import Period
+from baccarat.cli.render.report_result import ReportResult, as_json
 from baccarat.cli.render.report_words import conclude
 from baccarat.client.connection import Connection
-from baccarat.game.odds.drift import assess
-from baccarat.game.odds.returns import Figures
+from baccarat.game.money import Currency
+from baccarat.game.odds.returns import Figures, Report, TableDay
 from baccarat.game.outcome import Winner
 from baccarat.house.reports import PAGE_ROWS
 from baccarat.store.migrate import migrate
 from baccarat.v1 import audit_pb2
 from tests.cli.test_odds_and_simulate import WITHOUT_THE_EXTRA, run_after
-from tests.game.test_returns import BANKER, RULES, TIE, figures, report_of
+from tests.game.test_returns import BANKER, RULES, TIE, assessment_of, figures
 from tests.house.made_up_rounds import MadeUpRounds
 from tests.support.calls import refused
 from tests.support.server import Server, run
@@ -100,10 +103,12 @@ def test_a_report_without_rounds_says_so(command, tmp_path):
     ("arguments", "cause"),
     [
         (["-o", "a.xlsx"], "end it in .csv, .html or .json"),
+        (["--revenue", "a.xls"], "end it in .csv or .xlsx"),
+        (["-o", "a.csv", "--revenue", "a.csv"], "the same file"),
         (["--player", ""], "--player is empty"),
         (["-o", "a.csv", "--api-key", KEYS[Role.PLAY][0]], "NOT_ALLOWED"),
     ],
-    ids=["format", "player", "role"],
+    ids=["format", "revenue format", "one file", "player", "role"],
 )
 def test_what_cannot_be_done_is_exit_2_and_leaves_no_file(command, arguments, cause, tmp_path):
     assert cause in run(*command, *arguments, cwd=tmp_path, expect=2).stderr
@@ -137,9 +142,19 @@ def test_the_call_gives_pages_with_their_own_totals(server, fair):
     ],
 )
 def test_the_words_claim_no_more_than_the_figures(stakes, days, of_player, headline, detail):
-    conclusion = conclude(assess(report_of([figures(stakes, wins) for wins in days])), of_player=of_player)
+    conclusion = conclude(assessment_of([figures(stakes, wins) for wins in days]), of_player=of_player)
     assert conclusion.headline.startswith(headline)
     assert detail in " ".join(conclusion.lines)
+
+
+def test_an_alarm_in_one_currency_is_the_reports_verdict_and_leaves_the_others_alone():
+    wins = {"CHF": (96, 96, 8), "EUR": (140, 52, 8), "USD": (116, 76, 8)}
+    rules = {code: replace(RULES.terms, currency=Currency(code, 2)) for code in wins}
+    rows = {TableDay(START.date(), code, code): figures(BANKER, wins[code]) for code in wins}
+    result = as_json(ReportResult([], [], Period(), UTC, Report(rows, rules)))
+    assert [each["verdict"] for each in result["currencies"]] == ["within range", "investigate", "outside range"]
+    assert result["verdict"] == "investigate"
+    assert "returned €21.88, against €39.04 expected" in " ".join(result["conclusion"])
 
 
 def test_repeated_filters_add_up(command):

@@ -1,12 +1,14 @@
 """The ranges and alarms, against exact distributions and seeded play."""
 
 from collections import Counter
+from dataclasses import replace
 from datetime import date, timedelta
 
 import numpy as np
 import pytest
 from scipy import stats
 
+from baccarat.game.money import Currency
 from baccarat.game.odds.chance import Spread
 from baccarat.game.odds.drift import Verdict, assess
 from baccarat.game.odds.exact import chances
@@ -38,9 +40,10 @@ def figures(stakes, wins):
     return Figures(rounds, rounds * sum(stakes.values()), returned, 0, counts, spread_of_slip(RULES, stakes, rounds))
 
 
-def report_of(days):
+def assessment_of(days):
     rows = {TableDay(date(2026, 1, 1) + timedelta(index), "t", "r"): day for index, day in enumerate(days)}
-    return Report(rows, {"r": RULES})
+    [assessment] = assess(Report(rows, {"r": RULES}))
+    return assessment
 
 
 @pytest.mark.parametrize("stakes", [BANKER, TIE, HEDGED, MIXED], ids=["banker", "tie", "hedged", "mixed"])
@@ -80,16 +83,16 @@ def test_the_range_of_many_rounds_is_the_textbook_one():
 
 
 def test_no_single_round_and_no_empty_report_is_remarkable():
-    assert assess(Report()).verdict is Verdict.WITHIN
+    assert assessment_of([]).verdict is Verdict.WITHIN
     for stakes in (BANKER, TIE, HEDGED, MIXED):
         for wins in np.eye(3, dtype=int):
-            assert assess(report_of([figures(stakes, wins)])).verdict is Verdict.WITHIN
+            assert assessment_of([figures(stakes, wins)]).verdict is Verdict.WITHIN
 
 
 def test_long_fair_reports_have_stray_rows_but_hardly_an_alarm():
     random, verdicts, rows = np.random.default_rng(1), Counter(), Counter()
     for _ in range(100):
-        found = assess(report_of([figures(MIXED, wins) for wins in random.multinomial(5_000, CHANCE, 60)]))
+        found = assessment_of([figures(MIXED, wins) for wins in random.multinomial(5_000, CHANCE, 60)])
         verdicts[found.verdict] += 1
         rows.update(each.verdict for each in found.rows.values())
     assert verdicts[Verdict.INVESTIGATE] <= 1
@@ -100,13 +103,13 @@ def test_long_fair_reports_have_stray_rows_but_hardly_an_alarm():
 def test_a_slow_drift_shows_in_the_period_though_in_no_day():
     drifting = CHANCE + np.array([0.005, -0.005, 0])
     days = [figures(BANKER, wins) for wins in np.random.default_rng(2).multinomial(5_000, drifting, 90)]
-    found = assess(report_of(days))
+    found = assessment_of(days)
     assert Verdict.INVESTIGATE not in {each.verdict for each in found.rows.values()}
     assert found.tables[0].returned.verdict is found.verdict is Verdict.INVESTIGATE
 
 
 def test_a_biased_deal_shows_in_the_winners_though_the_stakes_hide_it():
-    [table] = assess(report_of([figures(HEDGED, np.array([5_200, 4_422, 378]))])).tables
+    [table] = assessment_of([figures(HEDGED, np.array([5_200, 4_422, 378]))]).tables
     assert table.returned.verdict is Verdict.WITHIN
     assert [each.verdict for each in table.wins] == [Verdict.INVESTIGATE, Verdict.INVESTIGATE, Verdict.WITHIN]
 
@@ -119,5 +122,13 @@ def test_a_player_who_doubles_after_each_loss_sets_off_no_more_alarms():
             wins[stake][winner] += 1
             stake = (stake * 2 if stake < 640 else 20, 20, stake)[winner]
         played = sum((figures({Spot.BANKER: stake}, each) for stake, each in wins.items() if each.any()), Figures())
-        alarms += assess(report_of([played])).verdict is Verdict.INVESTIGATE
+        alarms += assessment_of([played]).verdict is Verdict.INVESTIGATE
     assert alarms <= 5
+
+
+def test_a_large_currency_does_not_hide_the_drift_of_a_small_one():
+    rules = {code: replace(RULES.terms, currency=Currency(code, 0)) for code in ("EUR", "JPY")}
+    days = {"EUR": figures(BANKER, np.array([400, 562, 38])), "JPY": figures(BANKER, np.round(CHANCE * 10**6))}
+    euros, yen = assess(Report({TableDay(date(2026, 1, 1), code, code): days[code] for code in days}, rules))
+    assert (euros.currency.code, euros.total, euros.returned.verdict) == ("EUR", days["EUR"], Verdict.INVESTIGATE)
+    assert (yen.currency.code, yen.total, yen.verdict) == ("JPY", days["JPY"], Verdict.WITHIN)

@@ -1,63 +1,44 @@
 """`baccarat report`."""
 
 import json
-from collections.abc import Callable
-from dataclasses import astuple, dataclass
+from collections.abc import Callable, Mapping
 from datetime import UTC, datetime, tzinfo
 from itertools import accumulate
 from pathlib import Path
-from typing import Annotated, Any, BinaryIO
+from typing import Annotated, BinaryIO, TypeAlias
 
 import typer
 
-from baccarat.api.messages.reports import add_page, figures_message
+from baccarat.api.messages.reports import add_page
 from baccarat.base.files import writing_together
 from baccarat.base.text import quote
 from baccarat.cli.options import Json, reads_house
-from baccarat.cli.output import EXIT_EVIDENCE_FAILS, say, say_json, say_table, to_json
+from baccarat.cli.output import EXIT_EVIDENCE_FAILS, say, say_json, say_table
 from baccarat.cli.read.searches import Players, Tables, distinct, search_requests
 from baccarat.cli.read.times import From, Period, To, Zone, read_period, read_zone, show_time
-from baccarat.cli.render import report_chart
+from baccarat.cli.render import report_chart, report_result
 from baccarat.cli.render.html import render
 from baccarat.cli.render.progress import progress
-from baccarat.cli.render.report_words import Conclusion, conclude, mark, percent, usual_range
-from baccarat.cli.render.spreadsheet import Sheet, Verbatim
-from baccarat.cli.render.terms_words import describe_rules
+from baccarat.cli.render.report_result import ReportResult
+from baccarat.cli.render.report_sheets import write_returns_csv, write_revenue_csv, write_revenue_xlsx
+from baccarat.cli.render.report_words import mark, percent, usual_range
+from baccarat.cli.render.terms_words import describe_rules, name_currency
 from baccarat.client.connection import SEARCH_PATIENCE_SECONDS, Connection
-from baccarat.evidence.rounds import rules_to_json
-from baccarat.game.odds.drift import Assessment, Comparison, TablePeriod, Verdict, assess
+from baccarat.game.games.lines import show_name
+from baccarat.game.money import Currency, show_amount
+from baccarat.game.odds.drift import Assessment, Comparison, TablePeriod, Verdict
 from baccarat.game.odds.returns import Figures, Report, TableDay
 from baccarat.game.outcome import Winner
+from baccarat.game.terms import Terms
 from baccarat.v1 import audit_pb2, game_pb2
 
 MAX_ROWS = 200_000
 MAX_CHARTED_TABLES = 24
-COLUMNS = (
-    *("day", "zone", "player_id", "table_id", "rules_id", "game", "wallet"),
-    *("rounds", "staked", "returned", "commission", "player_wins", "banker_wins", "ties"),
-    *("actual_return", "expected_return", "low_return", "high_return", "few_rounds", "verdict"),
-)
 
 _HEADINGS = (">Rounds", ">Staked", ">Returned", ">Commission", ">Return", ">Expected", ">99% range", "")
+_SPOT_HEADINGS = (">Bets", ">Staked", ">Returned", ">Commission", ">Gross revenue")
 
-
-@dataclass(frozen=True, slots=True)
-class _Result:
-    players: list[str]
-    tables: list[str]
-    period: Period
-    zone: tzinfo
-    report: Report
-    assessment: Assessment
-    conclusion: Conclusion
-
-    @property
-    def player(self) -> str:
-        return ", ".join(self.players)
-
-    @property
-    def table(self) -> str:
-        return ", ".join(self.tables)
+Writer: TypeAlias = Callable[[BinaryIO, ReportResult], None]
 
 
 @reads_house
@@ -72,30 +53,31 @@ def report(
         list[Path] | None,
         typer.Option("--output", "-o", metavar="FILE", help="Also write a .csv, .html or .json file. Repeats."),
     ] = None,
+    revenue: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="Write revenue by day, table, spot and currency: .csv or .xlsx. Repeats."),
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Sum stakes and returns by table, rules and day, and say whether luck explains them."""
     period, local = read_period(start, end, read_zone(zone)), read_zone(zone) or UTC
-    writers = {path: _writer(path) for path in outputs or ()}
+    writers = _choose_writers(outputs or [], revenue or [])
     players, tables = distinct(players), distinct(tables)
     # Opened first, so that a bad path is found before the long part.
     with writing_together(writers) as files:
         found = Report()
         for wanted in search_requests(players, tables, period):
             _fetch(connection, wanted, period, local, found)
-        found.rows = {key: found.rows[key] for key in sorted(found.rows, key=astuple)}
-        assessment = assess(found)
-        conclusion = conclude(assessment, of_player=bool(players))
-        result = _Result(players, tables, period, local, found, assessment, conclusion)
+        result = ReportResult(players, tables, period, local, found)
         for write, file in zip(writers.values(), files, strict=True):
             write(file, result)
     if as_json:
-        say_json(_as_json(result))
+        say_json(report_result.as_json(result))
     else:
         _print(result)
         for path in writers:
             say(f"Wrote {path}")
-    if assessment.verdict is Verdict.INVESTIGATE:
+    if result.verdict is Verdict.INVESTIGATE:
         raise typer.Exit(EXIT_EVIDENCE_FAILS)
 
 
@@ -124,40 +106,58 @@ def _fetch(
                 advance((days[-1] - days[0]).days, (max(last_day, days[-1]) - days[0]).days + 1)
 
 
-def _cells(figures: Figures) -> list[str]:
-    amounts = (figures.rounds, figures.staked, figures.returned, figures.commission)
+def _cells(figures: Figures, currency: Currency | None) -> list[str]:
+    amounts = (show_amount(each, currency) for each in (figures.staked, figures.returned, figures.commission))
     shares = (figures.actual_share, figures.expected_share)
-    return [*(f"{amount:,}" for amount in amounts), *map(percent, shares), usual_range(figures)]
+    return [f"{figures.rounds:,}", *amounts, *map(percent, shares), usual_range(figures)]
 
 
-def _print(result: _Result) -> None:
-    found, assessment = result.report, result.assessment
+def _spot_rows(table: TablePeriod, terms: Terms) -> list[list[str]]:
+    rows = []
+    for spot in terms.by_spot:
+        if sums := table.figures.spots.get(spot):
+            amounts = (sums.staked, sums.returned, sums.commission, sums.staked - sums.returned)
+            rows.append([show_name(spot), f"{sums.bets:,}", *(show_amount(each, terms.currency) for each in amounts)])
+    return rows
 
-    def row(figures: Figures, comparison: Comparison) -> list[str]:
-        return [*_cells(figures), "" if comparison.verdict is Verdict.WITHIN else mark(comparison)]
 
+def _print(result: ReportResult) -> None:
     named = (("of", result.players), ("at", result.tables))
     scope = [f"{word} {' and '.join(map(quote, ids))}" for word, ids in named if ids]
     say(" ".join(["Rounds", *scope, result.period.describe(result.zone) or "of all time"]), "")
-    if found.rows:
-        lines = [[k.day, k.table_id, k.rules_id, *row(found.rows[k], each)] for k, each in assessment.rows.items()]
-        lines.append([""] * len(lines[0]))
-        lines += [["All days", t.table_id, t.rules_id, *row(t.figures, t.returned)] for t in assessment.tables]
-        if len(assessment.tables) > 1:
-            lines.append(["Total", "", "", *row(assessment.total, assessment.returned)])
-        say_table([f"Day ({result.zone})", "Table", "Rules", *_HEADINGS], lines)
-        if _has_few_rounds(result):
-            say("* Too few rounds for a normal curve, so this is a wider range that holds without one.")
-        say("")
-        say_table(
-            ["Table", "Rules", *(f">{winner.title()} won (expected)" for winner in Winner), "Game"],
-            (
-                [each.table_id, each.rules_id, *map(_wins, each.wins), describe_rules(found.rules[each.rules_id])]
-                for each in assessment.tables
-            ),
-        )
-        say("")
-    say(result.conclusion.headline, *result.conclusion.lines)
+    for assessment in result.assessments:
+        if len(result.assessments) > 1:
+            say(f"In {name_currency(assessment.currency)}", "")
+        if assessment.rows:
+            _print_tables(result, assessment)
+    say(*(line for assessment in result.assessments for line in result.words(assessment)))
+
+
+def _print_tables(result: ReportResult, assessment: Assessment) -> None:
+    found, tables = result.report, assessment.tables
+
+    def row(figures: Figures, comparison: Comparison) -> list[str]:
+        return [*_cells(figures, assessment.currency), "" if comparison.verdict is Verdict.WITHIN else mark(comparison)]
+
+    lines = [[k.day, k.table_id, k.rules_id, *row(found.rows[k], each)] for k, each in assessment.rows.items()]
+    lines.append([""] * len(lines[0]))
+    lines += [["All days", t.table_id, t.rules_id, *row(t.figures, t.returned)] for t in tables]
+    if len(tables) > 1:
+        lines.append(["Total", "", "", *row(assessment.total, assessment.returned)])
+    say_table([f"Day ({result.zone})", "Table", "Rules", *_HEADINGS], lines)
+    if _has_few_rounds(assessment):
+        say("* Too few rounds for a normal curve, so this is a wider range that holds without one.")
+    say("")
+    say_table(
+        ["Table", "Rules", "Spot", *_SPOT_HEADINGS],
+        ([t.table_id, t.rules_id, *cells] for t in tables for cells in _spot_rows(t, found.rules[t.rules_id].terms)),
+    )
+    say("")
+    say_table(
+        ["Table", "Rules", *(f">{winner.title()} won (expected)" for winner in Winner), "Game"],
+        ([t.table_id, t.rules_id, *map(_wins, t.wins), describe_rules(found.rules[t.rules_id])] for t in tables),
+    )
+    say("")
 
 
 def _wins(wins: Comparison) -> str:
@@ -165,83 +165,42 @@ def _wins(wins: Comparison) -> str:
     return f"{flag}{wins.actual:,} ({wins.spread.mean:,.1f})"
 
 
-def _has_few_rounds(result: _Result) -> bool:
-    return not all(each.spread.is_bell_shaped for each in result.report.rows.values())
+def _has_few_rounds(assessment: Assessment) -> bool:
+    return not all(each.spread.is_bell_shaped for each in assessment.rows.values())
 
 
-def _as_json(result: _Result) -> dict[str, Any]:
-    found, assessment, period = result.report, result.assessment, result.period
-
-    def judged(figures: Figures, comparison: Comparison) -> dict[str, Any]:
-        return {"figures": to_json(figures_message(figures)), "verdict": comparison.verdict}
-
-    return {
-        "player_id": result.player if len(result.players) == 1 else None,
-        "table_id": result.table if len(result.tables) == 1 else None,
-        "player_ids": result.players,
-        "table_ids": result.tables,
-        "start_time": period.start and period.start.isoformat(),
-        "end_time": period.end and period.end.isoformat(),
-        "time_zone": str(result.zone),
-        "verdict": assessment.verdict,
-        "conclusion": [result.conclusion.headline, *result.conclusion.lines],
-        "total": judged(assessment.total, assessment.returned),
-        "tables": [
-            {
-                "table_id": table.table_id,
-                "rules_id": table.rules_id,
-                **judged(table.figures, table.returned),
-                "wins": [
-                    {
-                        "winner": each.winner,
-                        "actual": each.actual,
-                        "expected": each.spread.mean,
-                        "verdict": each.verdict,
-                    }
-                    for each in table.wins
-                ],
-            }
-            for table in assessment.tables
-        ],
-        "rows": [
-            {"day": str(key.day), "table_id": key.table_id, "rules_id": key.rules_id, **judged(found.rows[key], each)}
-            for key, each in assessment.rows.items()
-        ],
-        "rules": {rules_id: rules_to_json(rules) for rules_id, rules in found.rules.items()},
+def _choose_writers(outputs: list[Path], revenue: list[Path]) -> dict[Path, Writer]:
+    if {path.resolve() for path in outputs} & {path.resolve() for path in revenue}:
+        raise ValueError("--output and --revenue name the same file")
+    of_returns = {".csv": write_returns_csv, ".html": _write_html, ".htm": _write_html, ".json": _write_json}
+    of_revenue = {".csv": write_revenue_csv, ".xlsx": write_revenue_xlsx}
+    advice = "end it in .csv, .html or .json; --revenue writes an .xlsx"
+    return {path: _writer(path, of_returns, advice) for path in outputs} | {
+        path: _writer(path, of_revenue, "end it in .csv or .xlsx") for path in revenue
     }
 
 
-def _writer(path: Path) -> Callable[[BinaryIO, _Result], None]:
-    writers = {".csv": _write_csv, ".html": _write_html, ".htm": _write_html, ".json": _write_json}
+def _writer(path: Path, writers: Mapping[str, Writer], advice: str) -> Writer:
     if path.suffix.lower() not in writers:
-        raise ValueError(f"cannot tell the format of {quote(path.name)}; end it in .csv, .html or .json")
+        raise ValueError(f"cannot tell the format of {quote(path.name)}; {advice}")
     return writers[path.suffix.lower()]
 
 
-def _write_json(file: BinaryIO, result: _Result) -> None:
-    file.write(f"{json.dumps(_as_json(result), indent=2)}\n".encode())
+def _write_json(file: BinaryIO, result: ReportResult) -> None:
+    file.write(f"{json.dumps(report_result.as_json(result), indent=2)}\n".encode())
 
 
-def _write_csv(file: BinaryIO, result: _Result) -> None:
-    """Daily rows only, so that a column's sum is the total."""
-    sheet = Sheet(file, COLUMNS)
-    for key, comparison in result.assessment.rows.items():
-        figures, rules = result.report.rows[key], result.report.rules[key.rules_id]
-        names = (key.day, Verbatim(result.zone), result.player, key.table_id, key.rules_id, rules.game, rules.wallet)
-        sums = [figures.rounds, figures.staked, figures.returned, figures.commission]
-        shares = [round(share, 8) for share in (figures.actual_share, figures.expected_share, *figures.usual_shares)]
-        wins = [figures.wins[winner] for winner in Winner]
-        sheet.add([*names, *sums, *wins, *shares, not figures.spread.is_bell_shaped, comparison.verdict])
-
-
-def _write_html(file: BinaryIO, result: _Result) -> None:
+def _write_html(file: BinaryIO, result: ReportResult) -> None:
     def concern(table: TablePeriod) -> tuple[bool, int]:
-        return table.returned.verdict is not Verdict.WITHIN, table.figures.staked
+        # Rounds, since stakes in two currencies cannot be compared.
+        return table.returned.verdict is not Verdict.WITHIN, table.figures.rounds
 
-    charts = {}
-    for table in sorted(result.assessment.tables, key=concern, reverse=True)[:MAX_CHARTED_TABLES]:
+    charts, tables = {}, [table for each in result.assessments for table in each.tables]
+    for table in sorted(tables, key=concern, reverse=True)[:MAX_CHARTED_TABLES]:
         so_far = dict(zip(table.days, accumulate(table.days.values()), strict=True))
         charts[table.table_id, table.rules_id] = (report_chart.lay_out(table.days), report_chart.lay_out(so_far))
-    helpers = {"cells": _cells, "mark": mark, "describe_rules": describe_rules, "row_key": TableDay}
-    facts = {"few_rounds": _has_few_rounds(result), "made_at": show_time(datetime.now(UTC), result.zone)}
-    file.write(render("report.html", result=result, charts=charts, frame=report_chart, **helpers, **facts))
+    helpers = {"cells": _cells, "spot_rows": _spot_rows, "mark": mark, "percent": percent, "row_key": TableDay}
+    words = {"describe_rules": describe_rules, "name_currency": name_currency}
+    few_rounds = any(map(_has_few_rounds, result.assessments))
+    facts = {"few_rounds": few_rounds, "made_at": show_time(datetime.now(UTC), result.zone)}
+    file.write(render("report.html", result=result, charts=charts, frame=report_chart, **helpers, **words, **facts))

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from baccarat.base.text import count, quote
+from baccarat.cli.render.terms_words import name_currency
+from baccarat.game.money import show_amount
 from baccarat.game.odds.chance import CONFIDENCE
 from baccarat.game.odds.drift import Assessment, Comparison, TablePeriod, Verdict
 from baccarat.game.odds.returns import Figures
@@ -82,9 +84,11 @@ def _of_tables(assessment: Assessment) -> Iterator[str]:
 def _of_player(assessment: Assessment) -> Iterator[str]:
     total = assessment.total
     net = total.returned - total.staked
+    amounts = (total.staked, abs(net), round(total.staked - total.spread.mean))
+    staked, result, usual_loss = (show_amount(each, assessment.currency) for each in amounts)
     yield (
-        f"In {count(total.rounds, 'round')} the player staked {total.staked:,} and {'won' if net > 0 else 'lost'} "
-        f"{abs(net):,}. On average these bets lose {total.staked - total.spread.mean:,.0f}."
+        f"In {count(total.rounds, 'round')} the player staked {staked} and {'won' if net > 0 else 'lost'} {result}. "
+        f"On average these bets lose {usual_loss}."
     )
     side = "well or better" if total.returned > total.spread.mean else "badly or worse"
     if total.spread.is_bell_shaped or total.spread.bound_on(total.returned) <= 0.5:
@@ -106,11 +110,13 @@ def _alarms(assessment: Assessment) -> Iterator[str]:
     named = [(_name(table), each) for table in assessment.tables for each in (table.returned, *table.wins)]
     named += [(f"{quote(key.table_id)} on {key.day}", each) for key, each in assessment.rows.items()]
     if len(assessment.tables) > 1:
-        named.append(("All tables", assessment.returned))
+        named.append((f"All tables in {name_currency(assessment.currency)}", assessment.returned))
     alarms = [(name, each) for name, each in named if each.verdict is Verdict.INVESTIGATE]
     for name, each in alarms[:MAX_ALARMS_NAMED]:
-        what = f"{each.winner.title()} came up {each.actual:,} times" if each.winner else f"returned {each.actual:,}"
-        yield f"{name}: {what}, against {each.spread.mean:,.0f} expected. Luck goes that far {_how_often(each)}."
+        unit = None if each.winner else assessment.currency
+        actual, expected = show_amount(each.actual, unit), show_amount(round(each.spread.mean), unit)
+        what = f"{each.winner.title()} came up {actual} times" if each.winner else f"returned {actual}"
+        yield f"{name}: {what}, against {expected} expected. Luck goes that far {_how_often(each)}."
     if more := len(alarms[MAX_ALARMS_NAMED:]):
         yield f"The tables mark {more:,} more."
     yield (

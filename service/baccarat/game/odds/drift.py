@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import date
 from enum import StrEnum
 
+from baccarat.game.money import Currency
 from baccarat.game.odds.chance import CONFIDENCE, Spread
 from baccarat.game.odds.exact import chances
 from baccarat.game.odds.returns import Figures, Report, TableDay
@@ -12,6 +13,8 @@ from baccarat.game.outcome import Winner
 
 
 class Verdict(StrEnum):
+    """From the mildest to the gravest."""
+
     WITHIN = "within range"
     OUTSIDE = "outside range"
     INVESTIGATE = "investigate"
@@ -41,6 +44,9 @@ class TablePeriod:
 
 @dataclass(frozen=True, slots=True)
 class Assessment:
+    """The tables of one currency."""
+
+    currency: Currency | None
     total: Figures
     returned: Comparison
     tables: tuple[TablePeriod, ...]
@@ -56,17 +62,23 @@ class Assessment:
         return Verdict.OUTSIDE if any(each.verdict is Verdict.OUTSIDE for each in returns) else Verdict.WITHIN
 
 
-def assess(report: Report) -> Assessment:
-    """Fair tables get `INVESTIGATE` anywhere in at most 1 report in 100.
+def assess(report: Report) -> list[Assessment]:
+    """An assessment for each currency, and one even of no rounds.
 
-    Half of that risk is shared among the daily rows and half among the figures for the whole period, so that many
-    days do not hide a slow drift.
+    Fair tables get `INVESTIGATE` anywhere in at most 1 report in 100. Half of that risk is shared among the daily
+    rows and half among the figures for the whole period, so that many days do not hide a slow drift.
     """
+    parts = report.by_currency() or {None: report}
+    tables = len({(key.table_id, key.rules_id) for key in report.rows})
+    half = (1 - CONFIDENCE) / 2
+    period_risk, row_risk = half / (len(parts) + tables * (1 + len(Winner))), half / max(len(report.rows), 1)
+    return [_assess_currency(currency, part, period_risk, row_risk) for currency, part in parts.items()]
+
+
+def _assess_currency(currency: Currency | None, report: Report, period_risk: float, row_risk: float) -> Assessment:
     days: defaultdict[tuple[str, str], dict[date, Figures]] = defaultdict(dict)
     for key in sorted(report.rows):
         days[key.table_id, key.rules_id][key.day] = report.rows[key]
-    half = (1 - CONFIDENCE) / 2
-    period_risk, row_risk = half / (1 + len(days) * (1 + len(Winner))), half / max(len(report.rows), 1)
     tables = []
     for (table_id, rules_id), of_table in sorted(days.items(), key=lambda item: (item[0][0], min(item[1]))):
         figures, rules = sum(of_table.values(), Figures()), report.rules[rules_id]
@@ -78,7 +90,7 @@ def assess(report: Report) -> Assessment:
         tables.append(TablePeriod(table_id, rules_id, of_table, figures, returned, wins))
     rows = {key: _compare(report.rows[key].returned, report.rows[key].spread, row_risk) for key in sorted(report.rows)}
     total = report.total
-    return Assessment(total, _compare(total.returned, total.spread, period_risk), tuple(tables), rows)
+    return Assessment(currency, total, _compare(total.returned, total.spread, period_risk), tuple(tables), rows)
 
 
 def _compare(actual: int, spread: Spread, risk: float, winner: Winner | None = None) -> Comparison:
