@@ -29,6 +29,12 @@ def demo(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def rehearsal(tmp_path_factory):
+    with Server("--rehearsal", "--data-dir", tmp_path_factory.mktemp("rehearsal")) as server:
+        yield Service(server)
+
+
+@pytest.fixture(scope="session")
 def casino(tmp_path_factory):
     """API keys, its own tables, and no guests."""
     with keyed_service(tmp_path_factory.mktemp("casino")) as service:

@@ -40,7 +40,8 @@ class TableScreen(Screen):
         return self.page.locator(f".spot[data-spot={spot}]")
 
     def stakes(self):
-        amounts = {spot: self.spot(spot).locator(".spot-amount").text_content() for spot in ("player", "banker", "tie")}
+        spots = [each.get_attribute("data-spot") for each in self.page.locator(".spot").all()]
+        amounts = {spot: self.spot(spot).locator(".spot-amount").text_content() for spot in spots}
         return {spot: amount for spot, amount in amounts.items() if amount}
 
     def bet(self, spot, chip=None):

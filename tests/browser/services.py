@@ -28,6 +28,28 @@ wallet = "credits"
 name = "A table whose name is far too long for the screen of a phone"
 max_stake = 1_000_000_000_000
 chips = [20, 40, 100, 200, 500, 1_000, 2_500, 10_000, 125_000, 1_000_000, 50_000_000, 1_000_000_000_000]
+
+[tables.sides]
+game = "punto-banco"
+wallet = "credits"
+decks = 8
+paytable.banker = {{ commission = 0, lines.six = "1:2" }}
+paytable.player_pair.max_stake = 200
+paytable.player_bonus = {{}}
+
+[tables.euro]
+game = "punto-banco"
+decks = 8
+currency = "EUR"
+min_stake = 100
+stake_step = 100
+chips = [100]
+paytable = {{ player.pays = 0.95, either_pair = {{}}, banker_bonus = {{}} }}
+
+[tables.yen]
+game = "three-card"
+currency = "JPY"
+paytable = {{ player_three_faces = {{}}, banker_three_faces.pays = 90 }}
 """
 
 
@@ -65,10 +87,13 @@ class Service:
     def token(self, player_id, **more):
         return self.call("AdminService/IssuePlayerToken", playerId=player_id, **more)["token"]
 
-    def play(self, player_id, table_id="main", **more):
-        bets = [{"spot": f"SPOT_{spot}", "stake": 100} for spot in ("PLAYER", "BANKER", "TIE")]
+    def play(self, player_id, table_id="main", spots=("player", "banker", "tie"), **more):
+        bets = [{"spotId": spot, "stake": 100} for spot in spots]
         slip = {"requestId": uuid.uuid4().hex, "playerId": player_id, "tableId": table_id, "bets": bets}
         return self.call("GameService/PlayRound", **slip | more)["round"]
+
+    def table(self, table_id):
+        return next(each for each in self.call("GameService/ListTables")["tables"] if each["tableId"] == table_id)
 
     def rounds(self, player_id):
         """Newest first."""

@@ -3,18 +3,15 @@
 from playwright.sync_api import expect
 
 from tests.browser.screens import ReplayScreen, TableScreen
-from tests.browser.services import Service
-from tests.support.server import Server
 
 
-def test_only_a_rehearsals_round_is_marked(page, demo, tmp_path):
-    with Server("--rehearsal", "--data-dir", tmp_path) as server:
-        for service, is_marked in [(Service(server), True), (demo, False)]:
-            table = TableScreen.open(page, service)
-            table.bet("tie")
-            table.deal()
-            expect(table["badge"]).to_have_text("Verified · Rehearsal" if is_marked else "Verified")
-            replay = ReplayScreen.open(page, service, round=table["round-id"].text_content())
-            replay.expect_verdict("Verified")
-            expect(replay["verdict-rehearsal"]).to_be_visible(visible=is_marked)
-            expect(replay["ribbon"]).to_contain_text("Rehearsal" if is_marked else "Replay")
+def test_only_a_rehearsals_round_is_marked(page, demo, rehearsal):
+    for service, is_marked in [(rehearsal, True), (demo, False)]:
+        table = TableScreen.open(page, service)
+        table.bet("tie")
+        table.deal()
+        expect(table["badge"]).to_have_text("Verified · Rehearsal" if is_marked else "Verified")
+        replay = ReplayScreen.open(page, service, round=table["round-id"].text_content())
+        replay.expect_verdict("Verified")
+        expect(replay["verdict-rehearsal"]).to_be_visible(visible=is_marked)
+        expect(replay["ribbon"]).to_contain_text("Rehearsal" if is_marked else "Replay")

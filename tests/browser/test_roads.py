@@ -4,16 +4,8 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.screens import TableScreen, drop, sent
-from tests.browser.services import Service
-from tests.support.server import Server
 
 WINNERS = {"P": "player", "B": "banker", "T": "tie"}
-
-
-@pytest.fixture(scope="module")
-def rehearsal(tmp_path_factory):
-    with Server("--rehearsal", "--data-dir", tmp_path_factory.mktemp("rehearsal")) as server:
-        yield Service(server)
 
 
 def seated_after(page, rehearsal, letters):

@@ -106,7 +106,7 @@ def test_the_rules_and_odds_are_the_services(page, demo):
     table.press("Rules")
     terms = demo.call("GameService/ListTables")["tables"][1]
     expect(table["rules-text"].locator("li")).to_have_text(terms["howToPlay"])
-    expect(table["paytable"].locator("tr").nth(1).locator("td")).to_have_text(
+    expect(table["paytable"].locator("[data-spot=banker] tr").first.locator("td")).to_have_text(
         ["1 to 1, less 5%", "45.96%", "9.36%", "98.99%"]
     )
     table.press("Close")

@@ -1,46 +1,21 @@
 """The browser's verifier agrees with the vectors, and with the Python verifier check by check."""
 
-import base64
 import codecs
-import copy
 import itertools
 import json
-from dataclasses import asdict
 
 import pytest
 
-from baccarat.evidence.canonical import Unreadable
-from baccarat.evidence.keys import SigningKey
 from baccarat.evidence.log import merkle
 from baccarat.evidence.log.checkpoints import Checkpoint, Proof
 from baccarat.evidence.receipts import Receipt
-from baccarat.evidence.verify import verify
+from baccarat.evidence.rounds import rules_to_json
 from baccarat.game.games import punto_banco, three_card
 from baccarat.game.tables import DEFAULT_TABLES
+from tests.browser.verifiers import TEST_KEY, VECTOR, agreed, edits, in_browser
 from tests.evidence import samples
 from tests.support.programs import CHECKOUT
 from tests.support.site import vector
-
-VECTOR = vector("receipt")
-TEST_KEY = SigningKey("baccarat.example/log", bytes.fromhex(VECTOR["test_signing_key"]))
-VERIFY_FILES = """async ([files, keyText]) => {
-    const { readDocument } = await import("./assets/client/evidence/documents.js");
-    const { BadEvidence, Unreadable } = await import("./assets/client/evidence/faults.js");
-    const { parseKeys } = await import("./assets/client/evidence/keys.js");
-    const { malformed, verify } = await import("./assets/client/evidence/verify.js");
-    const keys = await parseKeys(keyText);
-    return Promise.all(files.map(async (file) => {
-        let checks;
-        try {
-            checks = await verify(readDocument(Uint8Array.from(atob(file), (each) => each.charCodeAt(0))), keys);
-        } catch (error) {
-            if (error instanceof Unreadable) return "unreadable";
-            if (!(error instanceof BadEvidence)) throw error;
-            checks = malformed(error);
-        }
-        return Object.fromEntries(checks.map(({ name, status }) => [name, status]));
-    }));
-}"""
 
 
 @pytest.fixture
@@ -56,32 +31,6 @@ def played(casino):
     return casino.play(player_id, "shoe", clientSeed='é\u2028"\\🂡')
 
 
-def as_bytes(file):
-    return file if isinstance(file, bytes) else (file if isinstance(file, str) else json.dumps(file)).encode()
-
-
-def in_browser(page, files, *keys):
-    return page.evaluate(VERIFY_FILES, [[base64.b64encode(as_bytes(file)).decode() for file in files], " ".join(keys)])
-
-
-def in_python(file, keys):
-    try:
-        return {check.name: str(check.status) for check in verify(as_bytes(file), keys).checks}
-    except Unreadable:
-        return "unreadable"
-
-
-def agreed(page, files, *keys):
-    """Each file's outcome in a word, once both verifiers have given the same checks."""
-    verdicts = in_browser(page, files, *keys)
-    for file, verdict in zip(files, verdicts, strict=True):
-        assert verdict == in_python(file, keys), as_bytes(file)[:4000]
-    return [
-        verdict if verdict == "unreadable" else "failed" if "failed" in verdict.values() else verdict["signature"]
-        for verdict in verdicts
-    ]
-
-
 def test_both_verifiers_ask_for_an_upgrade_only_of_a_true_later_record(page):
     true = samples.later(samples.played("zoë", 1))
     for receipt, outcome in ((true, "held"), (samples.forged(true), "failed")):
@@ -90,25 +39,6 @@ def test_both_verifiers_ask_for_an_upgrade_only_of_a_true_later_record(page):
         files += [log.evidence(1, 0).to_json(), log.evidence(2, 1).to_json()]
         assert agreed(page, files, *samples.KEYS) == [outcome] * len(files)
         assert {verdict["format"] for verdict in in_browser(page, files, *samples.KEYS)} == {"not checked"}
-
-
-def edits(value):
-    """Copies with one value changed, in turn for every value however deep."""
-    if isinstance(value, dict | list):
-        for key in value if isinstance(value, dict) else range(len(value)):
-            for edited in edits(value[key]):
-                changed = copy.copy(value)
-                changed[key] = edited
-                yield changed
-    elif isinstance(value, bool):
-        yield not value
-    elif isinstance(value, int):
-        yield from (value + 1, value + 20, value + 0.5, 2**53)
-    else:
-        yield from (0, "tie" if value != "tie" else "player")
-        if value:
-            yield value[:-1] + ("1" if value[-1] != "1" else "2")
-            yield ("3" if value[0] == "2" else "2") + value[1:]
 
 
 def test_the_shuffle_gives_the_vectors(page):
@@ -122,20 +52,21 @@ def test_the_shuffle_gives_the_vectors(page):
 
 
 def test_the_rules_give_the_vectors(page):
-    script = """async ([cases, paytables]) => {
-        const { pay, play } = await import("./assets/client/game/rules.js");
+    script = """async ([cases, rules]) => {
+        const { play } = await import("./assets/client/game/rules.js");
+        const { pay, termsOf } = await import("./assets/client/game/terms.js");
         return cases.map((each) => {
             const { player, banker, winner } = play(each.game, each.top_of_deck.split(" "));
             const bets = each.bets.map(({ spot, stake }) => {
-                const { commission, returned } = pay(spot, BigInt(stake), winner, paytables[each.game][spot]);
+                const { commission, returned } = pay(termsOf(rules[each.game]).spots, spot, BigInt(stake), { winner });
                 return { spot, stake, commission: Number(commission), returned: Number(returned) };
             });
             const hands = { player: player.cards.join(" "), banker: banker.cards.join(" ") };
             return { ...each, ...hands, player_points: player.points, banker_points: banker.points, winner, bets };
         });
     }"""
-    paytables = {table.table_id: asdict(table.rules.paytable) for table in DEFAULT_TABLES}
-    assert page.evaluate(script, [vector("rounds"), paytables]) == vector("rounds")
+    rules = {table.table_id: rules_to_json(table.rules) for table in DEFAULT_TABLES}
+    assert page.evaluate(script, [vector("rounds"), rules]) == vector("rounds")
 
 
 def test_every_drawing_rule_and_ranking_is_the_services(page):

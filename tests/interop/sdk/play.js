@@ -72,7 +72,7 @@ test("a refusal is typed, and a stake that the table forbids is not held against
   assert.ok(error instanceof ApiError);
   assert.deepEqual([error.code, error.reason, error.field], ["invalid_argument", "STAKE_OFF_STEP", "bets[0].stake"]);
   assert.deepEqual([house.pending({ playerId }), house.tally({ playerId }).unplayed], [null, 0]);
-  await assert.rejects(house.play({ playerId, ...SLIP, bets: { dragon: 100 } }), { message: /DRAGON/ });
+  await assert.rejects(house.play({ playerId, ...SLIP, bets: { dragon: 100 } }), { reason: "SPOT_UNKNOWN", message: /dragon/ });
   await assert.rejects(house.rehearse({ playerId, tableId: "main", outcome: "tie" }), /started with --rehearsal/);
   assert.equal(house.pending({ playerId }), null);
 });

@@ -41,13 +41,13 @@ test("a rebet replaces the stakes, and new terms keep them", async () => {
   const slip = empty.add("player", 100).rebet(round);
   assert.deepEqual([slip.bets, slip.undo().bets], [{ banker: 200n, tie: 100n }, { player: 100n }]);
   assert.equal(empty.rebet(round, 299).refused.reason, "CREDITS_TOO_FEW");
-  const lowered = slip.at({ ...table, maxStake: "100" });
+  const lowered = slip.at({ ...table, terms: table.terms.map((each) => ({ ...each, maxStake: "100" })) });
   assert.deepEqual([lowered.problem().spot, lowered.undo().problem(), lowered.clear().total], ["banker", null, 0n]);
 });
 
 test("the spots are the table's, whatever their ids", () => {
   const ids = ["player_pair", "constructor", "__proto__"];
-  const slip = new SlipBuilder({ ...table, spots: ids.map((id) => ({ spot: `SPOT_${id.toUpperCase()}` })) });
+  const slip = new SlipBuilder({ ...table, terms: ids.map((spotId) => ({ ...table.terms[0], spotId })) });
   for (const id of ids) assert.deepEqual(Object.entries(slip.add(id, 20).add(id, 20).bets), [[id, 40n]]);
   assert.throws(() => slip.add("banker", 20), /no spot "banker"/);
 });

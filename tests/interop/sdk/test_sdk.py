@@ -64,6 +64,10 @@ def test_it_builds_slips_and_lays_out_roads(node_tests, casino):
     node_tests("table.js", casino, adminKey=ADMIN_KEY)
 
 
+def test_it_plays_side_bets_and_shows_currencies(node_tests, casino):
+    node_tests("terms.js", casino, adminKey=ADMIN_KEY)
+
+
 def test_it_asks_a_rehearsal_for_outcomes(node_tests, rehearsal):
     node_tests("rehearsal.js", rehearsal)
 
@@ -94,8 +98,8 @@ def test_the_readmes_example_plays(project, casino):
 
 def test_the_manuals_examples_play_verify_and_rehearse(project, rehearsal):
     examples = [each for each in blocks("docs/front-end/browser.md", "js") if "await house." in each]
-    printed, [played, _] = run_examples(project, Service(rehearsal), examples[:3])
-    assert printed == [f"{played['winner']} true", "true []", "WINNER_TIE true"]
+    printed, [played, *_] = run_examples(project, Service(rehearsal), examples[:4])
+    assert printed == [f"{played['winner']} true", "true []", "WINNER_TIE true", "by_nine 620"]
 
 
 def test_its_types_hold_under_strict_tsc(project):

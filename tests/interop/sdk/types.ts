@@ -1,7 +1,7 @@
 // Must compile under `strict`. Each expected error shows that a type is not `any`.
 
 import { ApiError, BadRound, type Played, type Verdict, connect, verify } from "baccarat-client";
-import { type RoadCell, SlipBuilder, bigRoad } from "baccarat-client";
+import { type RoadCell, SlipBuilder, bigRoad, formatAmount } from "baccarat-client";
 
 const house = connect({ url: "/baccarat/", token: async ({ expired }) => `${expired}`, storage: sessionStorage });
 const [playerId, tableId] = ["alice", "main"];
@@ -27,6 +27,9 @@ try {
   slip.total = 0n;
   // @ts-expect-error
   slip.refused?.reason === "TOO_SOON";
+  formatAmount(slip.table.terms[0].maxStake, played.round, "de") satisfies string;
+  // @ts-expect-error A table with side bets has only `terms`.
+  slip.table.spots.length;
   const [cell]: RoadCell[] = bigRoad([played.round]);
   // @ts-expect-error
   cell.winner === "WINNER_TIE";

@@ -1,4 +1,4 @@
-import { type Played, type Round, bigRoad, enumValue } from "baccarat-client";
+import { type Played, type Round, bigRoad, enumValue, formatAmount } from "baccarat-client";
 
 const SUITS: Record<string, string> = { C: "♣", D: "♦", H: "♥", S: "♠" };
 
@@ -17,7 +17,7 @@ export function Result({ played: { round, verified, rehearsal } }: { played: Pla
         ))}
       </div>
       <h2>{winner === "tie" ? "tie" : `${winner} wins: ${reason}`}</h2>
-      <p>Net {round.net} · {verified ? "Verified" : "Not checked"}{rehearsal && " · Rehearsal"}</p>
+      <p>Net {formatAmount(round.net, round)} · {verified ? "Verified" : "Not checked"}{rehearsal && " · Rehearsal"}</p>
     </>
   );
 }

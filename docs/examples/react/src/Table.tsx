@@ -1,4 +1,4 @@
-import { type House, type Played, type Round, SlipBuilder, type Table as Terms } from "baccarat-client";
+import { type House, type Played, type Round, SlipBuilder, type Table as Terms, formatAmount } from "baccarat-client";
 import { useState } from "react";
 
 import { BigRoad, Result } from "./Result";
@@ -46,19 +46,19 @@ export function Table({ house, playerId, table, atStart, outcome }: Props) {
   return (
     <>
       <h1>{table.name}</h1>
-      <p>Balance {balance}</p>
+      <p>Balance {formatAmount(balance, table)}</p>
       <div role="status">{played ? <Result played={played} /> : "Place your bets"}</div>
       <fieldset aria-label="Slip" disabled={isDealing}>
         <p className="spots">
-          {slip.spots.map(({ spot, stake }) => (
+          {slip.spots.map(({ spot, stake }, index) => (
             <button key={spot} className={spot} onClick={() => setSlip(slip.add(spot, chip, balance))}>
-              {spot} <b>{stake}</b>
+              {table.terms[index].name} <b>{formatAmount(stake, table)}</b>
             </button>
           ))}
         </p>
         <p>
           <select aria-label="Chip" value={chip} onChange={(event) => setChip(event.target.value)}>
-            {table.chips.map((each) => <option key={each}>{each}</option>)}
+            {table.chips.map((each) => <option key={each} value={each}>{formatAmount(each, table)}</option>)}
           </select>
           <button disabled={!slip.canUndo} onClick={() => setSlip(slip.undo())}>Undo</button>
           <button disabled={!slip.total} onClick={() => setSlip(slip.clear())}>Clear</button>

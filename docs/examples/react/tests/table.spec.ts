@@ -25,8 +25,15 @@ test("a stake stops at the limit, is paid, and can be bet again after a reload",
   await page.getByRole("button", { name: "banker" }).dblclick();
   await expect(page.getByRole("alert")).toHaveText("banker takes at most 1,000");
   await page.getByRole("button", { name: "Deal" }).click();
-  await expect(page.getByText("Balance")).toHaveText("Balance 10950");
+  await expect(page.getByText("Balance")).toHaveText("Balance 10,950");
   await page.reload();
   await page.getByRole("button", { name: "Rebet" }).click();
-  await expect(page.getByRole("button", { name: "banker" })).toHaveText("banker 1000");
+  await expect(page.getByRole("button", { name: "banker" })).toHaveText("Banker 1,000");
+});
+
+test("a side bet is paid by its line", async ({ page }) => {
+  await page.goto("/?table=side-bets&outcome=banker_six.three_cards");
+  await page.getByRole("button", { name: "Banker six" }).click();
+  await page.getByRole("button", { name: "Deal" }).click();
+  await expect(page.getByRole("status")).toContainText("Net 400 · Verified");
 });

@@ -2,14 +2,15 @@
 
 import { Connection, persist } from "./api/connect.js";
 import { ApiError, OutcomeUnknown, SlipPending, refusal } from "./api/errors.js";
-import { enumValue } from "./api/messages.js";
+import { spotOf } from "./api/messages.js";
 import { Shelf, checkStorage } from "./api/storage.js";
+import { offeredSpots } from "./api/tables.js";
 import { readEvidence, writeDocument } from "./evidence/documents.js";
 import { BadEvidence, quote } from "./evidence/faults.js";
 import { joinKeys, verdictOf } from "./evidence/verdict.js";
 import { Auditor, BadRound } from "./play/audit.js";
 import { Ledgers } from "./play/unplayed.js";
-import { Wagers, makeWager, writeBets } from "./play/wagers.js";
+import { Wagers, makeWager, readBets } from "./play/wagers.js";
 
 /**
  * @typedef {import("./api/messages.js").Table} Table
@@ -74,8 +75,8 @@ export class House {
   /** Later slips play under these terms, or are refused as `RULES_STALE`. */
   async tables() {
     const { tables = [] } = await this.#connection.call("GameService/ListTables", {});
-    this.#tables = structuredClone(tables);
-    return tables;
+    this.#tables = tables.map((table) => ({ ...table, terms: offeredSpots(table) }));
+    return structuredClone(this.#tables);
   }
 
   /**
@@ -114,7 +115,7 @@ export class House {
   pending(player) {
     const wager = this.#wagers.findUnfinished(idOf(player));
     if (!wager) return null;
-    const bets = Object.fromEntries(wager.slip.bets.map(({ spot, stake }) => [enumValue(spot), BigInt(stake)]));
+    const bets = Object.fromEntries(wager.slip.bets.map((bet) => [spotOf(bet), BigInt(bet.stake)]));
     return { requestId: wager.slip.requestId, table: wager.table, bets, withdrawn: Boolean(wager.withdrawn) };
   }
 
@@ -178,7 +179,7 @@ export class House {
   }
 
   /**
-   * Of a `--rehearsal` service: what to pass to `play` to get an outcome, such as "tie" or "natural".
+   * Of a `--rehearsal` service: what to pass to `play` to get an outcome, such as "tie" or "banker_six.two_cards".
    * @param {{playerId: string, tableId: string, outcome: string}} wanted
    * @returns {Promise<{clientSeed: string, commitment: string}>}
    */
@@ -195,7 +196,7 @@ export class House {
 
   /** @param {Play} play */
   async #play({ playerId, tableId, bets, clientSeed, commitment, table }) {
-    const stakes = writeBets(bets);
+    const stakes = readBets(bets);
     if (clientSeed !== undefined && typeof clientSeed !== "string") throw new TypeError("clientSeed must be text");
     if (table && table.tableId !== tableId) throw new TypeError("table is not the one that tableId names");
     table ??= await this.#findTable(tableId);

@@ -4,6 +4,7 @@ export { ApiError, OutcomeUnknown, SlipPending } from "./api/errors.js";
 export { enumValue } from "./api/messages.js";
 export { BadEvidence, Unreadable } from "./evidence/faults.js";
 export { verify } from "./evidence/verdict.js";
+export { formatAmount } from "./game/money.js";
 export { House, connect } from "./house.js";
 export { BadRound } from "./play/audit.js";
 export { ROAD_ROWS, beadPlate, bigRoad } from "./table/roads.js";
@@ -17,6 +18,7 @@ export { SlipBuilder } from "./table/slip.js";
  * @typedef {import("./api/connect.js").Token} Token
  * @typedef {import("./api/storage.js").KeyValueStorage} KeyValueStorage
  * @typedef {import("./api/messages.js").Table} Table
+ * @typedef {import("./api/messages.js").OfferedSpot} OfferedSpot
  * @typedef {import("./api/messages.js").Round} Round
  * @typedef {import("./api/messages.js").Seated} Seated
  * @typedef {import("./evidence/ledger.js").Tally} Tally

@@ -1,10 +1,13 @@
 /** What the replay page says about one piece of evidence. */
 
+import { showName } from "../client/api/tables.js";
 import { isRehearsal } from "../client/evidence/receipts.js";
 import { differsFromKept, needsUpgrade, statusOf } from "../client/evidence/verify.js";
+import { termsOf } from "../client/game/terms.js";
 import { drawChecks, drawFacts } from "../view/checks.js";
 import { byId, element } from "../view/dom.js";
-import { SPOT_NAMES, count, figure, moment, price, signed } from "../view/words.js";
+import { lineName, price, summarisePrices } from "../view/prices.js";
+import { count, figure, moment, signed } from "../view/words.js";
 import { Stepper } from "./stepper.js";
 
 /**
@@ -43,7 +46,7 @@ export function showReport(receipt, checks, trustNote) {
   byId("verdict-rehearsal").hidden = !(receipt && isRehearsal(receipt));
   byId("verdict-text").textContent = summarise(receipt, checks);
   byId("verdict-trust").textContent = receipt ? trustNote : "";
-  byId("checks").replaceChildren(...drawChecks(checks, round?.payouts));
+  byId("checks").replaceChildren(...drawChecks(checks, round));
   byId("felt").hidden = byId("money").hidden = !round;
   byId("record").hidden = byId("save").hidden = !receipt;
   if (receipt) byId("facts").replaceChildren(...drawFacts(round ? roundFacts(round) : recordFacts(receipt.record)));
@@ -110,15 +113,27 @@ function showRound(round, checks, hasFailed, isTest) {
     element("span", {}, `Round ${figure(round.number)} · ${moment(round.played_at)} `),
     element("code", {}, round.round_id),
   );
-  const rows = round.payouts.map(({ spot, stake, result, commission, returned }) => {
-    const { pays, commission_bps } = round.rules.paytable[spot];
-    const name = element("th", { scope: "row", "data-spot": spot }, SPOT_NAMES[spot]);
-    name.append(element("small", {}, price(pays, commission_bps)));
-    const cells = [RESULT_NAMES[result], figure(stake), figure(commission), figure(returned)];
-    return element("tr", {}, name, ...cells.map((text) => element("td", {}, text)));
-  });
-  byId("payouts").replaceChildren(...rows);
-  byId("net").textContent = signed(round.payouts.reduce((net, paid) => net + BigInt(paid.returned - paid.stake), 0n));
+  const terms = termsOf(round.rules);
+  const net = round.payouts.reduce((sum, paid) => sum + BigInt(paid.returned - paid.stake), 0n);
+  byId("payouts").replaceChildren(...round.payouts.map((paid) => drawPayout(paid, terms)));
+  byId("net").textContent = signed(net, terms);
+}
+
+/**
+ * @param {import("../client/evidence/receipts.js").RecordedPayout} paid
+ * @param {import("../client/game/terms.js").Terms} terms A doctored record's may lack the spot or the line.
+ */
+function drawPayout({ spot, stake, line, result, commission, returned }, terms) {
+  const rules = terms.spots.find((each) => each.spot === spot);
+  const won = rules?.lines.find((each) => each.line === line && each.pays);
+  const prices = won ? price(won, rules?.commission_bps) : rules ? summarisePrices(rules) : "";
+  return element(
+    "tr",
+    {},
+    element("th", { scope: "row", "data-spot": spot }, showName(spot), element("small", {}, prices)),
+    element("td", {}, RESULT_NAMES[result], element("small", {}, lineName(line))),
+    ...[stake, commission, returned].map((amount) => element("td", {}, figure(amount, terms))),
+  );
 }
 
 /**
@@ -126,12 +141,16 @@ function showRound(round, checks, hasFailed, isTest) {
  * @returns {[string, string][]}
  */
 function roundFacts(round) {
+  const { currency, decimals, wallet } = termsOf(round.rules);
+  /** @type {[string, string][]} */
+  const money = currency ? [["Currency", `${currency}, to ${count(decimals, "decimal place")}`]] : [];
   return [
     ["Player id", round.player_id],
     ["Request id", round.request_id],
     ["Table", round.table_id],
     ["Game", `${GAME_NAMES[round.rules.game]}, ${count(round.rules.decks, "deck")}`],
-    ["Balance after", round.balance === null ? "Kept by the host" : figure(round.balance)],
+    ...money,
+    ["Balance after", round.balance === null ? `Kept by the ${wallet}` : figure(round.balance)],
     ["Commitment", round.commitment],
     ["Pinned", round.pinned ? "Yes, by the operator's word" : "No"],
     ["Server seed", round.server_seed],

@@ -84,7 +84,7 @@ function drawMatch(round, namesPlayer) {
     { href: `#${new URLSearchParams({ round: round.roundId })}` },
     element("span", { class: "bead", "data-spot": winner, title: SPOT_NAMES[winner] }, SPOT_NAMES[winner].charAt(0)),
     element("strong", {}, `Round ${figure(round.number)} · ${printable(round.tableId)}`),
-    element("span", {}, signed(BigInt(round.net))),
+    element("span", {}, signed(BigInt(round.net), round)),
     element("small", {}, localMoment(round.playedAt), namesPlayer ? ` · ${printable(round.playerId)}` : ""),
   );
   return element("li", {}, link);

@@ -1,6 +1,6 @@
 /** The table in play: turns presses into wagers, and their fates into what is on the screen. */
 
-import { readGame } from "../client/api/messages.js";
+import { readGame } from "../client/api/tables.js";
 import { statusOf } from "../client/evidence/verify.js";
 import { ApiError, BadEvidence, BadRound, OutcomeUnknown, SlipBuilder, SlipPending } from "../client/index.js";
 import { Controls } from "./controls.js";

@@ -1,6 +1,5 @@
 /** What the player presses and reads around the felt: the picker, the spots, the buttons and the balance. */
 
-import { readPayouts, readSpot } from "../client/api/messages.js";
 import { byId, element, enable, onPress } from "../view/dom.js";
 import { figure } from "../view/words.js";
 import { showHistory } from "./history.js";
@@ -28,7 +27,7 @@ export class Controls {
 
   /**
    * @param {Record<string, () => void>} buttons By their ids.
-   * @param {(spot: import("../client/game/rules.js").Spot, chip: bigint) => void} onChip
+   * @param {(spot: string, chip: bigint) => void} onChip
    * @param {(tableId: string) => void} onTable
    */
   constructor(buttons, onChip, onTable) {
@@ -52,15 +51,14 @@ export class Controls {
   show({ seat, table, slip, settled, unfinished, isBusy, isPaced }) {
     const { total } = slip;
     const takesChips = !isBusy && !unfinished && table.open;
-    const paid = settled && { winner: readSpot(settled.winner), payouts: readPayouts(settled) };
-    this.#layout.show(slip.spots, paid, takesChips);
+    this.#layout.show(slip.spots, settled, takesChips);
     if (!isBusy) this.#picker.value = table.tableId;
     this.#picker.disabled = unfinished !== null;
     showRoads(seat.rounds);
     showHistory(seat.rounds);
     byId("table").setAttribute("aria-busy", String(isBusy));
-    byId("balance").textContent = figure(seat.balance);
-    byId("total").textContent = total ? figure(total) : "";
+    byId("balance").textContent = figure(seat.balance, table);
+    byId("total").textContent = total ? figure(total, table) : "";
     enable(byId("undo"), takesChips && slip.canUndo);
     enable(byId("clear"), takesChips && total > 0n);
     enable(byId("rebet"), takesChips && seat.rounds.length > 0);

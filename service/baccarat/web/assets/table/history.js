@@ -26,7 +26,7 @@ export function replayLink({ roundId, receipt }) {
 
 /** @param {import("../client/api/messages.js").Round} round */
 function drawEntry(round) {
-  const [winner, net] = [readSpot(round.winner), signed(BigInt(round.net))];
+  const [winner, net] = [readSpot(round.winner), signed(BigInt(round.net), round)];
   const label = `Replay round ${figure(round.number)}: ${SPOT_NAMES[winner]}, net ${net}`;
   const bead = element("span", { class: "bead", "data-spot": winner }, SPOT_NAMES[winner].charAt(0));
   const link = element("a", { href: replayLink(round), "aria-label": label, title: label }, bead, net);

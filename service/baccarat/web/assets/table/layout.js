@@ -1,60 +1,79 @@
-/** The betting layout: the three spots and the rack of chips. */
+/** The betting layout: the table's spots and the rack of chips. */
 
-import { readSpot } from "../client/api/messages.js";
+import { readOutcome, readPayouts } from "../client/api/messages.js";
+import { readGame, readSpotRules } from "../client/api/tables.js";
+import { formatAmount } from "../client/game/money.js";
+import { factsOf, findLine } from "../client/game/terms.js";
 import { byId, element, enable, onPress } from "../view/dom.js";
-import { SPOT_NAMES, figure, price, signed } from "../view/words.js";
+import { lineName, pricedApart, summarisePrices } from "../view/prices.js";
+import { figure, signed } from "../view/words.js";
 
 /**
- * @typedef {import("../client/game/rules.js").Spot} Spot
- * @typedef {import("../client/game/rules.js").Payout} Payout
+ * @typedef {import("../client/api/messages.js").Table} Table
+ * @typedef {import("../client/api/messages.js").OfferedSpot} OfferedSpot
+ * @typedef {import("../client/game/money.js").Money} Money
  */
 
-/** @type {Spot[]} */
-const SPOTS_LEFT_TO_RIGHT = ["player", "tie", "banker"];
+const MAIN_SPOTS = ["player", "tie", "banker"];
 const CHIP_COLOURS = 6;
 const MAX_CHIPS_STACKED = 5;
-const SHORT_NUMBER = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
+/** @type {Intl.NumberFormatOptions} What fits on a chip. */
+const SHORT_NUMBER = { style: "decimal", notation: "compact", maximumSignificantDigits: 3 };
 
 export class Layout {
   #rack = byId("rack");
-  #spots;
+  /** @type {ReturnType<typeof drawSpot>[]} */
+  #spots = [];
+  /** @type {Table | null} */
+  #table = null;
   /** @type {bigint[]} */
   #chips = [];
   #chosen = 0n;
+  #onChip;
 
-  /** @param {(spot: Spot, chip: bigint) => void} onChip */
+  /** @param {(spot: string, chip: bigint) => void} onChip */
   constructor(onChip) {
-    this.#spots = SPOTS_LEFT_TO_RIGHT.map(drawSpot);
-    for (const { spot, button } of this.#spots) onPress(button, () => onChip(spot, this.#chosen));
-    byId("spots").append(...this.#spots.map(({ button }) => button));
+    this.#onChip = onChip;
   }
 
-  /** @param {import("../client/api/messages.js").Table} table */
+  /** @param {Table} table */
   setTable(table) {
-    for (const { spot, terms } of this.#spots) {
-      const found = table.spots.find((each) => readSpot(each.spot) === spot);
-      terms.textContent = found ? price(found.pays, found.commissionBps) : "";
+    const before = this.#table;
+    this.#table = table;
+    // Drawing the same layout again would take the keyboard's focus from it.
+    if (before?.rulesId === table.rulesId && before.chips.join() === table.chips.join()) return;
+    const leftToRight = [...table.terms].sort((one, other) => placeOf(one) - placeOf(other));
+    this.#spots = leftToRight.map((offered) => drawSpot(offered, table));
+    for (const id of ["side-bets", "spots"]) byId(id).replaceChildren();
+    for (const { spot, button, isMain } of this.#spots) {
+      onPress(button, () => this.#onChip(spot, this.#chosen));
+      byId(isMain ? "spots" : "side-bets").append(button);
     }
-    if (this.#chips.join() === table.chips.join()) return;
     this.#chips = table.chips.map(BigInt);
     if (!this.#chips.includes(this.#chosen)) this.#chosen = this.#chips[0];
     this.#rack.replaceChildren(...this.#chips.map((chip) => this.#drawChoice(chip)));
   }
 
+  get #money() {
+    return this.#table ?? {};
+  }
+
   /**
    * @param {import("../client/index.js").StakedSpot[]} bets
-   * @param {{winner: Spot, payouts: Payout[]} | null} settled Shown in place of the bets.
+   * @param {import("../client/index.js").Round | null} settled Its payouts are shown in place of the bets.
    * @param {boolean} takesChips
    */
   show(bets, settled, takesChips) {
-    for (const { spot, button, stack, amount, note } of this.#spots) {
-      const payout = settled?.payouts.find((each) => each.spot === spot);
+    const [payouts, money] = [settled ? readPayouts(settled) : [], settled ?? this.#money];
+    const facts = settled && this.#table && factsOf(readGame(this.#table), readOutcome(settled));
+    for (const { spot, rules, isMain, button, stack, amount, note } of this.#spots) {
+      const payout = payouts.find((each) => each.spot === spot);
       const stake = (settled ? payout : bets.find((bet) => bet.spot === spot))?.stake ?? 0n;
       enable(button, takesChips);
       button.dataset.result = payout?.result ?? "";
-      button.classList.toggle("won", settled?.winner === spot);
-      amount.textContent = payout ? signed(payout.returned - stake) : stake ? figure(stake) : "";
-      note.textContent = payout ? describe(payout) : "";
+      button.classList.toggle("won", Boolean(facts && findLine(rules, facts)?.pays));
+      amount.textContent = payout ? signed(payout.returned - stake, money) : stake ? figure(stake, money) : "";
+      note.textContent = !payout ? "" : isMain ? describe(payout, rules, money) : describeBriefly(payout);
       // Drawing the stack again would drop its top chip again.
       if (stack.dataset.stake === String(stake)) continue;
       stack.dataset.stake = String(stake);
@@ -74,32 +93,58 @@ export class Layout {
   /** @param {bigint} chip */
   #drawChip(chip) {
     const colour = String(this.#chips.indexOf(chip) % CHIP_COLOURS);
-    return element("span", { class: "chip", "data-colour": colour, "aria-hidden": "true" }, SHORT_NUMBER.format(chip));
+    const label = formatAmount(chip, this.#money, "en", SHORT_NUMBER);
+    return element("span", { class: "chip", "data-colour": colour, "aria-hidden": "true" }, label);
   }
 
   /** @param {bigint} chip */
   #drawChoice(chip) {
-    const input = element("input", { type: "radio", name: "chip", "aria-label": figure(chip) });
+    const input = element("input", { type: "radio", name: "chip", "aria-label": figure(chip, this.#money) });
     input.checked = chip === this.#chosen;
     input.addEventListener("change", () => (this.#chosen = chip));
-    return element("label", { title: figure(chip) }, input, this.#drawChip(chip));
+    return element("label", { title: figure(chip, this.#money) }, input, this.#drawChip(chip));
   }
 }
 
-/** @param {Spot} spot */
-function drawSpot(spot) {
-  const [name, terms, stack, amount, note] = ["name", "terms", "stack", "amount", "note"].map((part) =>
-    element("span", { class: `spot-${part}` }),
-  );
-  name.textContent = SPOT_NAMES[spot];
-  const stake = element("span", { class: "spot-stake" }, stack, amount);
-  const button = element("button", { type: "button", class: "spot", "data-spot": spot }, name, terms, stake, note);
-  return { spot, button, terms, stack, amount, note };
+/**
+ * Bets on Player's hand lie on its side of the felt, and those on Banker's on the other.
+ * @param {OfferedSpot} offered
+ */
+function placeOf({ spotId }) {
+  return Number(spotId.startsWith("banker")) - Number(spotId.startsWith("player"));
 }
 
-/** @param {Payout} payout */
-function describe({ result, commission, returned }) {
+/**
+ * @param {OfferedSpot} offered
+ * @param {Money} money
+ */
+function drawSpot(offered, money) {
+  const [spot, rules] = [offered.spotId, readSpotRules(offered)];
+  const [name, terms, limits, stack, amount, note] = ["name", "terms", "limits", "stack", "amount", "note"].map(
+    (part) => element("span", { class: `spot-${part}` }),
+  );
+  name.textContent = offered.name;
+  terms.textContent = summarisePrices(rules);
+  limits.textContent = `${figure(offered.minStake, money)}–${figure(offered.maxStake, money)}`;
+  const stake = element("span", { class: "spot-stake" }, stack, amount);
+  const attributes = { type: "button", class: "spot", "data-spot": spot, title: offered.description };
+  const button = element("button", attributes, name, terms, limits, stake, note);
+  return { spot, rules, isMain: MAIN_SPOTS.includes(spot), button, stack, amount, note };
+}
+
+/**
+ * @param {import("../client/game/terms.js").Payout} payout
+ * @param {import("../client/game/terms.js").SpotRules} rules
+ * @param {Money} money
+ */
+function describe({ line, result, commission, returned }, rules, money) {
   if (result === "lose") return "Lost";
-  if (result === "push") return `${figure(returned)} handed back`;
-  return `${figure(returned)} returned${commission ? ` after ${figure(commission)} commission` : ""}`;
+  const kept = commission ? ` after ${figure(commission, money)} commission` : "";
+  const paid = `${figure(returned, money)} ${result === "push" ? "handed back" : "returned"}${kept}`;
+  return pricedApart(rules).others.some((each) => each.line === line) ? `${lineName(line)}: ${paid}` : paid;
+}
+
+/** @param {import("../client/game/terms.js").Payout} payout */
+function describeBriefly({ line, result }) {
+  return { win: lineName(line) || "Won", lose: "Lost", push: "Handed back" }[result];
 }

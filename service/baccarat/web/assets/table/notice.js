@@ -33,7 +33,7 @@ export function advise({ seat, table, unfinished, isBusy, isPaced }, { warning, 
   } else if (isPaced && !isBusy) {
     showNotice("This table paces its rounds. You can place your chips meanwhile.");
   } else {
-    showNotice(`Pick a chip and tap a spot. Each takes ${figure(table.minStake)} to ${figure(table.maxStake)}.`);
+    showNotice("Pick a chip and tap a spot.");
   }
 }
 

@@ -1,6 +1,6 @@
 /** In a rehearsal, the picker that chooses how the next round ends. */
 
-import { readGame } from "../client/api/messages.js";
+import { readGame, showName } from "../client/api/tables.js";
 import { byId, element } from "../view/dom.js";
 
 const WINNERS = { "": "Any result", player: "Player wins", banker: "Banker wins", tie: "Tie" };
@@ -20,15 +20,32 @@ export class Rehearsal {
 
   /** @param {import("../client/index.js").Table} table */
   setTable(table) {
-    const game = readGame(table);
-    if (this.#picker.dataset.game === game) return;
-    this.#picker.dataset.game = game;
-    const outcomes = Object.entries({ ...WINNERS, ...REASONS[game] });
-    this.#picker.replaceChildren(...outcomes.map(([value, name]) => element("option", { value }, name)));
+    if (this.#picker.dataset.rulesId === table.rulesId) return;
+    this.#picker.dataset.rulesId = table.rulesId;
+    const outcomes = Object.entries({ ...WINNERS, ...REASONS[readGame(table)] }).map(drawOption);
+    this.#picker.replaceChildren(...outcomes, ...table.terms.flatMap(drawGroup));
   }
 
   /** @param {string} outcome The one that was dealt. Another may have been picked while the slip was on its way. */
   spend(outcome) {
     if (this.outcome === outcome) this.#picker.value = "";
   }
+}
+
+/**
+ * The outcomes of one spot that a winner does not already give.
+ * @param {import("../client/index.js").OfferedSpot} offered
+ */
+function drawGroup({ spotId, name, lines }) {
+  const isMain = Object.hasOwn(WINNERS, spotId);
+  const outcomes = lines
+    .filter(({ line, chance }) => chance.value && line !== "win" && !(isMain && line === "push"))
+    .map(({ line }) => [`${spotId}.${line}`, `${name}: ${showName(line).toLowerCase()}`]);
+  if (!isMain) outcomes.unshift([spotId, `${name} wins`]);
+  return outcomes.length ? [element("optgroup", { label: name }, ...outcomes.map(drawOption))] : [];
+}
+
+/** @param {string[]} outcome Its value and its name. */
+function drawOption([value, name]) {
+  return element("option", { value }, name);
 }

@@ -33,6 +33,8 @@ export class Result {
    */
   async reveal(game, round) {
     const outcome = readOutcome(round);
+    // On a phone, the last chip may have gone on a spot far below the cards.
+    byId("hands").scrollIntoView({ block: "nearest" });
     for (let shown = 1; shown <= dealingOrder(outcome).length; shown++) {
       this.#hands.show(game, outcome, shown);
       await flourish(game === "punto-banco" && shown >= 4 ? THIRD_CARD_MS : CARD_MS);
@@ -52,7 +54,7 @@ export class Result {
     this.#line.replaceChildren(
       element("span", {}, element("strong", { "data-spot": outcome.winner }, who), ` ${why} `),
       // Getting back less than was staked is a loss, even if one spot won.
-      element("span", { class: net > 0n ? "net gain" : "net" }, `Net ${signed(net)}`),
+      element("span", { class: net > 0n ? "net gain" : "net" }, `Net ${signed(net, round)}`),
     );
     this.#identity.replaceChildren(
       element("span", {}, `Round ${figure(round.number)} · ${moment(round.playedAt)} `),

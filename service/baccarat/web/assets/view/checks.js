@@ -21,10 +21,10 @@ const TITLES = {
 
 /**
  * @param {import("../client/evidence/verify.js").Check[]} checks
- * @param {{spot: import("../client/game/rules.js").Spot}[]} bets Those of the record, in its order.
+ * @param {import("../client/evidence/receipts.js").RoundRecord | null} round
  */
-export function drawChecks(checks, bets = []) {
-  return forReaders(checks, bets).map(({ name, status, detail }) =>
+export function drawChecks(checks, round = null) {
+  return forReaders(checks, round).map(({ name, status, detail }) =>
     element(
       "li",
       { class: "check", "data-check": name, "data-status": status },

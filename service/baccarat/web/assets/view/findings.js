@@ -1,17 +1,19 @@
 /** The verifier's findings, put for a reader who has never seen a record's fields. */
 
+import { showName } from "../client/api/tables.js";
+import { termsOf } from "../client/game/terms.js";
 import { SPOT_NAMES, figure } from "./words.js";
 
 /**
  * @typedef {import("../client/evidence/verify.js").Check} Check
- * @typedef {import("../client/game/rules.js").Spot} Spot
+ * @typedef {import("../client/evidence/receipts.js").RoundRecord} RoundRecord
  */
 
 // The three sentences in which the verifier names a field by its path.
 const REPLAYED = /(^|; )([\w.[\]]+) is recorded as ([^;]+), but replays as ([^;]+)/g;
 const SHOWN = /(^|; )([\w.[\]]+) shows /g;
 const MISSHAPEN = /^the record's field ([\w.[\]]+) is (malformed|missing)$/;
-const ORDINALS = ["first", "second", "third"];
+const ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth".split(" ");
 const FIELD_NAMES = new Map([
   ["player_cards", "Player's hand"],
   ["banker_cards", "Banker's hand"],
@@ -22,6 +24,8 @@ const FIELD_NAMES = new Map([
   ["net", "the net amount"],
   ["returned", "the amount returned"],
   ["pays", "the price"],
+  ["to", "the price"],
+  ["when", "the condition"],
   ["commission_bps", "the rate of commission"],
   ["min_stake", "the least stake"],
   ["max_stake", "the greatest stake"],
@@ -33,10 +37,10 @@ const GROUPS = ["round", "fairness", "rules", "paytable"];
 
 /**
  * @param {Check[]} checks
- * @param {{spot: Spot}[]} bets The record's payouts, which the findings name by their places.
+ * @param {RoundRecord | null} round The findings name its payouts by their places.
  * @returns {Check[]}
  */
-export function forReaders(checks, bets) {
+export function forReaders(checks, round) {
   const isForged = checks.some(({ name, status }) => name === "signature" && status === "failed");
   return checks.map((check) => {
     // A losing stake returns nothing whatever its size, so only the signature vouches for it.
@@ -44,19 +48,19 @@ export function forReaders(checks, bets) {
       const detail = "the sums add up, but without a good signature the stakes and prices may have been changed";
       return { ...check, status: "not checked", detail };
     }
-    return check.status === "failed" ? { ...check, detail: reword(check.detail, bets) } : check;
+    return check.status === "failed" ? { ...check, detail: reword(check.detail, round) } : check;
   });
 }
 
 /**
  * @param {string} detail
- * @param {{spot: Spot}[]} bets
+ * @param {RoundRecord | null} round
  */
-function reword(detail, bets) {
+function reword(detail, round) {
   /** @type {(path: string) => string} */
-  const name = (path) => nameField(path, bets);
-  /** @type {(value: string) => string} */
-  const spell = (value) => (/^\d{1,20}$/.test(value) ? figure(value) : value);
+  const name = (path) => nameField(path, round);
+  /** @type {(value: string) => string} Of the fields that are replayed, only amounts are short numbers. */
+  const spell = (value) => (/^\d{1,20}$/.test(value) ? figure(value, round ? termsOf(round.rules) : {}) : value);
   return detail
     .replace(REPLAYED, (_, start, path, recorded, replayed) => {
       return `${start}the record gives ${name(path)} as ${spell(recorded)}, but it should be ${spell(replayed)}`;
@@ -68,15 +72,15 @@ function reword(detail, bets) {
 /**
  * "payouts[0].returned" is "the amount returned for the bet on Banker", or the like.
  * @param {string} path
- * @param {{spot: Spot}[]} bets
+ * @param {RoundRecord | null} round
  */
-function nameField(path, bets) {
+function nameField(path, round) {
   const steps = path.split(".").filter((step, place, all) => place === all.length - 1 || !GROUPS.includes(step));
   const names = steps.map((step) => {
     const [field, index] = step.split(/[[\]]/);
     if (index === undefined) return FIELD_NAMES.get(field) ?? `the ${field.replaceAll("_", " ")}`;
-    const bet = field === "payouts" && bets[Number(index)];
-    if (bet) return `the bet on ${SPOT_NAMES[bet.spot]}`;
+    const bet = field === "payouts" && round?.payouts[Number(index)];
+    if (bet) return `the bet on ${showName(bet.spot)}`;
     return `the ${ORDINALS[Number(index)] ?? "next"} ${field === "payouts" ? "bet" : field.replace(/s$/, "")}`;
   });
   return names.reverse().join(" for ");

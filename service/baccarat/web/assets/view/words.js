@@ -1,6 +1,11 @@
 /** Numbers, times and outcomes in English. */
 
-/** @typedef {import("../client/game/rules.js").Outcome} Outcome */
+import { formatAmount } from "../client/game/money.js";
+
+/**
+ * @typedef {import("../client/game/rules.js").Outcome} Outcome
+ * @typedef {import("../client/game/money.js").Money} Money
+ */
 
 export const SPOT_NAMES = { player: "Player", banker: "Banker", tie: "Tie" };
 
@@ -11,14 +16,20 @@ const SUIT_NAMES = { C: "clubs", D: "diamonds", H: "hearts", S: "spades" };
 const TIME = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium", timeStyle: "long", timeZone: "UTC" });
 const LOCAL_TIME = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium", timeStyle: "long" });
 
-/** @param {bigint | number | string} amount A whole number. */
-export function figure(amount) {
-  return BigInt(amount).toLocaleString("en");
+/**
+ * @param {bigint | number | string} amount A whole number.
+ * @param {Money} money
+ */
+export function figure(amount, money = {}) {
+  return formatAmount(amount, money);
 }
 
-/** @param {bigint} amount */
-export function signed(amount) {
-  return amount < 0n ? `−${figure(-amount)}` : `${amount ? "+" : ""}${figure(amount)}`;
+/**
+ * @param {bigint} amount
+ * @param {Money} money
+ */
+export function signed(amount, money) {
+  return amount < 0n ? `−${figure(-amount, money)}` : `${amount ? "+" : ""}${figure(amount, money)}`;
 }
 
 /** @param {number} share */
@@ -62,14 +73,6 @@ export function sentence(fragment) {
 /** @param {string} card */
 export function cardName([rank, suit]) {
   return `${RANK_NAMES[rank] ?? rank} of ${SUIT_NAMES[suit]}`;
-}
-
-/**
- * @param {bigint | number | string} pays
- * @param {number} commissionBps
- */
-export function price(pays, commissionBps) {
-  return `${figure(pays)} to 1${commissionBps ? `, less\u00a0${percent(commissionBps / 10_000, 0)}` : ""}`;
 }
 
 /**

@@ -14,20 +14,27 @@
  *   spot: string, pays: Int64, commissionBps: number,
  *   winChance: Fraction, pushChance: Fraction, expectedReturn: Fraction,
  * }} SpotTerms
+ * @typedef {{line: string, when: Record<string, string>, pays: Int64, to: Int64, chance: Fraction}} PricedLine
+ * @typedef {{
+ *   spotId: string, name: string, description: string, minStake: Int64, maxStake: Int64, stakeStep: Int64,
+ *   commissionBps: number, lines: PricedLine[], winChance: Fraction, pushChance: Fraction, expectedReturn: Fraction,
+ * }} OfferedSpot
  * @typedef {{
  *   tableId: string, name: string, game: string, decks: number, minStake: Int64, maxStake: Int64, stakeStep: Int64,
- *   chips: Int64[], spots: SpotTerms[], howToPlay: string[], wallet: string, rulesId: string, open: boolean,
- *   minIntervalMs: number,
- * }} Table
+ *   chips: Int64[], spots?: SpotTerms[], terms?: OfferedSpot[], howToPlay: string[], wallet: string, rulesId: string,
+ *   open: boolean, minIntervalMs: number, currency?: string, decimals?: number,
+ * }} Listed A table as any release lists it.
+ * @typedef {Listed & {terms: OfferedSpot[]}} Table
+ * @typedef {{spot?: string, spotId?: string, stake: Int64}} Bet It has one name of its spot, or both.
  * @typedef {{
- *   requestId: string, playerId: string, tableId: string, bets: {spot: string, stake: Int64}[],
+ *   requestId: string, playerId: string, tableId: string, bets: Bet[],
  *   clientSeed: string, commitment: string, rulesId: string,
  * }} Slip
  * @typedef {{
  *   roundId: string, playerId: string, number: Int64, requestId: string, tableId: string, playedAt: string,
  *   playerHand: Hand, bankerHand: Hand, winner: string, reason: string,
- *   payouts: {spot: string, stake: Int64, result: string, commission: Int64, returned: Int64}[],
- *   totalStaked: Int64, totalReturned: Int64, net: Int64, balance?: Int64,
+ *   payouts: (Bet & {line?: string, result: string, commission: Int64, returned: Int64})[],
+ *   totalStaked: Int64, totalReturned: Int64, net: Int64, balance?: Int64, currency?: string, decimals?: number,
  *   fairness: {commitment: string, pinned: boolean, serverSeed: string, clientSeed?: string, nextCommitment: string},
  *   receipt: string,
  * }} Round
@@ -39,7 +46,7 @@
  * @typedef {{commitment: string, nextNumber: Int64, balance: Int64, receipt: string}} Seated
  *
  * @typedef {{
- *   "GameService/ListTables": [{}, {tables?: Table[]}],
+ *   "GameService/ListTables": [{}, {tables?: Listed[]}],
  *   "GameService/SeatPlayer": [{playerId: string}, Seated],
  *   "GameService/GetCommitment": [{playerId: string, number: Int64, commitment: string}, {receipt?: string}],
  *   "GameService/PlayRound": [Slip, {round: Round, repeated: boolean}],
@@ -62,49 +69,14 @@ export function enumValue(name) {
   return name.slice(name.indexOf("_") + 1).toLowerCase();
 }
 
-/** @param {string} name A Spot or a Winner. */
+/** @param {string} name A Winner. */
 export function readSpot(name) {
   return /** @type {Spot} */ (enumValue(name));
 }
 
-/** @param {string} spot */
-export function writeSpot(spot) {
-  return `SPOT_${spot.toUpperCase()}`;
-}
-
-/** @param {Table} table */
-export function readGame(table) {
-  return /** @type {import("../game/rules.js").Game} */ (enumValue(table.game).replace("_", "-"));
-}
-
-/**
- * Each spot's id, and the stakes that it takes.
- * @param {Table} table
- * @returns {Limits[]}
- */
-export function readLimits(table) {
-  const [minStake, maxStake, stakeStep] = [table.minStake, table.maxStake, table.stakeStep].map(BigInt);
-  return table.spots.map(({ spot }) => ({ spot: enumValue(spot), minStake, maxStake, stakeStep }));
-}
-
-/**
- * The terms that a table shows, under the names that a round's `rules` gives them.
- * @param {Table} table
- */
-export function readTerms(table) {
-  const prices = table.spots.map((each) => [
-    readSpot(each.spot),
-    { pays: Number(each.pays), commission_bps: each.commissionBps },
-  ]);
-  return /** @type {import("../evidence/ledger.js").Unplayed["terms"]} */ ({
-    game: readGame(table),
-    decks: table.decks,
-    wallet: enumValue(table.wallet),
-    min_stake: Number(table.minStake),
-    max_stake: Number(table.maxStake),
-    stake_step: Number(table.stakeStep),
-    paytable: Object.fromEntries(prices),
-  });
+/** @param {Bet} bet */
+export function spotOf({ spot = "", spotId }) {
+  return spotId || enumValue(spot);
 }
 
 /**
@@ -118,13 +90,14 @@ export function readOutcome(round) {
 
 /**
  * @param {Round} round
- * @returns {import("../game/rules.js").Payout[]}
+ * @returns {import("../game/terms.js").Payout[]}
  */
 export function readPayouts(round) {
   return (round.payouts ?? []).map((payout) => ({
-    spot: readSpot(payout.spot),
+    spot: spotOf(payout),
     stake: BigInt(payout.stake),
-    result: /** @type {import("../game/rules.js").Result} */ (enumValue(payout.result)),
+    line: payout.line || null,
+    result: /** @type {import("../game/terms.js").Result} */ (enumValue(payout.result)),
     commission: BigInt(payout.commission),
     returned: BigInt(payout.returned),
   }));

@@ -6,16 +6,17 @@
  */
 
 import { fromHex } from "../game/crypto.js";
-import { pay, play } from "../game/rules.js";
+import { play } from "../game/rules.js";
 import { shuffle } from "../game/shuffle.js";
+import { factsOf, pay } from "../game/terms.js";
 
 /**
  * @typedef {object} Unplayed A slip whose client seed was sent, and which is not known to have played.
  * @property {string} requestId
  * @property {string} commitment
  * @property {string} clientSeed
- * @property {{spot: import("../game/rules.js").Spot, stake: string}[]} bets
- * @property {Omit<import("./receipts.js").Rules, "deal">} terms As the player saw them.
+ * @property {{spot: string, stake: string}[]} bets
+ * @property {import("../game/terms.js").Terms} terms As the player saw them, less the spots that it left empty.
  * @property {boolean} [unproved] Its commitment was called stale, and no signed record ends it.
  * @property {number} [net] What it would have gained, once a round has revealed the commitment's seed.
  *
@@ -64,10 +65,11 @@ export function tallyOf(ledger) {
  */
 export async function replayUnplayed({ commitment, clientSeed, bets, terms }, round) {
   if (commitment !== round.commitment) return undefined;
-  const { winner } = play(terms.game, await shuffle(fromHex(round.server_seed), clientSeed, terms.decks));
+  const shoe = await shuffle(fromHex(round.server_seed), clientSeed, terms.decks);
+  const facts = factsOf(terms.game, play(terms.game, shoe));
   let net = 0n;
   for (const { spot, stake } of bets) {
-    const payout = terms.paytable[spot] && pay(spot, BigInt(stake), winner, terms.paytable[spot]);
+    const payout = pay(terms.spots, spot, BigInt(stake), facts);
     if (!payout) return undefined;
     net += payout.returned - payout.stake;
   }

@@ -1,21 +1,17 @@
 /** A receipt: one record and its signature. */
 
 import { utf8 } from "../game/crypto.js";
-import { SPOTS } from "../game/rules.js";
-import { DEAL_VERSION } from "../game/shuffle.js";
-import { BadEvidence, Unreadable, printable, quote } from "./faults.js";
+import { BadEvidence, Unreadable, quote } from "./faults.js";
 import { canonical, isObject, parseJson } from "./json.js";
+import { ROUND_V1_SHAPE, ROUND_V2_SHAPE, checkShape, text } from "./shapes.js";
 
 /**
  * @typedef {import("../game/rules.js").Spot} Spot
+ * @typedef {import("../game/terms.js").PlainRules | import("../game/terms.js").Terms} Rules
  * @typedef {{
- *   game: import("../game/rules.js").Game, deal: string, decks: number, wallet: "host" | "credits",
- *   min_stake: number, max_stake: number, stake_step: number,
- *   paytable: Record<Spot, {pays: number, commission_bps: number}>,
- * }} Rules
- * @typedef {{
- *   spot: Spot, stake: number, result: import("../game/rules.js").Result, commission: number, returned: number,
- * }} RecordedPayout
+ *   spot: string, stake: number, line?: string | null, result: import("../game/terms.js").Result, commission: number,
+ *   returned: number,
+ * }} RecordedPayout Only version 2 names the line.
  * @typedef {{
  *   type: string, origin: string, round_id: string, player_id: string, number: number, request_id: string,
  *   played_at: string, table_id: string, rules: Rules, commitment: string, pinned: boolean, server_seed: string,
@@ -30,82 +26,19 @@ import { canonical, isObject, parseJson } from "./json.js";
  * @property {import("../game/crypto.js").Bytes} body What is signed, and the log's leaf.
  * @property {string} keyId
  * @property {string} signature
- *
- * @typedef {(value: unknown) => boolean} Test
- * @typedef {{[field: string]: Shape}} Fields
- * @typedef {Test | Fields | Fields[]} Shape
  */
 
-export const ROUND = "baccarat.round.v1";
+export const ROUND_V1 = "baccarat.round.v1";
+const ROUND_SHAPES = new Map([
+  [ROUND_V1, ROUND_V1_SHAPE],
+  ["baccarat.round.v2", ROUND_V2_SHAPE],
+]);
 export const COMMITMENT = "baccarat.commitment.v1";
 export const CANCELLATION = "baccarat.cancellation.v1";
 const EVENT_KINDS = "commitment key transfer cancellation rules table-status player-status recovery loss".split(" ");
-const KNOWN_TYPES = [ROUND, ...EVENT_KINDS.map((kind) => `baccarat.${kind}.v1`)];
+const KNOWN_TYPES = [...ROUND_SHAPES.keys(), "baccarat.rules.v2", ...EVENT_KINDS.map((kind) => `baccarat.${kind}.v1`)];
 const RECEIPT_KEYS = ["record", "key_id", "signature"];
-const MAX_LIST_LENGTH = 3;
 const REHEARSAL_ORIGIN = "rehearsal.invalid/";
-
-/** @type {(pattern: RegExp) => Test} */
-const matching = (pattern) => (value) => typeof value === "string" && pattern.test(value);
-/** @type {(least: number, most?: number) => Test} */
-const whole = (least, most) => (value) =>
-  Number.isSafeInteger(value) && Number(value) >= least && Number(value) <= (most ?? Infinity);
-/** @type {(...allowed: unknown[]) => Test} */
-function oneOf(...allowed) {
-  return (value) => allowed.includes(value);
-}
-
-const text = matching(/^[^]{0,4096}$/u);
-const hash = matching(/^[0-9a-f]{64}$/);
-const card = matching(/^[A2-9TJQK][CDHS]$/);
-/** @type {Test} */
-const hand = (value) => Array.isArray(value) && [2, 3].includes(value.length) && value.every(card);
-/** @type {Test} */
-const time = (value) =>
-  matching(/^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z$/)(value) &&
-  // Date rolls 30 February over into March, so the time must also survive the trip back.
-  new Date(String(value)).toJSON()?.slice(0, 19) === String(value).slice(0, 19);
-const price = { pays: whole(1), commission_bps: whole(0, 9999) };
-
-/** @type {Shape} */
-const ROUND_SHAPE = {
-  type: text,
-  origin: text,
-  round_id: matching(/^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/),
-  player_id: text,
-  number: whole(1),
-  request_id: text,
-  played_at: time,
-  table_id: text,
-  rules: {
-    game: oneOf("three-card", "punto-banco"),
-    deal: oneOf(DEAL_VERSION),
-    decks: whole(1, 8),
-    wallet: oneOf("host", "credits"),
-    min_stake: whole(1),
-    max_stake: whole(1),
-    stake_step: whole(1),
-    paytable: { player: price, banker: price, tie: price },
-  },
-  commitment: hash,
-  pinned: oneOf(true, false),
-  server_seed: hash,
-  client_seed: text,
-  next_commitment: hash,
-  player_cards: hand,
-  banker_cards: hand,
-  winner: oneOf(...SPOTS),
-  payouts: [
-    {
-      spot: oneOf(...SPOTS),
-      stake: whole(1),
-      result: oneOf("win", "lose", "push"),
-      commission: whole(0),
-      returned: whole(0),
-    },
-  ],
-  balance: (value) => value === null || whole(0)(value),
-};
 
 /**
  * A round's record must have exactly a round's fields. Any other type is taken as it comes, since all that is
@@ -130,10 +63,11 @@ export function readReceipt(given) {
     throw new BadEvidence("the receipt's key_id and signature must be text");
   }
   checkShape(record.origin, text, "origin");
-  if (record.type === ROUND) checkShape(record, ROUND_SHAPE, "");
+  const shape = ROUND_SHAPES.get(record.type);
+  if (shape) checkShape(record, shape, "");
   return {
     record: /** @type {AnyRecord} */ (record),
-    round: record.type === ROUND ? /** @type {RoundRecord} */ (record) : null,
+    round: shape ? /** @type {RoundRecord} */ (record) : null,
     body: utf8(canonical(record)),
     keyId,
     signature,
@@ -180,28 +114,4 @@ export function announcedBy({ record, round }) {
   if (round) return { player_id: round.player_id, number: round.number + 1, commitment: round.next_commitment };
   if (record.type !== COMMITMENT) return null;
   return { player_id: record.player_id, number: record.number, commitment: record.commitment };
-}
-
-/**
- * @param {unknown} value
- * @param {Shape} shape
- * @param {string} path
- */
-function checkShape(value, shape, path) {
-  /** @type {(field: string, fault: string) => BadEvidence} */
-  const bad = (field, fault) => new BadEvidence(`the record's field ${printable(field).slice(0, 100)} is ${fault}`);
-  if (typeof shape === "function") {
-    if (!shape(value)) throw bad(path, "malformed");
-  } else if (Array.isArray(shape)) {
-    if (!Array.isArray(value) || value.length < 1 || value.length > MAX_LIST_LENGTH) throw bad(path, "malformed");
-    value.forEach((item, index) => checkShape(item, shape[0], `${path}[${index}]`));
-  } else {
-    if (!isObject(value)) throw bad(path, "malformed");
-    for (const key of new Set([...Object.keys(shape), ...Object.keys(value)])) {
-      const field = path ? `${path}.${key}` : key;
-      if (!Object.hasOwn(shape, key)) throw bad(field, "not one that a round has");
-      if (!Object.hasOwn(value, key)) throw bad(field, "missing");
-      checkShape(value[key], shape[key], field);
-    }
-  }
 }

@@ -1,8 +1,9 @@
 /** Replay: deal a recorded round again from its seeds. Each function lists what the record gets wrong. */
 
 import { fromHex, sha256, toHex } from "../game/crypto.js";
-import { SPOTS, pay, play } from "../game/rules.js";
+import { play } from "../game/rules.js";
 import { shuffle } from "../game/shuffle.js";
+import { factsOf, pay, termsOf } from "../game/terms.js";
 
 /** @typedef {import("./receipts.js").RoundRecord} RoundRecord */
 
@@ -24,21 +25,22 @@ export async function cardFaults(round) {
 /** @param {RoundRecord} round */
 export async function payoutFaults(round) {
   const { rules, payouts } = round;
-  const { winner } = await dealAgain(round);
-  const staked = payouts.map(({ spot }) => spot);
-  const faults = differ("the list of spots", staked.join(), SPOTS.filter((spot) => staked.includes(spot)).join());
+  const [{ spots }, facts] = [termsOf(rules), factsOf(rules.game, await dealAgain(round))];
+  const [offered, staked] = [spots, payouts].map((list) => list.map(({ spot }) => spot));
+  const faults = differ("the list of spots", staked.join(), offered.filter((spot) => staked.includes(spot)).join());
   for (const [index, recorded] of payouts.entries()) {
     const { spot, stake } = recorded;
-    const payout = pay(spot, BigInt(stake), winner, rules.paytable[spot]);
-    if (!payout || stake < rules.min_stake || stake > rules.max_stake || stake % rules.stake_step) {
+    const payout = pay(spots, spot, BigInt(stake), facts);
+    if (!payout) {
       faults.push(`the rules do not allow a stake of ${stake} on ${spot}`);
       continue;
     }
-    for (const field of /** @type {const} */ (["result", "commission", "returned"])) {
-      faults.push(...differ(`payouts[${index}].${field}`, String(recorded[field]), String(payout[field])));
+    for (const field of /** @type {const} */ (["line", "result", "commission", "returned"])) {
+      const [given, due] = [recorded, payout].map((each) => String(each[field] ?? "(none)"));
+      if (field in recorded) faults.push(...differ(`payouts[${index}].${field}`, given, due));
     }
   }
-  if ((round.balance === null) !== (rules.wallet === "host")) {
+  if ((round.balance === null) === (rules.wallet === "credits")) {
     faults.push(`a balance of ${round.balance} is not that of a ${rules.wallet} table`);
   } else if (round.balance !== null && round.balance < payouts.reduce((sum, { returned }) => sum + returned, 0)) {
     faults.push(`a balance of ${round.balance} means that the stakes overdrew it`);

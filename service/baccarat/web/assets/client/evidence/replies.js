@@ -2,10 +2,11 @@
 
 import { toHex } from "../game/crypto.js";
 import { SPOTS, judge } from "../game/rules.js";
+import { termsOf } from "../game/terms.js";
 import { BadEvidence, quote } from "./faults.js";
 import { isObject } from "./json.js";
 import { leafHash } from "./proofs.js";
-import { CANCELLATION, announcedBy } from "./receipts.js";
+import { CANCELLATION, ROUND_V1, announcedBy } from "./receipts.js";
 
 /** @typedef {(shown: unknown) => boolean} Spelling A fact that JSON can give in more than one way. */
 
@@ -17,7 +18,7 @@ const ENUMS = {
   reason: ["points", "natural", "faces", "three_faces", "tie"],
 };
 // Only a round's receipt can bear these out.
-const ROUND_FIELDS = ["round", "round_id", "player_hand", "banker_hand", "winner", "payouts", "net", "fairness"];
+const ROUND_FIELDS = "round round_id player_hand banker_hand winner payouts net fairness currency decimals".split(" ");
 
 /**
  * The reply's fields that say otherwise. Those that it lacks are passed over, as are those that no record has.
@@ -48,7 +49,8 @@ export async function contradictions(reply, receipt, isWhole = false) {
  * @returns {string[]}
  */
 function omissions(path, shown, signed) {
-  if (shown === undefined) return signed === null ? [] : [`the reply leaves out ${path}`];
+  const mayLack = signed === null || isSpellingOf(undefined, signed);
+  if (shown === undefined) return mayLack ? [] : [`the reply leaves out ${path}`];
   if (!(isObject(signed) || Array.isArray(signed)) || !(isObject(shown) || Array.isArray(shown))) return [];
   const fields = inSnakeCase({ ...shown });
   return Object.entries(signed).flatMap(([name, value]) => omissions(`${path}.${name}`, fields[name], value));
@@ -76,6 +78,7 @@ function roundFacts(round) {
   const { round_id, player_id, number, request_id, table_id, balance, payouts } = round;
   const { commitment, pinned, server_seed, client_seed, next_commitment } = round;
   const { player, banker, reason } = judge(round.rules.game, round.player_cards, round.banker_cards);
+  const { currency, decimals } = termsOf(round.rules);
   const staked = payouts.reduce((sum, { stake }) => sum + stake, 0);
   const returned = payouts.reduce((sum, { returned }) => sum + returned, 0);
   return {
@@ -85,16 +88,39 @@ function roundFacts(round) {
     banker_hand: inSnakeCase(banker),
     winner: member("winner", round.winner),
     reason: member("reason", reason),
-    payouts: payouts.map((paid) => ({
-      ...paid,
-      spot: member("spot", paid.spot),
-      result: member("result", paid.result),
-    })),
+    payouts: payouts.map((paid) => payoutFacts(paid, round.type === ROUND_V1)),
     total_staked: staked,
     total_returned: returned,
     net: returned - staked,
     fairness: { commitment, pinned, server_seed, client_seed, next_commitment },
+    currency: currency ?? orUnset(null, ""),
+    decimals: currency ? decimals : orUnset(null, 0),
   };
+}
+
+/**
+ * @param {import("./receipts.js").RecordedPayout} paid
+ * @param {boolean} isVersion1 Then a line is named as its result is, and a 1.0 service leaves out both ids.
+ */
+function payoutFacts(paid, isVersion1) {
+  const { spot, result } = paid;
+  const line = isVersion1 ? result !== "lose" && result : paid.line;
+  return {
+    ...paid,
+    spot: SPOTS.some((each) => each === spot) ? member("spot", spot) : orUnset(null, 0, "SPOT_UNSPECIFIED"),
+    spot_id: isVersion1 ? orUnset(spot, "") : spot,
+    line: isVersion1 || !line ? orUnset(line || null, "") : line,
+    result: member("result", result),
+  };
+}
+
+/**
+ * A field that may be left out, or be any of these.
+ * @param {...unknown} allowed
+ * @returns {Spelling}
+ */
+function orUnset(...allowed) {
+  return (shown) => shown === undefined || allowed.includes(shown);
 }
 
 /**

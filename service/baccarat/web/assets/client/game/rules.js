@@ -1,4 +1,4 @@
-/** The two games and their settlement, written apart from the service's so that each checks the other. */
+/** The two games, written apart from the service's so that each checks the other. */
 
 import { isFace, pointsOf, valueOf } from "./cards.js";
 
@@ -7,10 +7,8 @@ import { isFace, pointsOf, valueOf } from "./cards.js";
  * @typedef {"player" | "banker"} Side
  * @typedef {Side | "tie"} Spot
  * @typedef {"points" | "natural" | "faces" | "three_faces" | "tie"} Reason
- * @typedef {"win" | "lose" | "push"} Result
  * @typedef {{cards: string[], points: number, faces: number, threeFaces: boolean, natural: boolean}} Hand
  * @typedef {{player: Hand, banker: Hand, winner: Spot, reason: Reason}} Outcome
- * @typedef {{spot: Spot, stake: bigint, result: Result, commission: bigint, returned: bigint}} Payout
  */
 
 /** @type {Side[]} */
@@ -29,7 +27,6 @@ export const BANKER_DRAWS_AGAINST = [
   [6, 7],
   [],
 ];
-const BASIS_POINTS = 10_000n;
 
 /**
  * Deal from the top of the shoe, alternately, Player first.
@@ -84,26 +81,6 @@ export function judge(game, playerCards, bankerCards) {
       : [[player.natural || banker.natural ? "natural" : "points", player.points - banker.points]];
   const [reason, lead] = leads.find(([, lead]) => lead !== 0) ?? ["tie", 0];
   return { player, banker, reason, winner: lead === 0 ? "tie" : lead > 0 ? "player" : "banker" };
-}
-
-/**
- * What one bet returns, stake included. Null if its commission is not a whole number, which no table allows.
- * @param {Spot} spot
- * @param {bigint} stake
- * @param {Spot} winner
- * @param {{pays: number, commission_bps: number}} price
- * @returns {Payout | null}
- */
-export function pay(spot, stake, winner, price) {
-  if (spot !== winner) {
-    const pushed = winner === "tie";
-    return { spot, stake, result: pushed ? "push" : "lose", commission: 0n, returned: pushed ? stake : 0n };
-  }
-  const won = stake * BigInt(price.pays);
-  const share = won * BigInt(price.commission_bps);
-  if (share % BASIS_POINTS) return null;
-  const commission = share / BASIS_POINTS;
-  return { spot, stake, result: "win", commission, returned: stake + won - commission };
 }
 
 /**

@@ -1,15 +1,14 @@
 /** Checking the service's answers as they come, against the slip that was sent and the trusted keys. */
 
 import { ApiError } from "../api/errors.js";
-import { readSpot, readTerms } from "../api/messages.js";
+import { spotOf } from "../api/messages.js";
 import { readEvidence } from "../evidence/documents.js";
 import { BadEvidence, Unreadable } from "../evidence/faults.js";
-import { isObject } from "../evidence/json.js";
 import { findKey, parseKeys } from "../evidence/keys.js";
 import { CANCELLATION, announcedBy, endsCommitment, isLater, readReceipt } from "../evidence/receipts.js";
 import { verdictOf } from "../evidence/verdict.js";
 import { malformed, statusOf, verify } from "../evidence/verify.js";
-import { SPOTS } from "../game/rules.js";
+import { findBrokenTerm } from "./shown.js";
 
 /**
  * @typedef {import("../api/messages.js").Round} Round
@@ -223,29 +222,19 @@ export async function fetchKeys(connection) {
  * @returns {Check}
  */
 function checkSlip({ request_id, player_id, table_id, pinned, rules, payouts }, { slip, table }) {
+  const broken = findBrokenTerm(table, rules);
   const agreement = {
     ids: request_id === slip.requestId && player_id === slip.playerId && table_id === slip.tableId,
     pins: pinned,
     stakes:
       payouts.length === slip.bets.length &&
       slip.bets.every((bet) =>
-        payouts.some(({ spot, stake }) => spot === readSpot(bet.spot) && `${stake}` === bet.stake),
+        payouts.some(({ spot, stake }) => spot === spotOf(bet) && `${stake}` === bet.stake),
       ),
-    // A spot that is listed twice could show one price and pay the other.
-    rules: table.spots.length === SPOTS.length && isSame({ ...readTerms(table), deal: rules.deal }, rules),
+    [`rules (${broken})`]: !broken,
   };
   const wrong = Object.entries(agreement).flatMap(([part, agrees]) => (agrees ? [] : [part]));
   return wrong.length
     ? { name: "slip", status: "failed", detail: `the receipt's ${wrong.join(" and ")} are not those of your slip` }
     : { name: "slip", status: "held", detail: "the receipt has the stakes that you sent and the rules that you saw" };
-}
-
-/**
- * @param {unknown} shown
- * @param {unknown} signed
- * @returns {boolean}
- */
-function isSame(shown, signed) {
-  if (!isObject(shown) || !isObject(signed)) return shown === signed;
-  return Object.keys({ ...shown, ...signed }).every((name) => isSame(shown[name], signed[name]));
 }

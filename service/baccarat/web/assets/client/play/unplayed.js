@@ -1,7 +1,9 @@
 /** Each player's ledger of unplayed slips, kept where all of a browser's tabs add to it. */
 
-import { readSpot, readTerms } from "../api/messages.js";
+import { spotOf } from "../api/messages.js";
+import { readTerms } from "../api/tables.js";
 import { WINDOW_SLIPS, replayUnplayed, tallyOf } from "../evidence/ledger.js";
+import { findTaker } from "../game/terms.js";
 
 /**
  * @typedef {import("../evidence/ledger.js").Ledger} Ledger
@@ -28,9 +30,10 @@ export class Ledgers {
    */
   count({ slip: { playerId, requestId, commitment, clientSeed, bets }, table }, hasPlayed) {
     const terms = readTerms(table);
-    const stakes = bets.map(({ spot, stake }) => ({ spot: readSpot(spot), stake }));
+    const stakes = bets.map((bet) => ({ spot: spotOf(bet), stake: bet.stake }));
+    terms.spots = stakes.flatMap(({ spot, stake }) => findTaker(terms.spots, spot, Number(stake)) ?? []);
     // Under the terms that were shown, such a slip could not have played whatever its cards.
-    if (!hasPlayed && !stakes.every(({ spot, stake }) => allows(terms, spot, Number(stake)))) return;
+    if (!hasPlayed && terms.spots.length < stakes.length) return;
     const entry = hasPlayed ? null : { requestId, commitment, clientSeed, bets: stakes, terms };
     this.#change(playerId, (ledger) => [...ledger.filter((each) => each?.requestId !== requestId), entry]);
   }
@@ -70,13 +73,4 @@ export class Ledgers {
     if (latest.some(Boolean)) this.#shelf.set(playerId, latest);
     else this.#shelf.delete(playerId);
   }
-}
-
-/**
- * @param {Unplayed["terms"]} terms
- * @param {string} spot
- * @param {number} stake
- */
-function allows({ paytable, min_stake, max_stake, stake_step }, spot, stake) {
-  return Object.hasOwn(paytable, spot) && stake >= min_stake && stake <= max_stake && stake % stake_step === 0;
 }

@@ -9,9 +9,9 @@
 
 import { isTransient, persist } from "../api/connect.js";
 import { ApiError } from "../api/errors.js";
-import { writeSpot } from "../api/messages.js";
 import { BadEvidence, quote } from "../evidence/faults.js";
 import { randomHex } from "../game/crypto.js";
+import { SPOTS } from "../game/rules.js";
 
 /**
  * @typedef {import("../api/messages.js").Round} Round
@@ -37,31 +37,36 @@ const MAX_RESEND_AGE_MS = 10 * 60 * 1000;
 const RANDOM_BYTES = 16;
 
 /**
- * Stakes as the API takes them. Whether the table allows them is for the service to say.
+ * The stakes that are not 0. Whether the table allows them is for the service to say.
  * @param {Record<string, number | bigint | undefined>} bets
- * @returns {Slip["bets"]}
  */
-export function writeBets(bets) {
+export function readBets(bets) {
   const given = Object.entries(bets ?? {}).filter(([, stake]) => stake !== undefined && stake !== 0 && stake !== 0n);
   if (!given.length || Array.isArray(bets)) throw new TypeError("bets must give a stake by spot, as in {banker: 100}");
   return given.map(([spot, stake]) => {
     if (!["number", "bigint"].includes(typeof stake) || !Number.isSafeInteger(Number(stake)) || Number(stake) < 0) {
       throw new TypeError(`the stake on ${quote(spot)} must be a whole number or a bigint, from 0 to 2^53 - 1`);
     }
-    return { spot: writeSpot(spot), stake: String(stake) };
+    return { spotId: spot, stake: String(stake) };
   });
 }
 
 /**
  * @param {string} playerId
  * @param {Table} table
- * @param {Slip["bets"]} bets
+ * @param {{spotId: string, stake: string}[]} stakes
  * @param {string} commitment
  * @param {string} [given] A client seed.
  * @returns {Wager}
  */
-export function makeWager(playerId, table, bets, commitment, given) {
+export function makeWager(playerId, table, stakes, commitment, given) {
   const { tableId, rulesId } = table;
+  const bets = stakes.map(({ spotId, stake }) => {
+    if (!SPOTS.some((each) => each === spotId)) return { spotId, stake };
+    const spot = `SPOT_${spotId.toUpperCase()}`;
+    // A replica of 1.0 may still serve a plain table, and refuses JSON with a field that it does not know.
+    return table.spots?.length ? { spot, stake } : { spot, spotId, stake };
+  });
   const clientSeed = given ?? randomHex(RANDOM_BYTES);
   const slip = { requestId: randomHex(RANDOM_BYTES), playerId, tableId, rulesId, bets, commitment, clientSeed };
   return { slip, table, placedAt: Date.now(), isSeedGiven: given !== undefined };

@@ -1,7 +1,9 @@
 /** The chips that a player has put down, before they are sent as a slip. */
 
-import { readLimits, readPayouts } from "../api/messages.js";
+import { readPayouts } from "../api/messages.js";
+import { offeredSpots } from "../api/tables.js";
 import { quote } from "../evidence/faults.js";
+import { formatAmount } from "../game/money.js";
 
 /**
  * @typedef {import("../api/messages.js").Table} Table
@@ -34,7 +36,13 @@ export class SlipBuilder {
     /** @readonly */
     this.table = table;
     /** @readonly @type {StakedSpot[]} Every spot of the table, in its order. */
-    this.spots = readLimits(table).map((limits) => ({ ...limits, stake: whole(stakes.get(limits.spot) ?? 0) }));
+    this.spots = offeredSpots(table).map(({ spotId, minStake, maxStake, stakeStep }) => ({
+      spot: spotId,
+      stake: whole(stakes.get(spotId) ?? 0),
+      minStake: BigInt(minStake),
+      maxStake: BigInt(maxStake),
+      stakeStep: BigInt(stakeStep),
+    }));
     /** @readonly What `play` takes. */
     this.bets = betsOf(this.spots);
     /** @readonly */
@@ -95,9 +103,9 @@ export class SlipBuilder {
    */
   problem(balance) {
     for (const { spot, stake, minStake, maxStake, stakeStep } of this.spots) {
-      if (stake && stake < minStake) return problem("STAKE_BELOW_MINIMUM", spot, "needs at least", minStake);
+      if (stake && stake < minStake) return this.#fault("STAKE_BELOW_MINIMUM", spot, "needs at least", minStake);
       if (stake > maxStake) break;
-      if (stake % stakeStep) return problem("STAKE_OFF_STEP", spot, "takes multiples of", stakeStep);
+      if (stake % stakeStep) return this.#fault("STAKE_OFF_STEP", spot, "takes multiples of", stakeStep);
     }
     return this.#excess(balance);
   }
@@ -108,9 +116,21 @@ export class SlipBuilder {
    */
   #excess(balance) {
     const over = this.spots.find(({ stake, maxStake }) => stake > maxStake);
-    if (over) return problem("STAKE_ABOVE_MAXIMUM", over.spot, "takes at most", over.maxStake);
+    if (over) return this.#fault("STAKE_ABOVE_MAXIMUM", over.spot, "takes at most", over.maxStake);
     if (balance === undefined || this.total <= whole(balance)) return null;
-    return problem("CREDITS_TOO_FEW", "", "the balance is only", whole(balance));
+    return this.#fault("CREDITS_TOO_FEW", "", "the balance is only", whole(balance));
+  }
+
+  /**
+   * @param {SlipProblem["reason"]} reason
+   * @param {string} spot
+   * @param {string} words
+   * @param {bigint} limit
+   * @returns {SlipProblem}
+   */
+  #fault(reason, spot, words, limit) {
+    const message = `${spot.replaceAll("_", " ")} ${words} ${formatAmount(limit, this.table)}`.trim();
+    return { reason, spot, limit, message };
   }
 
   /**
@@ -148,15 +168,4 @@ function betsOf(stakes) {
 function whole(amount) {
   if (/^\d{1,16}$/.test(String(amount))) return BigInt(amount);
   throw new TypeError(`an amount must be a whole number of at most 16 digits, not ${quote(String(amount))}`);
-}
-
-/**
- * @param {SlipProblem["reason"]} reason
- * @param {string} spot
- * @param {string} words
- * @param {bigint} limit
- * @returns {SlipProblem}
- */
-function problem(reason, spot, words, limit) {
-  return { reason, spot, limit, message: `${spot} ${words} ${limit.toLocaleString("en")}`.trim() };
 }
