@@ -15,7 +15,7 @@ def test_an_operator_runs_the_tables_and_moves_credits(sqlite_site):
 
         alice, why, bet = ["--player", "alice"], ["--reason", "a test"], ["--bet", "tie=20"]
         assert say("close", "--table", "three-card", *why) == 'Table "three-card" is now closed.\n'
-        assert [line.split()[-1] for line in say("tables").splitlines()] == ["Status", "closed", "open"]
+        assert [line.split()[-1] for line in say("tables").splitlines()[:5]] == ["Status", "closed", *["open"] * 3]
         assert "TABLE_CLOSED" in say("play", *alice, *bet, expect=2)
         assert 'was already open.\nbaccarat: still closed: "three-card"' in say("open", "--all", *why)
         assert "either --table ID or --all" in say("close", *why, expect=2)

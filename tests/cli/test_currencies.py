@@ -128,7 +128,7 @@ def test_a_side_bet_is_played_found_and_verified_in_euros(command, home, tmp_pat
     [found] = re.findall(r"^(\S+) .* bob .* €11\.80 +[−+]?€", command("rounds", "--stake", 180), re.MULTILINE)
     assert found == told.split()[1]
     assert "In all: €11.80 staked" in command("replay", found)
-    assert re.search("eur .* €0.20 to €10.00 .* player banker tie player_pair player_bonus", command("tables"))
+    assert re.search("(?s)eur .* €0.20 to €10.00 .*Side bets at eur: player_pair, player_bonus", command("tables"))
 
 
 def test_a_dispute_shows_the_line_and_the_paytable_even_of_a_doctored_round(command, played, home, tmp_path):

@@ -129,7 +129,8 @@ def test_in_csv_ids_stay_text_and_numbers_stay_numbers(export, played, tmp_path)
     by_id = {row["round_id"]: row for row in table}
     for each, id_ in zip(played[:-3], ids, strict=True):
         moment, (banker, tie) = each.played_at.ToDatetime(UTC), each.payouts
-        assert by_id[each.round_id] == {
+        # The columns of 1.0. test_currencies.py has the rest.
+        assert dict(list(by_id[each.round_id].items())[:25]) == {
             "round_id": each.round_id,
             "played_at": f"{moment:%Y-%m-%dT%H:%M:%S.%fZ}",
             "local_time": f"{moment + timedelta(hours=9):%Y-%m-%d %H:%M:%S}",

@@ -10,6 +10,7 @@ from baccarat.cli.options import Actor, Json, PlayerId, calls_server
 from baccarat.cli.output import currency_of, say, say_json, say_table, warn
 from baccarat.cli.render.terms_words import describe_limits
 from baccarat.client.connection import Connection
+from baccarat.game.slip import SPOTS
 from baccarat.v1 import admin_pb2, game_pb2, table_pb2
 
 TableId = Annotated[str | None, typer.Option("--table", metavar="ID", help="One table.")]
@@ -32,11 +33,13 @@ def tables(connection: Connection, as_json: Json = False) -> None:
             describe_limits(table.min_stake, table.max_stake, currency_of(table)),
             table.rules_id,
             "open" if table.open else "closed",
-            " ".join(each.spot_id for each in table.terms),
         )
         for table in response.tables
     ]
-    say_table(["Table", "Name", "Wallet", "Stakes", "Rules", "Status", "Spots"], rows)
+    say_table(["Table", "Name", "Wallet", "Stakes", "Rules", "Status"], rows)
+    for table in response.tables:
+        if side_bets := [each.spot_id for each in table.terms if each.spot_id not in SPOTS]:
+            say("", f"Side bets at {table.table_id}: {', '.join(side_bets)}")
 
 
 @calls_server
