@@ -14,7 +14,7 @@ TIME = sa.Text().with_variant(postgresql.TIMESTAMP(timezone=True), "postgresql")
 UUID = sa.Text().with_variant(postgresql.UUID(), "postgresql")
 NAME = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 
-APPEND_ONLY = ("terms", "terms_changes")
+APPEND_ONLY = ("terms", "terms_changes", "exclusions", "loss_limits")
 
 # Play's lookups are functions, so that they keep their plans behind any connection pooler. The planner would
 # otherwise choose scans while the tables are small, and keep them as they grow.
@@ -75,7 +75,8 @@ def made_by_request(table: str, kind: str, request_ids: str, id_column: str = "r
         WHERE request IS NOT NULL AND found.request_id = request"""
 
 
-# `claims` is [[player id, request id, whether to seat, transfer's request id, whether to find the announcement], ...].
+# `claims` is a list of [player id, request id, whether to seat, transfer's request id, whether to find the
+# announcement, a round's id, a wager's bet id].
 LOCK_PLAYERS = f"""
 CREATE FUNCTION lock_players_v2(claims jsonb, awaited text) RETURNS text LANGUAGE plpgsql {FIXED_PLANS} AS $$
 DECLARE
@@ -84,8 +85,10 @@ DECLARE
     seated_ids text[];
     transfer_ids text[];
     announced_ids text[];
+    bet_ids uuid[];
     new_ids text[];
     locked_ids text[];
+    open_bet_ids uuid[];
     locked json;
 BEGIN
     PERFORM check_durable_v2();
@@ -95,8 +98,10 @@ BEGIN
     END IF;
 
     SELECT array_agg(claim ->> 0), array_agg(claim ->> 1), array_agg(claim ->> 0) FILTER (WHERE claim -> 2 = 'true'),
-        array_agg(claim ->> 3), array_agg(claim ->> 0) FILTER (WHERE claim -> 4 = 'true')
-    INTO player_ids, request_ids, seated_ids, transfer_ids, announced_ids FROM jsonb_array_elements(claims) AS claim;
+        array_agg(claim ->> 3), array_agg(claim ->> 0) FILTER (WHERE claim -> 4 = 'true'),
+        array_agg((claim ->> 6)::uuid)
+    INTO player_ids, request_ids, seated_ids, transfer_ids, announced_ids, bet_ids
+    FROM jsonb_array_elements(claims) AS claim;
 
     new_ids := ARRAY(
         SELECT DISTINCT id FROM unnest(seated_ids) AS id
@@ -107,8 +112,9 @@ BEGIN
 
     SELECT array_agg(player_id), json_agg(json_build_array(
         player_id, next_number, last_played_us, balance, suspended, encode(commitment, 'hex'), encode(salt, 'hex'),
-        seed_key_id, incarnation))
-    INTO locked_ids, locked FROM (SELECT * FROM players WHERE player_id = ANY (player_ids) FOR UPDATE SKIP LOCKED) AS p;
+        seed_key_id, incarnation, protection, open_bet_id)), array_agg(open_bet_id)
+    INTO locked_ids, locked, open_bet_ids
+    FROM (SELECT * FROM players WHERE player_id = ANY (player_ids) FOR UPDATE SKIP LOCKED) AS p;
 
     -- A statement of its own, so that it sees all that was committed before the rows were locked.
     RETURN json_build_object(
@@ -120,6 +126,12 @@ BEGIN
             WHERE id = ANY (seated_ids) OR (SELECT true FROM players WHERE player_id = id COLLATE "C")),
         'compatible_revision', (SELECT compatible_revision FROM house WHERE id = 1),
         'table_status_id', (SELECT record_id FROM table_statuses ORDER BY record_id DESC LIMIT 1),
+        'wallet_frozen', (SELECT frozen FROM wallet_state WHERE id = 1),
+        'wagers', ARRAY(
+            SELECT to_json(wager) FROM (
+                SELECT DISTINCT * FROM unnest(player_ids || locked_ids, bet_ids || open_bet_ids) AS asked (player, bet)
+                WHERE bet IS NOT NULL
+            ) AS asked, LATERAL (SELECT * FROM wagers WHERE player_id = player AND bet_id = bet LIMIT 1) AS wager),
         'records', ARRAY(
             {made_by_request("rounds", "round", "request_ids", "round_id")}
             UNION ALL {made_by_request("cancellations", "cancellation", "request_ids")}
@@ -182,6 +194,8 @@ GUARD_ORIGIN = (
 
 def upgrade() -> None:
     create_terms()
+    create_protections()
+    create_wagers()
     execute = op.get_bind().exec_driver_sql
     if op.get_bind().dialect.name == "postgresql":
         for statement in (CHECK_DURABLE, AWAIT_PLAYER, SEAT_PLAYERS, LOCK_PLAYERS, TAKE_QUEUE, *GUARD_ORIGIN):
@@ -229,6 +243,56 @@ def create_terms() -> None:
         required("key_id", sa.Text),
         required("signature", BYTES),
     )
+
+
+def create_protections() -> None:
+    op.add_column("players", sa.Column("protection", sa.Text))
+    limit = required("period", sa.Text), sa.Column("currency", sa.Text), sa.Column("amount", sa.BigInteger)
+    for name, columns in (
+        ("exclusions", (required("until", TIME), required("reason", sa.Text))),
+        ("loss_limits", (*limit, required("effective_at", TIME))),
+    ):
+        op.create_table(
+            name,
+            sa.Column("player_id", NAME, primary_key=True),
+            sa.Column("record_id", UUID, primary_key=True),
+            required("recorded_at", TIME),
+            required("next_number", sa.BigInteger),
+            required("actor", sa.Text),
+            *columns,
+            required("key_id", sa.Text),
+            required("signature", BYTES),
+            sa.Index(f"{name}_by_record", "record_id"),
+        )
+
+
+def create_wagers() -> None:
+    op.add_column("players", sa.Column("open_bet_id", UUID))
+    is_due = sa.text("due_us IS NOT NULL")
+    op.create_table(
+        "wagers",
+        sa.Column("player_id", NAME, primary_key=True),
+        sa.Column("bet_id", UUID, primary_key=True),
+        sa.Column("request_id", NAME),
+        required("table_id", NAME),
+        sa.Column("rules_id", NAME),
+        required("currency", sa.Text),
+        required("decimals", sa.Integer),
+        *(required(name, sa.BigInteger) for name in ("staked", "opened_us", "resend_until_us")),
+        *(required(name, sa.Integer) for name in ("bets_sent", "attempts", "failures")),
+        *(sa.Column(name, sa.Text) for name in ("slip", "session", "bet_answer", "ending", "cause", "because")),
+        sa.Column("answer", sa.Text),
+        *(sa.Column(name, sa.BigInteger) for name in ("returned", "answered_us", "due_us")),
+        sa.Column("round_id", UUID),
+        sa.Index("wagers_due", "due_us", postgresql_where=is_due, sqlite_where=is_due),
+    )
+    state = op.create_table(
+        "wallet_state",
+        sa.Column("id", sa.Integer, primary_key=True, autoincrement=False),
+        required("frozen", sa.Boolean),
+        sa.CheckConstraint("id = 1", name="wallet_state_one_row"),
+    )
+    op.bulk_insert(state, [{"id": 1, "frozen": False}])
 
 
 def bets_view(each_bet: str, element: str) -> str:

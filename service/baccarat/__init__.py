@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from baccarat.game.money import Currency as Currency
     from baccarat.game.money import show_amount as show_amount
     from baccarat.game.outcome import Winner as Winner
+    from baccarat.game.protection import Period as Period
     from baccarat.game.slip import Bet as Bet
     from baccarat.game.slip import Slip as Slip
     from baccarat.game.slip import Spot as Spot
@@ -42,10 +43,19 @@ if TYPE_CHECKING:
     from baccarat.house.play.orders import Cancellation as Cancellation
     from baccarat.house.play.orders import Played as Played
     from baccarat.house.play.orders import Seat as Seat
+    from baccarat.house.protection.status import LossLimit as LossLimit
+    from baccarat.house.protection.status import PlayerState as PlayerState
     from baccarat.house.tables import load_tables as load_tables
     from baccarat.house.threads import HouseClosed as HouseClosed
     from baccarat.house.threads import SyncHouse as SyncHouse
     from baccarat.house.threads import open_house_sync as open_house_sync
+    from baccarat.house.wallet.port import OperatorWallet as OperatorWallet
+    from baccarat.house.wallet.port import WalletAccount as WalletAccount
+    from baccarat.house.wallet.port import WalletRefusal as WalletRefusal
+    from baccarat.house.wallet.port import WalletStatus as WalletStatus
+    from baccarat.house.wallet.port import WalletTiming as WalletTiming
+    from baccarat.house.wallet.port import WalletTransaction as WalletTransaction
+    from baccarat.house.wallet.practice import PracticeWallet as PracticeWallet
     from baccarat.store.errors import StoreError as StoreError
     from baccarat.store.queries.search import RoundFilter as RoundFilter
 
@@ -78,6 +88,17 @@ _EXPORTS = {
     "house.paging": ("Page",),
     "house.play.orders": ("Cancellation", "Played", "Seat"),
     "house.keys.tokens": ("PlayerToken",),
+    "game.protection": ("Period",),
+    "house.protection.status": ("LossLimit", "PlayerState"),
+    "house.wallet.port": (
+        "OperatorWallet",
+        "WalletAccount",
+        "WalletRefusal",
+        "WalletStatus",
+        "WalletTiming",
+        "WalletTransaction",
+    ),
+    "house.wallet.practice": ("PracticeWallet",),
     "store.errors": ("StoreError",),
     "store.queries.search": ("RoundFilter",),
 }

@@ -91,13 +91,13 @@ async def test_a_cancelled_caller_leaves_the_others_alone(house):
 
 
 async def test_an_order_that_breaks_its_transaction_fails_alone(house, site, monkeypatch):
-    def deal(batch, player, *rest, real=play._deal):
+    def deal(batch, player, *rest, real=play.deal):
         played = real(batch, player, *rest)
         if player.player_id == "p3":
             player.next_number = None
         return played
 
-    monkeypatch.setattr(play, "_deal", deal)
+    monkeypatch.setattr(play, "deal", deal)
     results = await asyncio.gather(*(house.play(slip(f"p{number}")) for number in range(6)), return_exceptions=True)
     assert [getattr(each, "cause", None) for each in results] == [None] * 3 + [Cause.INTERNAL_ERROR] + [None] * 2
     assert site.count("rounds") == 5

@@ -4,7 +4,7 @@ import hashlib
 import re
 import secrets
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 from baccarat.base.refusals import Cause, Refusal
@@ -13,7 +13,7 @@ from baccarat.evidence.rounds import Round
 from baccarat.game.rules import Rules
 from baccarat.game.terms import Terms, Wallet
 
-MAX_CREDENTIAL_CHARACTERS = 2048
+MAX_CREDENTIAL_CHARACTERS = 4096
 
 _DOTS_IN_A_TOKEN = 2
 _KEY_HASH = re.compile(r"(play|audit|admin):([0-9a-f]{64})(?::([\w.@-]{1,64}))?")
@@ -32,6 +32,7 @@ class Caller:
     role: Role | None
     name: str
     player_id: str | None = None
+    wallet_token: str = field(default="", repr=False)
 
     def player(self, named: str) -> str:
         """The player that a request is about. A token may name only its own, or none."""
@@ -41,9 +42,15 @@ class Caller:
             raise Refusal(Cause.NOT_ALLOWED, "a player token acts only for its own player", "player_id")
         return self.player_id
 
+    def session(self, given: str) -> str:
+        """The session for the operator's wallet. A player who could choose it could spend another's money."""
+        if self.player_id and given:
+            raise Refusal(Cause.NOT_ALLOWED, "a player token brings its own wallet_token; send none", "wallet_token")
+        return given or self.wallet_token
+
     def may_use(self, rules: Rules | Terms) -> bool:
         """Where the host keeps the money, a token would play without paying."""
-        return self.player_id is None or rules.wallet is Wallet.CREDITS
+        return self.player_id is None or rules.wallet is not Wallet.HOST
 
     def may_see(self, played: Round) -> bool:
         return self.player_id is None or (self.player_id == played.player_id and self.may_use(played.rules))
@@ -86,12 +93,12 @@ class Access:
     def is_api_key(self, authorization: str) -> bool:
         return _hash(authorization[:MAX_CREDENTIAL_CHARACTERS].partition(" ")[2]) in self._callers
 
-    def identify(self, authorization: str | None, read_token: Callable[[str], str]) -> Caller:
+    def identify(self, authorization: str | None, read_token: Callable[[str], tuple[str, str]]) -> Caller:
         scheme, _, credential = (authorization or "")[:MAX_CREDENTIAL_CHARACTERS].partition(" ")
         is_bearer, credential = scheme.lower() == "bearer", credential.strip()
         # A token keeps to its player on an open server too, so that development behaves as production does.
         if is_bearer and credential.count(".") == _DOTS_IN_A_TOKEN:
-            return Caller(Role.PLAY, "player-token", read_token(credential))
+            return Caller(Role.PLAY, "player-token", *read_token(credential))
         if self.is_open:
             return _LOCAL
         if not authorization:

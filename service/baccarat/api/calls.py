@@ -9,10 +9,10 @@ from google.protobuf.message import Message
 from google.protobuf.message_factory import GetMessageClass
 
 from baccarat.api.access import Caller, Role
-from baccarat.api.handlers import admin, audit, game, rehearsal, report
+from baccarat.api.handlers import admin, audit, game, player, rehearsal, report, wallet
 from baccarat.house.archive import Archive
 from baccarat.house.house import House
-from baccarat.v1 import admin_pb2, audit_pb2, game_pb2, rehearsal_pb2
+from baccarat.v1 import admin_pb2, audit_pb2, game_pb2, player_pb2, rehearsal_pb2
 
 MAX_REQUEST_BYTES = 1024 * 1024
 
@@ -20,6 +20,7 @@ SERVICES = (
     game_pb2.DESCRIPTOR.services_by_name["GameService"],
     audit_pb2.DESCRIPTOR.services_by_name["AuditService"],
     admin_pb2.DESCRIPTOR.services_by_name["AdminService"],
+    player_pb2.DESCRIPTOR.services_by_name["PlayerService"],
 )
 
 # Its first argument is the house, which for one of `_READS` may be any archive.
@@ -41,6 +42,8 @@ _READS: dict[str, tuple[Handler, frozenset[Role] | None]] = {
     "GetConsistencyProof": (audit.get_consistency_proof, _PUBLIC),
     "StreamRecords": (audit.stream_records, _AUDIT),
     "GetReport": (report.get_report, _AUDIT),
+    "GetWager": (wallet.get_wager, _AUDIT),
+    "GetPlayer": (player.get_player, _PLAY | _AUDIT),
 }
 _HANDLERS = _READS | {
     "ListTables": (game.list_tables, _PLAY | _AUDIT),
@@ -48,6 +51,9 @@ _HANDLERS = _READS | {
     "PlayRound": (game.play_round, _PLAY),
     "PlayRounds": (game.play_rounds, _PLAY),
     "CancelRequest": (game.cancel_request, _PLAY),
+    "GetBalance": (wallet.get_balance, _PLAY),
+    "ExcludePlayer": (player.exclude_player, _PLAY),
+    "SetLossLimit": (player.set_loss_limit, _PLAY),
     "TransferCredits": (admin.transfer_credits, _ADMIN),
     "IssuePlayerToken": (admin.issue_player_token, _ADMIN),
     "SetTableStatus": (admin.set_table_status, _ADMIN),

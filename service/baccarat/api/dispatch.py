@@ -105,7 +105,7 @@ class Dispatcher(Generic[H]):
     def _admit(self, attempt: Attempt) -> None:
         call = attempt.call
         if call.roles is not None:
-            attempt.caller = self.access.identify(attempt.headers.get("authorization"), self.house.read_player_token)
+            attempt.caller = self.access.identify(attempt.headers.get("authorization"), self.house.open_player_token)
             _check_role(call.name, call.roles, attempt.caller)
         if attempt.caller.player_id:
             self._token_rate.check(attempt.caller.player_id)

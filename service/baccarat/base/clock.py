@@ -21,6 +21,15 @@ def to_microseconds(moment: datetime) -> int:
     return (moment - _EPOCH) // timedelta(microseconds=1)
 
 
+def from_microseconds(time_us: int) -> datetime:
+    return _EPOCH + timedelta(microseconds=time_us)
+
+
+def parse_time(text: str) -> int:
+    """The inverse of `format_time`."""
+    return to_microseconds(datetime.fromisoformat(text))
+
+
 def format_time(time_us: int) -> str:
     """UTC with six decimals: "2026-08-14T11:20:00.120000Z"."""
     seconds, fraction = divmod(time_us, MICROSECONDS)
@@ -36,6 +45,11 @@ def new_id(time_us: int) -> str:
 def first_id_at(time_us: int) -> str:
     """The bound between the ids of records made before that time and the ids of all others."""
     return f"{_id_prefix(max(time_us, 0))}-0000-000000000000"
+
+
+def time_of_id(record_id: str) -> int:
+    """The start of the millisecond in which it was made."""
+    return int(record_id[:8] + record_id[9:13], 16) * 1000
 
 
 def is_id(text: str) -> bool:

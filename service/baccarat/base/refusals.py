@@ -56,6 +56,13 @@ class Cause(Enum):
 
     # New causes go last, so that the others keep their values.
     NOT_ACTIVATED = auto()
+    PLAYER_EXCLUDED = auto()
+    LOSS_LIMIT_REACHED = auto()
+    WAGER_OPEN = auto()
+    WALLET_UNAVAILABLE = auto()
+    WALLET_REFUSED = auto()
+    WALLET_FAILED = auto()
+    WAGER_CANCELLED = auto()
 
 
 class Refusal(Exception):

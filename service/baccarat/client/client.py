@@ -309,6 +309,7 @@ def slip_request(slip: Slip) -> game_pb2.PlayRoundRequest:
         client_seed=slip.client_seed,
         commitment=slip.commitment or "",
         rules_id=slip.rules_id or "",
+        wallet_token=slip.wallet_token,
     )
 
 

@@ -7,7 +7,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from baccarat.base.text import printable, quote
 from baccarat.evidence.canonical import BadEvidence, Unreadable
-from baccarat.evidence.formats import events_v1, round_v1, round_v2
+from baccarat.evidence.formats import events_v1, protection_v1, round_v1, round_v2
 from baccarat.evidence.formats.fields import Record as Record
 
 ROUND = "baccarat.round.v1"
@@ -22,8 +22,11 @@ RECOVERY = "baccarat.recovery.v1"
 LOSS = "baccarat.loss.v1"
 ROUND_V2 = "baccarat.round.v2"
 RULES_V2 = "baccarat.rules.v2"
+EXCLUSION = "baccarat.exclusion.v1"
+LOSS_LIMIT = "baccarat.loss-limit.v1"
 
 ROUNDS = (ROUND, ROUND_V2)
+PROTECTIONS = (EXCLUSION, LOSS_LIMIT)
 
 SHAPES: dict[str, type] = {
     ROUND: round_v1.RoundShape,
@@ -38,6 +41,8 @@ SHAPES: dict[str, type] = {
     LOSS: events_v1.LossShape,
     ROUND_V2: round_v2.RoundShape,
     RULES_V2: round_v2.TermsChangeShape,
+    EXCLUSION: protection_v1.ExclusionShape,
+    LOSS_LIMIT: protection_v1.LossLimitShape,
 }
 
 

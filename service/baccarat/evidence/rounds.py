@@ -17,7 +17,7 @@ from baccarat.game.games.registry import GAMES
 from baccarat.game.money import Currency
 from baccarat.game.outcome import Outcome, Winner
 from baccarat.game.rules import Rules
-from baccarat.game.slip import Slip
+from baccarat.game.slip import Asked, Slip, find_difference
 from baccarat.game.terms import Payout, Terms
 
 _RULES_CACHED = 1024
@@ -126,20 +126,9 @@ class Round:
 
     def difference_from(self, slip: Slip) -> tuple[str, str] | None:
         """The first field in which the slip is not the one that was played, and that field in words."""
-        if slip.table_id != self.table_id:
-            return "table_id", "table_id"
-        staked = {payout.spot: payout.stake for payout in self.payouts}
-        if slip.stakes.keys() != staked.keys():
-            return "bets", "set of spots"
-        for index, bet in enumerate(slip.bets):
-            if bet.stake != staked[bet.spot]:
-                return f"bets[{index}].stake", f"stake on {bet.spot}"
-        fairness = self.fairness
-        if slip.client_seed != fairness.client_seed:
-            return "client_seed", "client_seed"
-        if slip.commitment != (fairness.commitment if fairness.pinned else None):
-            return "commitment", "commitment"
-        return None
+        fairness, stakes = self.fairness, {payout.spot: payout.stake for payout in self.payouts}
+        pin = fairness.commitment if fairness.pinned else None
+        return find_difference(slip, Asked(self.table_id, stakes, fairness.client_seed, pin))
 
 
 def round_type(rules: Rules | Terms) -> str:

@@ -69,6 +69,8 @@ def _check_currency(table_id: str, terms: Terms) -> None:
         if terms.wallet is Wallet.CREDITS:
             raise TableError(table_id, "currency", "credits have no currency; remove it, or change the wallet")
         check_range(table_id, "decimals", currency.decimals, 0, MAX_DECIMALS)
+    elif terms.wallet is Wallet.OPERATOR:
+        raise TableError(table_id, "currency", 'the operator\'s wallet needs one; add a line such as currency = "EUR"')
 
 
 def _check_prices(table_id: str, key: str, terms: Terms, spot: SpotTerms) -> None:

@@ -4,11 +4,13 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import NamedTuple
 
 from baccarat.base.refusals import Cause, Refusal
 from baccarat.base.text import check_id, check_text
 
 MAX_SPOTS = 12
+MAX_WALLET_TOKEN_BYTES = 1024
 
 _SPOT_ID = re.compile("[a-z][a-z0-9_]{0,31}")
 _COMMITMENT = re.compile("[0-9a-f]{64}")
@@ -38,7 +40,8 @@ class Slip:
 
     `request_id` belongs to the player, and plays at most one round. A `commitment` pins the round
     to the seed that it commits to, and a `rules_id` to the rules that the player saw. `uses_spot_enum`
-    marks the slip of a caller that may be unable to check a version 2 round.
+    marks the slip of a caller that may be unable to check a version 2 round. `wallet_token` is the player's
+    session with the operator's wallet: a secret, and no part of what makes two slips the same.
     """
 
     request_id: str
@@ -48,6 +51,7 @@ class Slip:
     client_seed: str = ""
     commitment: str | None = None
     rules_id: str | None = None
+    wallet_token: str = field(default="", compare=False, repr=False)
     uses_spot_enum: bool = field(default=False, compare=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -59,6 +63,8 @@ class Slip:
             check_commitment(self.commitment)
         if self.rules_id is not None:
             check_id(self.rules_id, "rules_id")
+        if self.wallet_token:
+            check_wallet_token(self.wallet_token)
         # A copy, so that the bets that were checked are the bets that are played.
         object.__setattr__(self, "bets", tuple(self.bets))
         _check_bets(self.bets)
@@ -66,6 +72,15 @@ class Slip:
     @property
     def stakes(self) -> dict[str, int]:
         return {bet.spot: bet.stake for bet in self.bets}
+
+
+class Asked(NamedTuple):
+    """What a slip asked for, which a retry of it must ask again."""
+
+    table_id: str
+    stakes: dict[str, int]
+    client_seed: str
+    commitment: str | None
 
 
 def spot_named(spot_id: str) -> str:
@@ -76,6 +91,10 @@ def spot_named(spot_id: str) -> str:
 def check_commitment(commitment: str) -> None:
     if not _COMMITMENT.fullmatch(commitment):
         raise Refusal(Cause.COMMITMENT_INVALID, "commitment must be 64 lower-case hex digits", "commitment")
+
+
+def check_wallet_token(wallet_token: str) -> None:
+    check_text(wallet_token, "wallet_token", Cause.FIELD_INVALID, MAX_WALLET_TOKEN_BYTES)
 
 
 def _check_bets(bets: Sequence[Bet]) -> None:
@@ -96,3 +115,16 @@ def _check_bets(bets: Sequence[Bet]) -> None:
             message = f"the stake on {bet.spot} is {bet.stake!r}; it must be a positive whole number"
             raise Refusal(Cause.STAKE_NOT_POSITIVE, message, f"bets[{index}].stake")
         seen.add(bet.spot)
+
+
+def find_difference(slip: Slip, earlier: Asked) -> tuple[str, str] | None:
+    """The first field in which a slip is not the earlier one, and that field in words."""
+    if slip.table_id != earlier.table_id:
+        return "table_id", "table_id"
+    if slip.stakes.keys() != (staked := earlier.stakes).keys():
+        return "bets", "set of spots"
+    for index, bet in enumerate(slip.bets):
+        if bet.stake != staked[bet.spot]:
+            return f"bets[{index}].stake", f"stake on {bet.spot}"
+    differing = (name for name in ("client_seed", "commitment") if getattr(slip, name) != getattr(earlier, name))
+    return next(((name, name) for name in differing), None)

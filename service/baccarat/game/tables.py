@@ -9,6 +9,7 @@ from baccarat.base.text import check_author, quote
 from baccarat.game.checks import TableError, check_range, check_rules
 from baccarat.game.games.lines import PUSH, WIN
 from baccarat.game.games.registry import GAMES, Game
+from baccarat.game.money import Currency
 from baccarat.game.rules import Paytable, Price, Rules
 from baccarat.game.slip import SPOTS, spot_named
 from baccarat.game.terms import SpotTerms, Terms, Wallet
@@ -111,3 +112,12 @@ def _demo_tables() -> tuple[Table, Table]:
 
 DEFAULT_TABLES = tuple(default_table(game) for game in Game)
 DEMO_TABLES = (*with_credits(DEFAULT_TABLES), *_demo_tables())
+REHEARSAL_TABLES = (
+    *DEMO_TABLES,
+    Table(
+        table_id="euros",
+        name="Punto banco for practice euros",
+        rules=replace(default_rules(Game.PUNTO_BANCO).terms, wallet=Wallet.OPERATOR, currency=Currency("EUR", 2)),
+        chips=DEFAULT_CHIPS,
+    ),
+)

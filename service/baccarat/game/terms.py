@@ -20,10 +20,11 @@ MAX_DECKS = 8
 
 
 class Wallet(StrEnum):
-    """Who keeps the money: the caller's backend, or this service."""
+    """Who keeps the money: the caller's backend, this service, or the operator's wallet, which this service calls."""
 
     HOST = "host"
     CREDITS = "credits"
+    OPERATOR = "operator"
 
 
 class Result(StrEnum):
@@ -96,6 +97,11 @@ class Terms:
     @cached_property
     def by_spot(self) -> Mapping[str, SpotTerms]:
         return {each.spot: each for each in self.spots}
+
+    @property
+    def currency_code(self) -> str:
+        """Empty if there is no currency."""
+        return self.currency.code if self.currency else ""
 
     @property
     def min_stake(self) -> int:

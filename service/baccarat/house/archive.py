@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TypeVar
 
 from sqlalchemy import Connection
@@ -19,9 +20,12 @@ from baccarat.house import paging
 from baccarat.house.failures import run_or_refuse
 from baccarat.house.log.reading import Head, Log
 from baccarat.house.play.batch import read_round
+from baccarat.house.protection.status import PlayerState, read_player
 from baccarat.house.reports import Reports
+from baccarat.house.wallet.ids import bet_id_of
+from baccarat.store.claims import Wager
 from baccarat.store.database import Database, Lane
-from baccarat.store.queries import players, search
+from baccarat.store.queries import players, search, wagers
 from baccarat.store.queries.search import RoundFilter
 
 T = TypeVar("T")
@@ -52,6 +56,10 @@ class Archive(ABC):
 
     def read_player_token(self, token: str) -> str:
         """The id of the player that a token stands for."""
+        return self.open_player_token(token)[0]
+
+    def open_player_token(self, token: str) -> tuple[str, str]:
+        """The same, and the `wallet_token` that it was issued with."""
         raise Refusal(Cause.CREDENTIAL_INVALID, "only a house with its secret keys can check a player token")
 
     async def get_round(self, round_id: str) -> Round:
@@ -83,6 +91,19 @@ class Archive(ABC):
         return await self._read(
             lambda connection: search.find_commitment_ending(connection, self.origin, player_id, number, commitment)
         )
+
+    async def get_player(self, player_id: str) -> PlayerState:
+        """Whether the player is suspended or excluded, and what is left of their limits."""
+        check_id(player_id, "player_id")
+        return await self._read(lambda connection: read_player(connection, self.origin, player_id))
+
+    async def get_wager(self, player_id: str, request_id: str) -> Wager | None:
+        """What the operator's wallet was told of a request id, and what it answered."""
+        check_id(player_id, "player_id")
+        check_id(request_id, "request_id")
+        bet_id = bet_id_of(self.origin, player_id, request_id)
+        found = await self._read(lambda connection: wagers.find(connection, player_id, bet_id))
+        return found and replace(found, session=None, slip=None)
 
     async def list_rounds(
         self,

@@ -1,38 +1,48 @@
 """The house: everything that the service does, callable in-process."""
 
 import time
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Coroutine, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from sqlalchemy import Connection
 
+from baccarat.base.clock import to_microseconds
 from baccarat.base.refusals import Cause, Refusal
-from baccarat.base.text import check_author, check_id
+from baccarat.base.text import check_author, check_id, quote
 from baccarat.evidence.keys import VerifierKey
 from baccarat.evidence.receipts import Receipt
 from baccarat.evidence.records import TABLE_STATUS
-from baccarat.game.slip import Slip
+from baccarat.game.protection import Period
+from baccarat.game.slip import Slip, check_wallet_token
 from baccarat.game.tables import Table
+from baccarat.game.terms import Wallet
 from baccarat.game.transfer import Transfer
 from baccarat.house.archive import Archive
 from baccarat.house.keys import tokens
 from baccarat.house.keys.rotation import Keys
 from baccarat.house.log.sealer import Sealer, halted_refusal
 from baccarat.house.log.sealing import LogBroken, read_head
-from baccarat.house.play.batch import Batch, Order
+from baccarat.house.play.batch import MAX_BATCH_ORDERS, Batch, Order
 from baccarat.house.play.controls import Closures, PlayerStatusOrder, find_unlogged, log_rules, set_table_status
 from baccarat.house.play.credits import TransferOrder, Transferred, welcome
-from baccarat.house.play.group_commit import MAX_BATCH_ORDERS, GroupCommit
-from baccarat.house.play.orders import Cancellation, CancelOrder, Played, PlayOrder, Seat, SeatOrder
+from baccarat.house.play.group_commit import GroupCommit
+from baccarat.house.play.orders import Cancellation, CancelOrder, Played, Seat, SeatOrder
+from baccarat.house.play.slips import Slips
+from baccarat.house.protection.orders import ExclusionOrder, LimitOrder
 from baccarat.house.rehearsal import FoundSeed, PeekOrder, check_outcome, search_seeds
 from baccarat.house.tables import ServedTable, table_not_found
+from baccarat.house.wallet.cashier import Cashier
+from baccarat.house.wallet.outbox import Backlog
+from baccarat.house.wallet.port import OperatorWallet, WalletAccount, WalletTiming
 from baccarat.store.database import Database, Lane
 from baccarat.store.errors import StoreUnavailable
 from baccarat.store.queries import records, state
 
-T = TypeVar("T")
+# Past this, some time zones could not show it.
+MAX_EXCLUSION_YEAR = 9998
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +54,9 @@ class Health:
     sealing_lag_seconds: float
     log_size: int
     queued: int
+    # These are of the operator's wallet, if there is one.
+    wallet_down: bool = False
+    wallet_backlog: Backlog = field(default_factory=Backlog)
 
 
 class _RulesUnlogged(Exception):
@@ -65,6 +78,8 @@ class House(Archive):
         max_queued: int,
         welcome_credits: int,
         rehearsal: bool = False,
+        wallet: OperatorWallet | None = None,
+        wallet_timing: WalletTiming | None = None,
     ) -> None:
         super().__init__(database, keys.current.origin, sealer)
         self.rehearsal = rehearsal
@@ -72,6 +87,12 @@ class House(Archive):
         self._sealer = sealer
         self._tables = {served.table.table_id: served for served in tables}
         self._group_commit = GroupCommit(self._transact, max_queued)
+        self._timing = wallet_timing or WalletTiming()
+        self._cashier = (
+            Cashier(wallet, self._timing, database, keys, self._group_commit) if wallet is not None else None
+        )
+        self._slips = Slips(database, self._group_commit, self._tables, self._cashier)
+        self._order = self._group_commit.order
         # The incarnation, and whether it was active, when the database was last looked over.
         self._checked: tuple[str, bool] | None = None
         self._closures = Closures()
@@ -98,6 +119,8 @@ class House(Archive):
             sealing_lag_seconds=time.monotonic() - sealer.caught_up_at,
             log_size=sealer.known.size if sealer.known else 0,
             queued=self._group_commit.queued,
+            wallet_down=bool(self._cashier and self._cashier.is_down),
+            wallet_backlog=self._cashier.outbox.backlog if self._cashier else Backlog(),
         )
 
     def rules_id(self, table_id: str) -> str:
@@ -139,7 +162,9 @@ class House(Archive):
 
     async def play(self, slip: Slip) -> Played:
         """Play one round, durably and at most once. The same slip again gets the same round."""
-        return await self._order(PlayOrder(slip, self._tables.get(slip.table_id)))
+        if isinstance(result := await self._slips.play(slip), Refusal):
+            raise result
+        return result
 
     async def play_many(self, slips: Sequence[Slip]) -> list[Played | Refusal]:
         """Each slip's round or refusal, in their order."""
@@ -147,25 +172,62 @@ class House(Archive):
             raise Refusal(
                 Cause.FIELD_INVALID, f"there are {len(slips)} slips; the limit is {MAX_BATCH_ORDERS}", "slips"
             )
-        orders = [PlayOrder(slip, self._tables.get(slip.table_id)) for slip in slips]
-        return await self._group_commit.submit(orders) if orders else []
+        return await self._slips.play_many(slips)
 
     async def cancel_request(self, player_id: str, request_id: str, *, actor: str = "local") -> Cancellation:
         """The request id's round if it has played; otherwise it is barred for good."""
         check_id(player_id, "player_id")
         check_id(request_id, "request_id")
         check_author(actor, "", needs_reason=False)
-        return await self._order(CancelOrder(player_id, request_id, actor))
+        return await self._order(CancelOrder(self.origin, player_id, request_id, actor, self._timing))
 
     async def transfer(self, transfer: Transfer) -> Transferred:
         """Move credits, durably and at most once."""
         return await self._order(TransferOrder(transfer))
 
-    def issue_player_token(self, player_id: str, ttl_seconds: int = tokens.DEFAULT_TTL_SECONDS) -> tokens.PlayerToken:
-        return tokens.issue_token(self._keys.current, player_id, ttl_seconds)
+    async def get_balance(self, player_id: str, table_id: str, *, wallet_token: str = "") -> int:
+        """What the operator's wallet says that the player has, in minor units of that table's currency."""
+        check_id(player_id, "player_id")
+        check_wallet_token(wallet_token)
+        if table_id not in self._tables:
+            raise table_not_found(table_id)
+        terms = self._tables[table_id].table.terms
+        if not (self._cashier and terms.currency and terms.wallet is Wallet.OPERATOR):
+            message = f"table {quote(table_id)} does not play against the operator's wallet; SeatPlayer gives credits"
+            raise Refusal(Cause.FIELD_INVALID, message, "table_id")
+        account = WalletAccount(
+            player_id=player_id, table_id=table_id, currency=terms.currency, wallet_token=wallet_token
+        )
+        return await self._cashier.balance(account)
 
-    def read_player_token(self, token: str) -> str:
-        """The id of the player that a token stands for."""
+    async def exclude_player(
+        self, player_id: str, until: datetime, *, reason: str = "", actor: str = "local"
+    ) -> Receipt | None:
+        """Bar the player from all tables until then. Nothing lifts it. There is no record unless it is longer."""
+        check_id(player_id, "player_id")
+        check_author(actor, reason, needs_reason=False)
+        if until.utcoffset() is None or until.year > MAX_EXCLUSION_YEAR:
+            raise Refusal(
+                Cause.FIELD_INVALID, f"give until with a time zone, in {MAX_EXCLUSION_YEAR} at the latest", "until"
+            )
+        return await self._order(ExclusionOrder(player_id, to_microseconds(until), actor, reason))
+
+    async def set_loss_limit(
+        self, player_id: str, period: Period, amount: int | None, currency: str = "", *, actor: str = "local"
+    ) -> Receipt | None:
+        """A lower limit holds at once; a higher one, or None, after 24 hours. There is no record if nothing changed."""
+        check_id(player_id, "player_id")
+        check_author(actor, "", needs_reason=False)
+        order = LimitOrder(player_id, period, currency, amount, actor)
+        order.check({each.table.terms.currency_code for each in self._tables.values()})
+        return await self._order(order)
+
+    def issue_player_token(
+        self, player_id: str, ttl_seconds: int = tokens.DEFAULT_TTL_SECONDS, *, wallet_token: str = ""
+    ) -> tokens.PlayerToken:
+        return tokens.issue_token(self._keys.current, player_id, ttl_seconds, wallet_token)
+
+    def open_player_token(self, token: str) -> tuple[str, str]:
         return tokens.read_token(self._keys.current, token)
 
     async def set_table_status(
@@ -191,14 +253,15 @@ class House(Archive):
     async def close(self) -> None:
         """Finish the orders that are waiting, and seal them. `open_house` calls this."""
         self.log.end_feeds()
+        if self._cashier:
+            await self._cashier.close()
         await self._group_commit.drain()
         await self._sealer.seal()
 
-    async def _order(self, order: Order[T]) -> T:
-        [result] = await self._group_commit.submit([order])
-        if isinstance(result, Refusal):
-            raise result
-        return result
+    def chores(self) -> list[Coroutine[None, None, None]]:
+        """What must run for as long as the house is open. `open_house` calls this."""
+        outbox = [self._cashier.outbox.run()] if self._cashier else []
+        return [self._sealer.run(), self._keys.follow_file(self._database), *outbox]
 
     async def _transact(self, orders: Sequence[Order[Any]], awaited: str | None) -> list[Any]:
         if self._sealer.halted:

@@ -12,7 +12,9 @@ from sqlalchemy import Connection
 from baccarat.base.files import DEFAULT_DATA_DIR
 from baccarat.evidence.log.checkpoints import Checkpoint
 from baccarat.evidence.rounds import REHEARSAL_ORIGIN
-from baccarat.game.tables import DEFAULT_TABLES, DEMO_TABLES, Table
+from baccarat.game.checks import TableError
+from baccarat.game.tables import DEFAULT_TABLES, REHEARSAL_TABLES, Table
+from baccarat.game.terms import Wallet
 from baccarat.house.house import House
 from baccarat.house.keys.keyring import KEYS_FILE_NAME, Keyring
 from baccarat.house.keys.rotation import Keys, register_keys
@@ -22,8 +24,9 @@ from baccarat.house.log.sealing import LogBroken
 from baccarat.house.play.controls import log_rules
 from baccarat.house.play.credits import WELCOME_REQUEST_ID
 from baccarat.house.play.group_commit import DEFAULT_MAX_QUEUED
-from baccarat.house.rehearsal import REHEARSAL_CREDITS, check_origin, check_wallets
+from baccarat.house.rehearsal import REHEARSAL_CREDITS, check_origin, practice_wallet
 from baccarat.house.tables import ServedTable
+from baccarat.house.wallet.port import OperatorWallet, WalletTiming
 from baccarat.store.database import Database, Lane
 from baccarat.store.errors import StoreError
 from baccarat.store.location import SqliteLocation, locate
@@ -45,29 +48,36 @@ async def open_house(
     welcome_credits: int = 0,
     checkpoints: Sequence[Checkpoint] = (),
     rehearsal: bool = False,
+    wallet: OperatorWallet | None = None,
+    wallet_timing: WalletTiming | None = None,
 ) -> AsyncIterator[House]:
     """A `House` on PostgreSQL or, without `database_url`, on SQLite in `data_dir`.
 
     Only on SQLite does it migrate and make keys by itself. Raises `StoreError` or `ValueError` if the
     database, the keys or a table is not fit to serve, or if the log does not extend `checkpoints`.
     With `schema`, all of it lives in that PostgreSQL schema, and needs keys that no other schema has.
-    A `rehearsal` has keys and a default folder of its own, plays for credits, and offers `find_client_seed`.
+    A `rehearsal` has keys and a default folder of its own, plays for no real money, and offers `find_client_seed`.
+    Tables with `wallet = "operator"` need a `wallet`.
     """
     if rehearsal:
         data_dir = DEFAULT_DATA_DIR / "rehearsal" if Path(data_dir) == DEFAULT_DATA_DIR else data_dir
-        tables = DEMO_TABLES if tables is DEFAULT_TABLES else tables
+    keys_path = Path(keys_file or Path(data_dir) / KEYS_FILE_NAME)
+    if rehearsal:
+        tables = REHEARSAL_TABLES if tables is DEFAULT_TABLES else tables
         welcome_credits = welcome_credits or REHEARSAL_CREDITS
-        check_wallets(tables)
+        if keys_path.exists():
+            # Before the database is touched, since it may be a real one.
+            check_origin(Keyring.load(keys_path).origin)
+        wallet = practice_wallet(Path(data_dir), tables, wallet)
     for table in tables:
         table.check()
+        if table.rules.wallet is Wallet.OPERATOR and wallet is None:
+            remedy = "give --wallet-url and --wallet-key-file, or open_house(wallet=)"
+            raise TableError(table.table_id, "wallet", f"it has no wallet to call; {remedy}")
     if len({table.table_id for table in tables}) != len(tables):
         raise ValueError("two tables have the same id")
     served = [ServedTable.of(table) for table in tables]
     location = locate(database_url, Path(data_dir), schema)
-    keys_path = Path(keys_file or Path(data_dir) / KEYS_FILE_NAME)
-    if rehearsal and keys_path.exists():
-        # Before the database is touched, since it may be a real one.
-        check_origin(Keyring.load(keys_path).origin)
     async with AsyncExitStack() as stack:
         database: Database
         if isinstance(location, SqliteLocation):
@@ -87,9 +97,9 @@ async def open_house(
         await sealer.seal(wait=True)
         if fault := sealer.halted or sealer.failure:
             raise StoreError(f"cannot seal the log: {fault}")
-        house = House(database, keys, sealer, served, max_queued, welcome_credits, rehearsal)
+        house = House(database, keys, sealer, served, max_queued, welcome_credits, rehearsal, wallet, wallet_timing)
         stack.push_async_callback(house.close)
-        for chore in (sealer.run(), keys.follow_file(database)):
+        for chore in house.chores():
             stack.push_async_callback(_stop, asyncio.create_task(chore))
         yield house
 

@@ -4,6 +4,7 @@ import asyncio
 import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from baccarat.base.refusals import Cause, Refusal
 from baccarat.base.text import quote
@@ -14,6 +15,8 @@ from baccarat.game.outcome import Outcome
 from baccarat.game.tables import Table
 from baccarat.game.terms import Result, Terms, Wallet
 from baccarat.house.play.batch import Batch
+from baccarat.house.wallet.port import OperatorWallet
+from baccarat.house.wallet.practice import PRACTICE_FILE_NAME, PracticeWallet
 from baccarat.store.claims import Claim
 
 MAX_SEEDS_TRIED = 10_000
@@ -76,10 +79,15 @@ def check_origin(origin: str) -> None:
         )
 
 
-def check_wallets(tables: Sequence[Table]) -> None:
+def practice_wallet(data_dir: Path, tables: Sequence[Table], given: OperatorWallet | None) -> PracticeWallet | None:
+    """The only wallet that a rehearsal may call, if a table needs one."""
+    if given is not None and type(given) is not PracticeWallet:
+        raise ValueError("a rehearsal lets players choose their cards, so it calls no wallet but its own practice one")
     for table in tables:
-        if table.rules.wallet is not Wallet.CREDITS:
+        if table.rules.wallet is Wallet.HOST:
             raise ValueError(
-                f"a rehearsal plays only for built-in credits, but table {quote(table.table_id)} has the "
-                f'{table.rules.wallet} wallet: give it wallet = "credits"'
+                f"a rehearsal plays only for built-in money, but table {quote(table.table_id)} has the "
+                'host wallet: give it wallet = "credits" or wallet = "operator"'
             )
+    needs_one = any(table.rules.wallet is Wallet.OPERATOR for table in tables)
+    return given or (PracticeWallet(data_dir / PRACTICE_FILE_NAME) if needs_one else None)

@@ -47,8 +47,8 @@ def grant(connection: Connection, prefix: str, serve_role: str | None, audit_rol
     everything = [*schema.metadata.tables, *schema.VIEWS, "alembic_version"]
     serve_rights = {
         "SELECT": everything,
-        "INSERT": [*(table.name for table in schema.APPEND_ONLY), "players", "log_queue"],
-        "UPDATE": ["players", "log_head"],
+        "INSERT": [*(table.name for table in schema.APPEND_ONLY), "players", "log_queue", "wagers"],
+        "UPDATE": ["players", "log_head", "wagers", "wallet_state"],
         "DELETE": ["log_queue"],
         "UPDATE (epoch)": ["house"],
     }

@@ -15,6 +15,7 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
+    text,
 )
 from sqlalchemy.schema import SchemaItem
 from sqlalchemy.types import TypeEngine
@@ -56,6 +57,22 @@ def _changes(name: str, *items: SchemaItem) -> Table:
     return _events(name, _required("actor", Text), _required("reason", Text), *items)
 
 
+def _protections(name: str, *items: SchemaItem) -> Table:
+    return Table(
+        name,
+        metadata,
+        Column("player_id", NAME, primary_key=True),
+        Column("record_id", UUID, primary_key=True),
+        _required("recorded_at", TIME),
+        _required("next_number", BigInteger),
+        _required("actor", Text),
+        *items,
+        _required("key_id", Text),
+        _required("signature", BASE64),
+        Index(f"{name}_by_record", "record_id"),
+    )
+
+
 def _request(table: str, *, nullable: bool = False) -> tuple[SchemaItem, ...]:
     return (
         Column("player_id", NAME, nullable=nullable),
@@ -89,6 +106,9 @@ players = Table(
     Column("salt", HEX),
     Column("seed_key_id", Text),
     Column("incarnation", Text),
+    # JSON: the exclusion and limits in force, with a counter for each limit. Null for most players.
+    Column("protection", Text),
+    Column("open_bet_id", UUID),
     CheckConstraint("balance >= 0", name="players_never_overdrawn"),
 )
 
@@ -197,6 +217,36 @@ losses = _events(
     UniqueConstraint("lost_record_id", name="losses_by_record"),
 )
 
+exclusions = _protections("exclusions", _required("until", TIME), _required("reason", Text))
+loss_limits = _protections(
+    "loss_limits",
+    _required("period", Text),
+    Column("currency", Text),
+    Column("amount", BigInteger),
+    _required("effective_at", TIME),
+)
+
+# What the operator's wallet was told, and what it answered. `Wager` describes the columns.
+wagers = Table(
+    "wagers",
+    metadata,
+    Column("player_id", NAME, primary_key=True),
+    Column("bet_id", UUID, primary_key=True),
+    Column("request_id", NAME),
+    _required("table_id", NAME),
+    Column("rules_id", NAME),
+    _required("currency", Text),
+    _required("decimals", Integer),
+    *(_required(name, BigInteger) for name in ("staked", "opened_us", "resend_until_us")),
+    *(_required(name, Integer) for name in ("bets_sent", "attempts", "failures")),
+    *(Column(name, Text) for name in ("slip", "session", "bet_answer", "ending", "cause", "because", "answer")),
+    *(Column(name, BigInteger) for name in ("returned", "answered_us", "due_us")),
+    Column("round_id", UUID),
+    Index("wagers_due", "due_us", postgresql_where=text("due_us IS NOT NULL"), sqlite_where=text("due_us IS NOT NULL")),
+)
+
+wallet_state = Table("wallet_state", metadata, *_only_row("wallet_state"), _required("frozen", Boolean))
+
 # Records that are committed, and wait to be sealed. One player's positions are in their order.
 log_queue = Table(
     "log_queue",
@@ -233,6 +283,8 @@ RECORD_TABLES: dict[str, Table] = {
     records.LOSS: losses,
     records.ROUND_V2: rounds,
     records.RULES_V2: terms_changes,
+    records.EXCLUSION: exclusions,
+    records.LOSS_LIMIT: loss_limits,
 }
 
 APPEND_ONLY: tuple[Table, ...] = (*dict.fromkeys(RECORD_TABLES.values()), rules, terms, log_origin, log_leaves)

@@ -187,19 +187,23 @@ class IssuePlayerTokenRequest(_message.Message):
 
     PLAYER_ID_FIELD_NUMBER: _builtins.int
     TTL_SECONDS_FIELD_NUMBER: _builtins.int
+    WALLET_TOKEN_FIELD_NUMBER: _builtins.int
     player_id: _builtins.str
     """The only player whom the token stands for."""
     ttl_seconds: _builtins.int
     """How long it is good for: up to 14,400 seconds, or 0 for 900."""
+    wallet_token: _builtins.str
+    """The player's session with the operator's wallet, up to 1,024 bytes. The token holds it encrypted."""
     def __init__(
         self,
         *,
         player_id: _builtins.str = ...,
         ttl_seconds: _builtins.int = ...,
+        wallet_token: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["player_id", b"player_id", "ttl_seconds", b"ttl_seconds"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["player_id", b"player_id", "ttl_seconds", b"ttl_seconds", "wallet_token", b"wallet_token"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

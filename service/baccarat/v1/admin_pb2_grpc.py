@@ -69,7 +69,7 @@ class AdminServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def IssuePlayerToken(self, request, context):
-        """A short-lived credential for a browser. It plays and reads as one player, at credits tables only.
+        """A short-lived credential for a browser. It plays and reads as one player, at all but host tables.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

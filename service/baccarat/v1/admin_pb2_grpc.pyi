@@ -36,7 +36,7 @@ class AdminServiceStub:
     TransferCredits: _grpc.UnaryUnaryMultiCallable[_admin_pb2.TransferCreditsRequest, _admin_pb2.TransferCreditsResponse]
     """Adds credits to a player's balance, or takes them from it. A request id moves credits at most once."""
     IssuePlayerToken: _grpc.UnaryUnaryMultiCallable[_admin_pb2.IssuePlayerTokenRequest, _admin_pb2.IssuePlayerTokenResponse]
-    """A short-lived credential for a browser. It plays and reads as one player, at credits tables only."""
+    """A short-lived credential for a browser. It plays and reads as one player, at all but host tables."""
     SetTableStatus: _grpc.UnaryUnaryMultiCallable[_admin_pb2.SetTableStatusRequest, _admin_pb2.SetTableStatusResponse]
     """Closes or opens one table, or all play, on every replica. Retries of played rounds are still answered."""
     SetPlayerStatus: _grpc.UnaryUnaryMultiCallable[_admin_pb2.SetPlayerStatusRequest, _admin_pb2.SetPlayerStatusResponse]
@@ -50,7 +50,7 @@ class AdminServiceAsyncStub(AdminServiceStub):
     TransferCredits: _aio.UnaryUnaryMultiCallable[_admin_pb2.TransferCreditsRequest, _admin_pb2.TransferCreditsResponse]  # type: ignore[assignment]
     """Adds credits to a player's balance, or takes them from it. A request id moves credits at most once."""
     IssuePlayerToken: _aio.UnaryUnaryMultiCallable[_admin_pb2.IssuePlayerTokenRequest, _admin_pb2.IssuePlayerTokenResponse]  # type: ignore[assignment]
-    """A short-lived credential for a browser. It plays and reads as one player, at credits tables only."""
+    """A short-lived credential for a browser. It plays and reads as one player, at all but host tables."""
     SetTableStatus: _aio.UnaryUnaryMultiCallable[_admin_pb2.SetTableStatusRequest, _admin_pb2.SetTableStatusResponse]  # type: ignore[assignment]
     """Closes or opens one table, or all play, on every replica. Retries of played rounds are still answered."""
     SetPlayerStatus: _aio.UnaryUnaryMultiCallable[_admin_pb2.SetPlayerStatusRequest, _admin_pb2.SetPlayerStatusResponse]  # type: ignore[assignment]
@@ -73,7 +73,7 @@ class AdminServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _admin_pb2.IssuePlayerTokenRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_admin_pb2.IssuePlayerTokenResponse, _abc.Awaitable[_admin_pb2.IssuePlayerTokenResponse]]:
-        """A short-lived credential for a browser. It plays and reads as one player, at credits tables only."""
+        """A short-lived credential for a browser. It plays and reads as one player, at all but host tables."""
 
     @_abc_1.abstractmethod
     def SetTableStatus(

@@ -569,3 +569,126 @@ class GetReportResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___GetReportResponse: _TypeAlias = GetReportResponse  # noqa: Y015
+
+@_typing.final
+class GetWagerRequest(_message.Message):
+    """Names a slip."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PLAYER_ID_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    player_id: _builtins.str
+    """Its player."""
+    request_id: _builtins.str
+    """Its request id."""
+    def __init__(
+        self,
+        *,
+        player_id: _builtins.str = ...,
+        request_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["player_id", b"player_id", "request_id", b"request_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetWagerRequest: _TypeAlias = GetWagerRequest  # noqa: Y015
+
+@_typing.final
+class WalletTransaction(_message.Message):
+    """One thing that the operator's wallet was told."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    STEP_FIELD_NUMBER: _builtins.int
+    TRANSACTION_ID_FIELD_NUMBER: _builtins.int
+    AMOUNT_FIELD_NUMBER: _builtins.int
+    ATTEMPTS_FIELD_NUMBER: _builtins.int
+    ANSWER_FIELD_NUMBER: _builtins.int
+    TIME_FIELD_NUMBER: _builtins.int
+    PENDING_FIELD_NUMBER: _builtins.int
+    step: _builtins.str
+    """"bet", "win" or "rollback"."""
+    transaction_id: _builtins.str
+    """As on the operator's statement."""
+    amount: _builtins.int
+    """In minor units."""
+    attempts: _builtins.int
+    """How often it has been sent."""
+    answer: _builtins.str
+    """The last answer, such as "accepted". Empty if there is none yet."""
+    pending: _builtins.bool
+    """Whether it is still to be answered, or to be sent again."""
+    @_builtins.property
+    def time(self) -> _timestamp_pb2.Timestamp:
+        """For the bet, when its wager was opened. Otherwise when the last answer came."""
+
+    def __init__(
+        self,
+        *,
+        step: _builtins.str = ...,
+        transaction_id: _builtins.str = ...,
+        amount: _builtins.int | None = ...,
+        attempts: _builtins.int | None = ...,
+        answer: _builtins.str = ...,
+        time: _timestamp_pb2.Timestamp | None = ...,
+        pending: _builtins.bool | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_amount", b"_amount", "_attempts", b"_attempts", "_pending", b"_pending", "amount", b"amount", "attempts", b"attempts", "pending", b"pending", "time", b"time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_amount", b"_amount", "_attempts", b"_attempts", "_pending", b"_pending", "amount", b"amount", "answer", b"answer", "attempts", b"attempts", "pending", b"pending", "step", b"step", "time", b"time", "transaction_id", b"transaction_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__amount: _TypeAlias = _typing.Literal["amount"]  # noqa: Y015
+    _WhichOneofArgType__amount: _TypeAlias = _typing.Literal["_amount", b"_amount"]  # noqa: Y015
+    _WhichOneofReturnType__attempts: _TypeAlias = _typing.Literal["attempts"]  # noqa: Y015
+    _WhichOneofArgType__attempts: _TypeAlias = _typing.Literal["_attempts", b"_attempts"]  # noqa: Y015
+    _WhichOneofReturnType__pending: _TypeAlias = _typing.Literal["pending"]  # noqa: Y015
+    _WhichOneofArgType__pending: _TypeAlias = _typing.Literal["_pending", b"_pending"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__amount) -> _WhichOneofReturnType__amount | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__attempts) -> _WhichOneofReturnType__attempts | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__pending) -> _WhichOneofReturnType__pending | None: ...
+
+Global___WalletTransaction: _TypeAlias = WalletTransaction  # noqa: Y015
+
+@_typing.final
+class GetWagerResponse(_message.Message):
+    """The service's own notes, which no signature covers."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TRANSACTIONS_FIELD_NUMBER: _builtins.int
+    CURRENCY_FIELD_NUMBER: _builtins.int
+    DECIMALS_FIELD_NUMBER: _builtins.int
+    REFUSAL_FIELD_NUMBER: _builtins.int
+    currency: _builtins.str
+    """Of their amounts."""
+    decimals: _builtins.int
+    """With two, an amount of 1000 is 10.00."""
+    refusal: _builtins.str
+    """If the slip was not dealt, the reason that it was refused with."""
+    @_builtins.property
+    def transactions(self) -> _containers.RepeatedCompositeFieldContainer[Global___WalletTransaction]:
+        """The bet, then its win or rollback. Empty if the wallet was never called for that request id."""
+
+    def __init__(
+        self,
+        *,
+        transactions: _abc.Iterable[Global___WalletTransaction] | None = ...,
+        currency: _builtins.str = ...,
+        decimals: _builtins.int | None = ...,
+        refusal: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_decimals", b"_decimals", "decimals", b"decimals"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_decimals", b"_decimals", "currency", b"currency", "decimals", b"decimals", "refusal", b"refusal", "transactions", b"transactions"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__decimals: _TypeAlias = _typing.Literal["decimals"]  # noqa: Y015
+    _WhichOneofArgType__decimals: _TypeAlias = _typing.Literal["_decimals", b"_decimals"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__decimals) -> _WhichOneofReturnType__decimals | None: ...
+
+Global___GetWagerResponse: _TypeAlias = GetWagerResponse  # noqa: Y015

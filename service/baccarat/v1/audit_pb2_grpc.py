@@ -70,6 +70,11 @@ class AuditServiceStub(object):
                 request_serializer=baccarat_dot_v1_dot_audit__pb2.GetReportRequest.SerializeToString,
                 response_deserializer=baccarat_dot_v1_dot_audit__pb2.GetReportResponse.FromString,
                 _registered_method=True)
+        self.GetWager = channel.unary_unary(
+                '/baccarat.v1.AuditService/GetWager',
+                request_serializer=baccarat_dot_v1_dot_audit__pb2.GetWagerRequest.SerializeToString,
+                response_deserializer=baccarat_dot_v1_dot_audit__pb2.GetWagerResponse.FromString,
+                _registered_method=True)
 
 
 class AuditServiceServicer(object):
@@ -126,6 +131,13 @@ class AuditServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetWager(self, request, context):
+        """What the operator's wallet was told of a request id, and what it answered.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_AuditServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -163,6 +175,11 @@ def add_AuditServiceServicer_to_server(servicer, server):
                     servicer.GetReport,
                     request_deserializer=baccarat_dot_v1_dot_audit__pb2.GetReportRequest.FromString,
                     response_serializer=baccarat_dot_v1_dot_audit__pb2.GetReportResponse.SerializeToString,
+            ),
+            'GetWager': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetWager,
+                    request_deserializer=baccarat_dot_v1_dot_audit__pb2.GetWagerRequest.FromString,
+                    response_serializer=baccarat_dot_v1_dot_audit__pb2.GetWagerResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -355,6 +372,33 @@ class AuditService(object):
             '/baccarat.v1.AuditService/GetReport',
             baccarat_dot_v1_dot_audit__pb2.GetReportRequest.SerializeToString,
             baccarat_dot_v1_dot_audit__pb2.GetReportResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetWager(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/baccarat.v1.AuditService/GetWager',
+            baccarat_dot_v1_dot_audit__pb2.GetWagerRequest.SerializeToString,
+            baccarat_dot_v1_dot_audit__pb2.GetWagerResponse.FromString,
             options,
             channel_credentials,
             insecure,

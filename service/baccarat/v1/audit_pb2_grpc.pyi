@@ -49,6 +49,8 @@ class AuditServiceStub:
     """Stakes and returns by day, table and rules, beside what the odds expect. A call works for about 5 s at most,
     and then gives a token to go on from.
     """
+    GetWager: _grpc.UnaryUnaryMultiCallable[_audit_pb2.GetWagerRequest, _audit_pb2.GetWagerResponse]
+    """What the operator's wallet was told of a request id, and what it answered."""
 
 @_typing.type_check_only
 class AuditServiceAsyncStub(AuditServiceStub):
@@ -71,6 +73,8 @@ class AuditServiceAsyncStub(AuditServiceStub):
     """Stakes and returns by day, table and rules, beside what the odds expect. A call works for about 5 s at most,
     and then gives a token to go on from.
     """
+    GetWager: _aio.UnaryUnaryMultiCallable[_audit_pb2.GetWagerRequest, _audit_pb2.GetWagerResponse]  # type: ignore[assignment]
+    """What the operator's wallet was told of a request id, and what it answered."""
 
 class AuditServiceServicer(metaclass=_abc_1.ABCMeta):
     """Checking what the service did."""
@@ -132,5 +136,13 @@ class AuditServiceServicer(metaclass=_abc_1.ABCMeta):
         """Stakes and returns by day, table and rules, beside what the odds expect. A call works for about 5 s at most,
         and then gives a token to go on from.
         """
+
+    @_abc_1.abstractmethod
+    def GetWager(
+        self,
+        request: _audit_pb2.GetWagerRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_audit_pb2.GetWagerResponse, _abc.Awaitable[_audit_pb2.GetWagerResponse]]:
+        """What the operator's wallet was told of a request id, and what it answered."""
 
 def add_AuditServiceServicer_to_server(servicer: AuditServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -27,7 +27,7 @@ from baccarat.v1 import table_pb2 as baccarat_dot_v1_dot_table__pb2
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16\x62\x61\x63\x63\x61rat/v1/game.proto\x12\x0b\x62\x61\x63\x63\x61rat.v1\x1a\x17\x62\x61\x63\x63\x61rat/v1/round.proto\x1a\x17\x62\x61\x63\x63\x61rat/v1/table.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x13\n\x11ListTablesRequest\"8\n\x12ListTablesResponse\x12\"\n\x06tables\x18\x01 \x03(\x0b\x32\x12.baccarat.v1.Table\"&\n\x11SeatPlayerRequest\x12\x11\n\tplayer_id\x18\x01 \x01(\t\"p\n\x12SeatPlayerResponse\x12\x12\n\ncommitment\x18\x01 \x01(\t\x12\x13\n\x0bnext_number\x18\x02 \x01(\x03\x12\x14\n\x07\x62\x61lance\x18\x03 \x01(\x03H\x00\x88\x01\x01\x12\x0f\n\x07receipt\x18\x04 \x01(\tB\n\n\x08_balance\"\xa6\x01\n\x10PlayRoundRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x11\n\tplayer_id\x18\x02 \x01(\t\x12\x10\n\x08table_id\x18\x03 \x01(\t\x12\x1e\n\x04\x62\x65ts\x18\x04 \x03(\x0b\x32\x10.baccarat.v1.Bet\x12\x13\n\x0b\x63lient_seed\x18\x05 \x01(\t\x12\x12\n\ncommitment\x18\x06 \x01(\t\x12\x10\n\x08rules_id\x18\x07 \x01(\t\"Z\n\x11PlayRoundResponse\x12!\n\x05round\x18\x01 \x01(\x0b\x32\x12.baccarat.v1.Round\x12\x15\n\x08repeated\x18\x02 \x01(\x08H\x00\x88\x01\x01\x42\x0b\n\t_repeated\"A\n\x11PlayRoundsRequest\x12,\n\x05slips\x18\x01 \x03(\x0b\x32\x1d.baccarat.v1.PlayRoundRequest\">\n\x12PlayRoundsResponse\x12(\n\x07results\x18\x01 \x03(\x0b\x32\x17.baccarat.v1.SlipResult\"~\n\nSlipResult\x12!\n\x05round\x18\x01 \x01(\x0b\x32\x12.baccarat.v1.Round\x12\x15\n\x08repeated\x18\x02 \x01(\x08H\x00\x88\x01\x01\x12)\n\x07refusal\x18\x03 \x01(\x0b\x32\x18.baccarat.v1.SlipRefusalB\x0b\n\t_repeated\"\xb6\x01\n\x0bSlipRefusal\x12\x0c\n\x04\x63ode\x18\x01 \x01(\x05\x12\x0e\n\x06reason\x18\x02 \x01(\t\x12\x0f\n\x07message\x18\x03 \x01(\t\x12\r\n\x05\x66ield\x18\x04 \x01(\t\x12\x38\n\x08metadata\x18\x05 \x03(\x0b\x32&.baccarat.v1.SlipRefusal.MetadataEntry\x1a/\n\rMetadataEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"=\n\x14\x43\x61ncelRequestRequest\x12\x11\n\tplayer_id\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\"q\n\x15\x43\x61ncelRequestResponse\x12\x16\n\tcancelled\x18\x01 \x01(\x08H\x00\x88\x01\x01\x12!\n\x05round\x18\x02 \x01(\x0b\x32\x12.baccarat.v1.Round\x12\x0f\n\x07receipt\x18\x03 \x01(\tB\x0c\n\n_cancelled\"M\n\x14GetCommitmentRequest\x12\x11\n\tplayer_id\x18\x01 \x01(\t\x12\x0e\n\x06number\x18\x02 \x01(\x03\x12\x12\n\ncommitment\x18\x03 \x01(\t\"(\n\x15GetCommitmentResponse\x12\x0f\n\x07receipt\x18\x01 \x01(\t\"J\n\x0fGetRoundRequest\x12\x10\n\x08round_id\x18\x01 \x01(\t\x12\x11\n\tplayer_id\x18\x02 \x01(\t\x12\x12\n\nrequest_id\x18\x03 \x01(\t\"5\n\x10GetRoundResponse\x12!\n\x05round\x18\x01 \x01(\x0b\x32\x12.baccarat.v1.Round\"\xa4\x02\n\x11ListRoundsRequest\x12\x11\n\tplayer_id\x18\x01 \x01(\t\x12\x10\n\x08table_id\x18\x02 \x01(\t\x12.\n\nstart_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nd_time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12#\n\x06winner\x18\x05 \x01(\x0e\x32\x13.baccarat.v1.Winner\x12\x11\n\tpage_size\x18\x06 \x01(\x05\x12\x12\n\npage_token\x18\x07 \x01(\t\x12\x0e\n\x06number\x18\x08 \x01(\x03\x12\x12\n\nrequest_id\x18\t \x01(\t\x12\r\n\x05\x63\x61rds\x18\n \x03(\t\x12\r\n\x05stake\x18\x0b \x01(\x03\"Q\n\x12ListRoundsResponse\x12\"\n\x06rounds\x18\x01 \x03(\x0b\x32\x12.baccarat.v1.Round\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t2\x8e\x05\n\x0bGameService\x12M\n\nListTables\x12\x1e.baccarat.v1.ListTablesRequest\x1a\x1f.baccarat.v1.ListTablesResponse\x12M\n\nSeatPlayer\x12\x1e.baccarat.v1.SeatPlayerRequest\x1a\x1f.baccarat.v1.SeatPlayerResponse\x12J\n\tPlayRound\x12\x1d.baccarat.v1.PlayRoundRequest\x1a\x1e.baccarat.v1.PlayRoundResponse\x12M\n\nPlayRounds\x12\x1e.baccarat.v1.PlayRoundsRequest\x1a\x1f.baccarat.v1.PlayRoundsResponse\x12V\n\rCancelRequest\x12!.baccarat.v1.CancelRequestRequest\x1a\".baccarat.v1.CancelRequestResponse\x12V\n\rGetCommitment\x12!.baccarat.v1.GetCommitmentRequest\x1a\".baccarat.v1.GetCommitmentResponse\x12G\n\x08GetRound\x12\x1c.baccarat.v1.GetRoundRequest\x1a\x1d.baccarat.v1.GetRoundResponse\x12M\n\nListRounds\x12\x1e.baccarat.v1.ListRoundsRequest\x1a\x1f.baccarat.v1.ListRoundsResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16\x62\x61\x63\x63\x61rat/v1/game.proto\x12\x0b\x62\x61\x63\x63\x61rat.v1\x1a\x17\x62\x61\x63\x63\x61rat/v1/round.proto\x1a\x17\x62\x61\x63\x63\x61rat/v1/table.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x13\n\x11ListTablesRequest\"8\n\x12ListTablesResponse\x12\"\n\x06tables\x18\x01 \x03(\x0b\x32\x12.baccarat.v1.Table\"&\n\x11SeatPlayerRequest\x12\x11\n\tplayer_id\x18\x01 \x01(\t\"p\n\x12SeatPlayerResponse\x12\x12\n\ncommitment\x18\x01 \x01(\t\x12\x13\n\x0bnext_number\x18\x02 \x01(\x03\x12\x14\n\x07\x62\x61lance\x18\x03 \x01(\x03H\x00\x88\x01\x01\x12\x0f\n\x07receipt\x18\x04 \x01(\tB\n\n\x08_balance\"\xbc\x01\n\x10PlayRoundRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x11\n\tplayer_id\x18\x02 \x01(\t\x12\x10\n\x08table_id\x18\x03 \x01(\t\x12\x1e\n\x04\x62\x65ts\x18\x04 \x03(\x0b\x32\x10.baccarat.v1.Bet\x12\x13\n\x0b\x63lient_seed\x18\x05 \x01(\t\x12\x12\n\ncommitment\x18\x06 \x01(\t\x12\x10\n\x08rules_id\x18\x07 \x01(\t\x12\x14\n\x0cwallet_token\x18\x08 \x01(\t\"Z\n\x11PlayRoundResponse\x12!\n\x05round\x18\x01 \x01(\x0b\x32\x12.baccarat.v1.Round\x12\x15\n\x08repeated\x18\x02 \x01(\x08H\x00\x88\x01\x01\x42\x0b\n\t_repeated\"A\n\x11PlayRoundsRequest\x12,\n\x05slips\x18\x01 \x03(\x0b\x32\x1d.baccarat.v1.PlayRoundRequest\">\n\x12PlayRoundsResponse\x12(\n\x07results\x18\x01 \x03(\x0b\x32\x17.baccarat.v1.SlipResult\"~\n\nSlipResult\x12!\n\x05round\x18\x01 \x01(\x0b\x32\x12.baccarat.v1.Round\x12\x15\n\x08repeated\x18\x02 \x01(\x08H\x00\x88\x01\x01\x12)\n\x07refusal\x18\x03 \x01(\x0b\x32\x18.baccarat.v1.SlipRefusalB\x0b\n\t_repeated\"\xb6\x01\n\x0bSlipRefusal\x12\x0c\n\x04\x63ode\x18\x01 \x01(\x05\x12\x0e\n\x06reason\x18\x02 \x01(\t\x12\x0f\n\x07message\x18\x03 \x01(\t\x12\r\n\x05\x66ield\x18\x04 \x01(\t\x12\x38\n\x08metadata\x18\x05 \x03(\x0b\x32&.baccarat.v1.SlipRefusal.MetadataEntry\x1a/\n\rMetadataEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"=\n\x14\x43\x61ncelRequestRequest\x12\x11\n\tplayer_id\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\"q\n\x15\x43\x61ncelRequestResponse\x12\x16\n\tcancelled\x18\x01 \x01(\x08H\x00\x88\x01\x01\x12!\n\x05round\x18\x02 \x01(\x0b\x32\x12.baccarat.v1.Round\x12\x0f\n\x07receipt\x18\x03 \x01(\tB\x0c\n\n_cancelled\"M\n\x14GetCommitmentRequest\x12\x11\n\tplayer_id\x18\x01 \x01(\t\x12\x0e\n\x06number\x18\x02 \x01(\x03\x12\x12\n\ncommitment\x18\x03 \x01(\t\"(\n\x15GetCommitmentResponse\x12\x0f\n\x07receipt\x18\x01 \x01(\t\"J\n\x0fGetRoundRequest\x12\x10\n\x08round_id\x18\x01 \x01(\t\x12\x11\n\tplayer_id\x18\x02 \x01(\t\x12\x12\n\nrequest_id\x18\x03 \x01(\t\"5\n\x10GetRoundResponse\x12!\n\x05round\x18\x01 \x01(\x0b\x32\x12.baccarat.v1.Round\"\xa4\x02\n\x11ListRoundsRequest\x12\x11\n\tplayer_id\x18\x01 \x01(\t\x12\x10\n\x08table_id\x18\x02 \x01(\t\x12.\n\nstart_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nd_time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12#\n\x06winner\x18\x05 \x01(\x0e\x32\x13.baccarat.v1.Winner\x12\x11\n\tpage_size\x18\x06 \x01(\x05\x12\x12\n\npage_token\x18\x07 \x01(\t\x12\x0e\n\x06number\x18\x08 \x01(\x03\x12\x12\n\nrequest_id\x18\t \x01(\t\x12\r\n\x05\x63\x61rds\x18\n \x03(\t\x12\r\n\x05stake\x18\x0b \x01(\x03\"Q\n\x12ListRoundsResponse\x12\"\n\x06rounds\x18\x01 \x03(\x0b\x32\x12.baccarat.v1.Round\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"N\n\x11GetBalanceRequest\x12\x11\n\tplayer_id\x18\x01 \x01(\t\x12\x10\n\x08table_id\x18\x02 \x01(\t\x12\x14\n\x0cwallet_token\x18\x03 \x01(\t\"6\n\x12GetBalanceResponse\x12\x14\n\x07\x62\x61lance\x18\x01 \x01(\x03H\x00\x88\x01\x01\x42\n\n\x08_balance2\xdd\x05\n\x0bGameService\x12M\n\nListTables\x12\x1e.baccarat.v1.ListTablesRequest\x1a\x1f.baccarat.v1.ListTablesResponse\x12M\n\nSeatPlayer\x12\x1e.baccarat.v1.SeatPlayerRequest\x1a\x1f.baccarat.v1.SeatPlayerResponse\x12J\n\tPlayRound\x12\x1d.baccarat.v1.PlayRoundRequest\x1a\x1e.baccarat.v1.PlayRoundResponse\x12M\n\nPlayRounds\x12\x1e.baccarat.v1.PlayRoundsRequest\x1a\x1f.baccarat.v1.PlayRoundsResponse\x12V\n\rCancelRequest\x12!.baccarat.v1.CancelRequestRequest\x1a\".baccarat.v1.CancelRequestResponse\x12M\n\nGetBalance\x12\x1e.baccarat.v1.GetBalanceRequest\x1a\x1f.baccarat.v1.GetBalanceResponse\x12V\n\rGetCommitment\x12!.baccarat.v1.GetCommitmentRequest\x1a\".baccarat.v1.GetCommitmentResponse\x12G\n\x08GetRound\x12\x1c.baccarat.v1.GetRoundRequest\x1a\x1d.baccarat.v1.GetRoundResponse\x12M\n\nListRounds\x12\x1e.baccarat.v1.ListRoundsRequest\x1a\x1f.baccarat.v1.ListRoundsResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -45,35 +45,39 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_SEATPLAYERRESPONSE']._serialized_start=241
   _globals['_SEATPLAYERRESPONSE']._serialized_end=353
   _globals['_PLAYROUNDREQUEST']._serialized_start=356
-  _globals['_PLAYROUNDREQUEST']._serialized_end=522
-  _globals['_PLAYROUNDRESPONSE']._serialized_start=524
-  _globals['_PLAYROUNDRESPONSE']._serialized_end=614
-  _globals['_PLAYROUNDSREQUEST']._serialized_start=616
-  _globals['_PLAYROUNDSREQUEST']._serialized_end=681
-  _globals['_PLAYROUNDSRESPONSE']._serialized_start=683
-  _globals['_PLAYROUNDSRESPONSE']._serialized_end=745
-  _globals['_SLIPRESULT']._serialized_start=747
-  _globals['_SLIPRESULT']._serialized_end=873
-  _globals['_SLIPREFUSAL']._serialized_start=876
-  _globals['_SLIPREFUSAL']._serialized_end=1058
-  _globals['_SLIPREFUSAL_METADATAENTRY']._serialized_start=1011
-  _globals['_SLIPREFUSAL_METADATAENTRY']._serialized_end=1058
-  _globals['_CANCELREQUESTREQUEST']._serialized_start=1060
-  _globals['_CANCELREQUESTREQUEST']._serialized_end=1121
-  _globals['_CANCELREQUESTRESPONSE']._serialized_start=1123
-  _globals['_CANCELREQUESTRESPONSE']._serialized_end=1236
-  _globals['_GETCOMMITMENTREQUEST']._serialized_start=1238
-  _globals['_GETCOMMITMENTREQUEST']._serialized_end=1315
-  _globals['_GETCOMMITMENTRESPONSE']._serialized_start=1317
-  _globals['_GETCOMMITMENTRESPONSE']._serialized_end=1357
-  _globals['_GETROUNDREQUEST']._serialized_start=1359
-  _globals['_GETROUNDREQUEST']._serialized_end=1433
-  _globals['_GETROUNDRESPONSE']._serialized_start=1435
-  _globals['_GETROUNDRESPONSE']._serialized_end=1488
-  _globals['_LISTROUNDSREQUEST']._serialized_start=1491
-  _globals['_LISTROUNDSREQUEST']._serialized_end=1783
-  _globals['_LISTROUNDSRESPONSE']._serialized_start=1785
-  _globals['_LISTROUNDSRESPONSE']._serialized_end=1866
-  _globals['_GAMESERVICE']._serialized_start=1869
-  _globals['_GAMESERVICE']._serialized_end=2523
+  _globals['_PLAYROUNDREQUEST']._serialized_end=544
+  _globals['_PLAYROUNDRESPONSE']._serialized_start=546
+  _globals['_PLAYROUNDRESPONSE']._serialized_end=636
+  _globals['_PLAYROUNDSREQUEST']._serialized_start=638
+  _globals['_PLAYROUNDSREQUEST']._serialized_end=703
+  _globals['_PLAYROUNDSRESPONSE']._serialized_start=705
+  _globals['_PLAYROUNDSRESPONSE']._serialized_end=767
+  _globals['_SLIPRESULT']._serialized_start=769
+  _globals['_SLIPRESULT']._serialized_end=895
+  _globals['_SLIPREFUSAL']._serialized_start=898
+  _globals['_SLIPREFUSAL']._serialized_end=1080
+  _globals['_SLIPREFUSAL_METADATAENTRY']._serialized_start=1033
+  _globals['_SLIPREFUSAL_METADATAENTRY']._serialized_end=1080
+  _globals['_CANCELREQUESTREQUEST']._serialized_start=1082
+  _globals['_CANCELREQUESTREQUEST']._serialized_end=1143
+  _globals['_CANCELREQUESTRESPONSE']._serialized_start=1145
+  _globals['_CANCELREQUESTRESPONSE']._serialized_end=1258
+  _globals['_GETCOMMITMENTREQUEST']._serialized_start=1260
+  _globals['_GETCOMMITMENTREQUEST']._serialized_end=1337
+  _globals['_GETCOMMITMENTRESPONSE']._serialized_start=1339
+  _globals['_GETCOMMITMENTRESPONSE']._serialized_end=1379
+  _globals['_GETROUNDREQUEST']._serialized_start=1381
+  _globals['_GETROUNDREQUEST']._serialized_end=1455
+  _globals['_GETROUNDRESPONSE']._serialized_start=1457
+  _globals['_GETROUNDRESPONSE']._serialized_end=1510
+  _globals['_LISTROUNDSREQUEST']._serialized_start=1513
+  _globals['_LISTROUNDSREQUEST']._serialized_end=1805
+  _globals['_LISTROUNDSRESPONSE']._serialized_start=1807
+  _globals['_LISTROUNDSRESPONSE']._serialized_end=1888
+  _globals['_GETBALANCEREQUEST']._serialized_start=1890
+  _globals['_GETBALANCEREQUEST']._serialized_end=1968
+  _globals['_GETBALANCERESPONSE']._serialized_start=1970
+  _globals['_GETBALANCERESPONSE']._serialized_end=2024
+  _globals['_GAMESERVICE']._serialized_start=2027
+  _globals['_GAMESERVICE']._serialized_end=2760
 # @@protoc_insertion_point(module_scope)

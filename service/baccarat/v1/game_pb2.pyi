@@ -133,6 +133,7 @@ class PlayRoundRequest(_message.Message):
     CLIENT_SEED_FIELD_NUMBER: _builtins.int
     COMMITMENT_FIELD_NUMBER: _builtins.int
     RULES_ID_FIELD_NUMBER: _builtins.int
+    WALLET_TOKEN_FIELD_NUMBER: _builtins.int
     request_id: _builtins.str
     """New for each slip, and the same for each retry of it; a UUID does well. It belongs to the player."""
     player_id: _builtins.str
@@ -151,6 +152,8 @@ class PlayRoundRequest(_message.Message):
     """The `rules_id` of the table as the player saw it. If the rules have changed since, the slip is refused
     as RULES_STALE. Empty plays under whichever are in force.
     """
+    wallet_token: _builtins.str
+    """The player's session with the operator's wallet, up to 1,024 bytes. A player token brings its own."""
     @_builtins.property
     def bets(self) -> _containers.RepeatedCompositeFieldContainer[_round_pb2.Bet]:
         """One or more, on different spots, in any order."""
@@ -165,10 +168,11 @@ class PlayRoundRequest(_message.Message):
         client_seed: _builtins.str = ...,
         commitment: _builtins.str = ...,
         rules_id: _builtins.str = ...,
+        wallet_token: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["bets", b"bets", "client_seed", b"client_seed", "commitment", b"commitment", "player_id", b"player_id", "request_id", b"request_id", "rules_id", b"rules_id", "table_id", b"table_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bets", b"bets", "client_seed", b"client_seed", "commitment", b"commitment", "player_id", b"player_id", "request_id", b"request_id", "rules_id", b"rules_id", "table_id", b"table_id", "wallet_token", b"wallet_token"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -613,3 +617,57 @@ class ListRoundsResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ListRoundsResponse: _TypeAlias = ListRoundsResponse  # noqa: Y015
+
+@_typing.final
+class GetBalanceRequest(_message.Message):
+    """Names a player's account."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PLAYER_ID_FIELD_NUMBER: _builtins.int
+    TABLE_ID_FIELD_NUMBER: _builtins.int
+    WALLET_TOKEN_FIELD_NUMBER: _builtins.int
+    player_id: _builtins.str
+    """The player."""
+    table_id: _builtins.str
+    """A table of WALLET_OPERATOR, which gives the currency."""
+    wallet_token: _builtins.str
+    """As in a slip."""
+    def __init__(
+        self,
+        *,
+        player_id: _builtins.str = ...,
+        table_id: _builtins.str = ...,
+        wallet_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["player_id", b"player_id", "table_id", b"table_id", "wallet_token", b"wallet_token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetBalanceRequest: _TypeAlias = GetBalanceRequest  # noqa: Y015
+
+@_typing.final
+class GetBalanceResponse(_message.Message):
+    """The wallet's own word, which no signature covers. A win may still be on its way."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    BALANCE_FIELD_NUMBER: _builtins.int
+    balance: _builtins.int
+    """In minor units of the table's currency."""
+    def __init__(
+        self,
+        *,
+        balance: _builtins.int | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_balance", b"_balance", "balance", b"balance"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_balance", b"_balance", "balance", b"balance"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__balance: _TypeAlias = _typing.Literal["balance"]  # noqa: Y015
+    _WhichOneofArgType__balance: _TypeAlias = _typing.Literal["_balance", b"_balance"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__balance) -> _WhichOneofReturnType__balance | None: ...
+
+Global___GetBalanceResponse: _TypeAlias = GetBalanceResponse  # noqa: Y015

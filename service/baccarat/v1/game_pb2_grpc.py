@@ -63,6 +63,11 @@ class GameServiceStub(object):
                 request_serializer=baccarat_dot_v1_dot_game__pb2.CancelRequestRequest.SerializeToString,
                 response_deserializer=baccarat_dot_v1_dot_game__pb2.CancelRequestResponse.FromString,
                 _registered_method=True)
+        self.GetBalance = channel.unary_unary(
+                '/baccarat.v1.GameService/GetBalance',
+                request_serializer=baccarat_dot_v1_dot_game__pb2.GetBalanceRequest.SerializeToString,
+                response_deserializer=baccarat_dot_v1_dot_game__pb2.GetBalanceResponse.FromString,
+                _registered_method=True)
         self.GetCommitment = channel.unary_unary(
                 '/baccarat.v1.GameService/GetCommitment',
                 request_serializer=baccarat_dot_v1_dot_game__pb2.GetCommitmentRequest.SerializeToString,
@@ -124,6 +129,13 @@ class GameServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetBalance(self, request, context):
+        """What the operator's wallet says that the player has, at a table of WALLET_OPERATOR.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def GetCommitment(self, request, context):
         """The signed record that played or retired a commitment. Ask for it after COMMITMENT_STALE: without one,
         the refusal is only the service's word.
@@ -173,6 +185,11 @@ def add_GameServiceServicer_to_server(servicer, server):
                     servicer.CancelRequest,
                     request_deserializer=baccarat_dot_v1_dot_game__pb2.CancelRequestRequest.FromString,
                     response_serializer=baccarat_dot_v1_dot_game__pb2.CancelRequestResponse.SerializeToString,
+            ),
+            'GetBalance': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetBalance,
+                    request_deserializer=baccarat_dot_v1_dot_game__pb2.GetBalanceRequest.FromString,
+                    response_serializer=baccarat_dot_v1_dot_game__pb2.GetBalanceResponse.SerializeToString,
             ),
             'GetCommitment': grpc.unary_unary_rpc_method_handler(
                     servicer.GetCommitment,
@@ -329,6 +346,33 @@ class GameService(object):
             '/baccarat.v1.GameService/CancelRequest',
             baccarat_dot_v1_dot_game__pb2.CancelRequestRequest.SerializeToString,
             baccarat_dot_v1_dot_game__pb2.CancelRequestResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetBalance(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/baccarat.v1.GameService/GetBalance',
+            baccarat_dot_v1_dot_game__pb2.GetBalanceRequest.SerializeToString,
+            baccarat_dot_v1_dot_game__pb2.GetBalanceResponse.FromString,
             options,
             channel_credentials,
             insecure,

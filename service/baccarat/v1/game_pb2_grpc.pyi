@@ -51,6 +51,8 @@ class GameServiceStub:
     """Settles a request id for good: gives its round if it has played, and otherwise makes sure that it never
     will. Refund a slip that went unanswered only when this says `cancelled`. Safe to repeat.
     """
+    GetBalance: _grpc.UnaryUnaryMultiCallable[_game_pb2.GetBalanceRequest, _game_pb2.GetBalanceResponse]
+    """What the operator's wallet says that the player has, at a table of WALLET_OPERATOR."""
     GetCommitment: _grpc.UnaryUnaryMultiCallable[_game_pb2.GetCommitmentRequest, _game_pb2.GetCommitmentResponse]
     """The signed record that played or retired a commitment. Ask for it after COMMITMENT_STALE: without one,
     the refusal is only the service's word.
@@ -83,6 +85,8 @@ class GameServiceAsyncStub(GameServiceStub):
     """Settles a request id for good: gives its round if it has played, and otherwise makes sure that it never
     will. Refund a slip that went unanswered only when this says `cancelled`. Safe to repeat.
     """
+    GetBalance: _aio.UnaryUnaryMultiCallable[_game_pb2.GetBalanceRequest, _game_pb2.GetBalanceResponse]  # type: ignore[assignment]
+    """What the operator's wallet says that the player has, at a table of WALLET_OPERATOR."""
     GetCommitment: _aio.UnaryUnaryMultiCallable[_game_pb2.GetCommitmentRequest, _game_pb2.GetCommitmentResponse]  # type: ignore[assignment]
     """The signed record that played or retired a commitment. Ask for it after COMMITMENT_STALE: without one,
     the refusal is only the service's word.
@@ -142,6 +146,14 @@ class GameServiceServicer(metaclass=_abc_1.ABCMeta):
         """Settles a request id for good: gives its round if it has played, and otherwise makes sure that it never
         will. Refund a slip that went unanswered only when this says `cancelled`. Safe to repeat.
         """
+
+    @_abc_1.abstractmethod
+    def GetBalance(
+        self,
+        request: _game_pb2.GetBalanceRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_game_pb2.GetBalanceResponse, _abc.Awaitable[_game_pb2.GetBalanceResponse]]:
+        """What the operator's wallet says that the player has, at a table of WALLET_OPERATOR."""
 
     @_abc_1.abstractmethod
     def GetCommitment(

@@ -56,6 +56,8 @@ class _WalletEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Wallet.ValueTy
     """Your backend does: it debits `total_staked` and credits `total_returned`. Player tokens cannot play here."""
     WALLET_CREDITS: _Wallet.ValueType  # 2
     """This service does: a round moves the player's balance, which never goes below zero."""
+    WALLET_OPERATOR: _Wallet.ValueType  # 3
+    """The operator's wallet does: this service debits it before the deal, and credits it after."""
 
 class Wallet(_Wallet, metaclass=_WalletEnumTypeWrapper):
     """Who keeps the money."""
@@ -66,6 +68,8 @@ WALLET_HOST: Wallet.ValueType  # 1
 """Your backend does: it debits `total_staked` and credits `total_returned`. Player tokens cannot play here."""
 WALLET_CREDITS: Wallet.ValueType  # 2
 """This service does: a round moves the player's balance, which never goes below zero."""
+WALLET_OPERATOR: Wallet.ValueType  # 3
+"""The operator's wallet does: this service debits it before the deal, and credits it after."""
 Global___Wallet: _TypeAlias = Wallet  # noqa: Y015
 
 @_typing.final

@@ -33,7 +33,9 @@ async def transfer_credits(
 async def issue_player_token(
     house: House, caller: Caller, request: pb.IssuePlayerTokenRequest
 ) -> pb.IssuePlayerTokenResponse:
-    issued = house.issue_player_token(request.player_id, request.ttl_seconds or DEFAULT_TTL_SECONDS)
+    issued = house.issue_player_token(
+        request.player_id, request.ttl_seconds or DEFAULT_TTL_SECONDS, wallet_token=request.wallet_token
+    )
     response = pb.IssuePlayerTokenResponse(token=issued.token)
     response.expires_at.FromDatetime(issued.expires_at)
     return response

@@ -12,8 +12,7 @@ from baccarat.game.terms import Wallet
 from baccarat.house.archive import Archive, round_not_found
 from baccarat.house.house import House
 from baccarat.house.paging import DEFAULT_PAGE_SIZE
-from baccarat.house.play.batch import read_round
-from baccarat.house.play.group_commit import MAX_BATCH_ORDERS
+from baccarat.house.play.batch import MAX_BATCH_ORDERS, read_round
 from baccarat.house.play.orders import Played
 from baccarat.store.queries.search import RoundFilter
 from baccarat.v1 import game_pb2 as pb
@@ -98,7 +97,7 @@ async def list_rounds(house: Archive, caller: Caller, request: pb.ListRoundsRequ
         request_id=request.request_id or None,
         cards=tuple(request.cards) or None,
         stake=request.stake or None,
-        wallet=Wallet.CREDITS if caller.player_id else None,
+        except_wallet=Wallet.HOST if caller.player_id else None,
     )
     page = await house.list_rounds(
         wanted, page_size=request.page_size or DEFAULT_PAGE_SIZE, page_token=request.page_token
@@ -125,8 +124,8 @@ def _admit_slip(house: House, caller: Caller, request: pb.PlayRoundRequest) -> S
     if caller.player_id:
         request.player_id = caller.player(request.player_id)
         if (table := house.tables.get(request.table_id)) and not caller.may_use(table.rules):
-            raise Refusal(Cause.NOT_ALLOWED, "a player token plays at credits tables only", "table_id")
-    return messages.read_slip(request)
+            raise Refusal(Cause.NOT_ALLOWED, "a player token cannot play where the host keeps the money", "table_id")
+    return messages.read_slip(request, caller.session(request.wallet_token))
 
 
 def _fill_result(message: pb.SlipResult, caller: Caller, result: Played | Refusal) -> None:

@@ -34,7 +34,7 @@ _SPOT_OF: dict[int, Any] = members_of(SPOT_NUMBERS)
 _WINNER_OF = members_of(_WINNERS)
 
 
-def read_slip(request: game_pb2.PlayRoundRequest) -> Slip:
+def read_slip(request: game_pb2.PlayRoundRequest, wallet_token: str = "") -> Slip:
     bets: list[Bet] = []
     uses_spot_enum = False
     # One bet past the limit is enough for Slip to refuse, as it does a spot that is unknown.
@@ -53,6 +53,7 @@ def read_slip(request: game_pb2.PlayRoundRequest) -> Slip:
         client_seed=request.client_seed,
         commitment=request.commitment or None,
         rules_id=request.rules_id or None,
+        wallet_token=wallet_token,
         uses_spot_enum=uses_spot_enum,
     )
 

@@ -83,6 +83,10 @@ class Metrics:
             ("sealing_lag_seconds", "Time since this replica last left nothing unsealed.", health.sealing_lag_seconds),
             ("log_records", "The size of the newest checkpoint.", health.log_size),
             ("queued_slips", "Slips and other writes that wait for a transaction.", health.queued),
+            ("wallet_down", "1 while the operator's wallet answers no bet.", health.wallet_down),
+            ("wallet_frozen", "1 from a recovery until the wallet is reconciled.", health.wallet_backlog.frozen),
+            ("wallet_unfinished", "Wagers that are open or in the outbox.", health.wallet_backlog.unfinished),
+            ("wallet_stuck", "Wins and rollbacks that keep failing.", health.wallet_backlog.stuck),
         ):
             yield GaugeMetricFamily(f"baccarat_{name}", about, float(value))
         yield CounterMetricFamily("baccarat_dropped_log_lines", "Lines that nobody read.", self._dropped_log_lines())

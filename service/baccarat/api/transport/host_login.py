@@ -13,13 +13,15 @@ from baccarat.api.transport.sites import check_own_site
 from baccarat.base.refusals import Cause, Refusal
 from baccarat.base.text import check_id
 
-FindPlayer = Callable[[Request], str | Awaitable[str | None] | None]
+# A player's id, alone or with their session for the operator's wallet.
+Found = str | tuple[str, str] | None
+FindPlayer = Callable[[Request], Found | Awaitable[Found]]
 
 _found: ContextVar[Caller | Refusal] = ContextVar("found")
 
 
-def signed_in(player_id: str) -> Caller:
-    return Caller(Role.PLAY, "host-login", player_id)
+def signed_in(player_id: str, wallet_token: str = "") -> Caller:
+    return Caller(Role.PLAY, "host-login", player_id, wallet_token)
 
 
 class HostLogin(Access):
@@ -38,7 +40,8 @@ class HostLogin(Access):
             else:
                 # It may wait for a database, and the house plays on this loop.
                 found = await run_in_threadpool(self._find_player, request)
-            player_id = await found if inspect.isawaitable(found) else found
+            found = await found if inspect.isawaitable(found) else found
+            player_id, wallet_token = found if isinstance(found, tuple) else (found, "")
             if player_id is None or player_id == "":
                 return Refusal(Cause.CREDENTIAL_MISSING, "nobody is signed in; sign in to the site first")
             if not isinstance(player_id, str):
@@ -46,7 +49,7 @@ class HostLogin(Access):
             check_id(player_id, "player_id")
         except Refusal as refusal:
             return refusal
-        return signed_in(player_id)
+        return signed_in(player_id, wallet_token)
 
     @contextmanager
     def answering(self, found: Caller | Refusal) -> Iterator[None]:
@@ -57,7 +60,7 @@ class HostLogin(Access):
         finally:
             _found.reset(earlier)
 
-    def identify(self, authorization: str | None, read_token: Callable[[str], str]) -> Caller:
+    def identify(self, authorization: str | None, read_token: Callable[[str], tuple[str, str]]) -> Caller:
         if isinstance(found := _found.get(), Refusal):
             raise found
         return found

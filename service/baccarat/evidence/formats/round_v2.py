@@ -66,7 +66,7 @@ class TermsShape(Exact):
     game: Literal["three-card", "punto-banco"]
     deal: Literal["baccarat-deal-v1"]
     decks: Annotated[int, Field(ge=1, le=8)]
-    wallet: Literal["host", "credits"]
+    wallet: Literal["host", "credits", "operator"]
     currency: Annotated[str, Field(pattern="^[A-Z]{3}$")] | None
     decimals: Annotated[int, Field(ge=0, le=8)]
     spots: Annotated[list[SpotShape], Field(min_length=1, max_length=12), AfterValidator(_each_once)]

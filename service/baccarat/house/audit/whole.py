@@ -15,8 +15,9 @@ from baccarat.evidence.log.chains import Chains
 from baccarat.evidence.log.checkpoints import Checkpoint
 from baccarat.evidence.log.recoveries import abandons, signed_recoveries
 from baccarat.evidence.receipts import Receipt
-from baccarat.evidence.records import RECOVERY, ROUND, id_of
+from baccarat.evidence.records import RECOVERY, ROUND, ROUNDS, id_of
 from baccarat.house.audit.leaves import LEAVES_A_RUN, Examined, examine_leaves, examine_span
+from baccarat.house.audit.protection import check_player
 from baccarat.house.audit.state import AuditState
 from baccarat.house.audit.tree import TreeCheck
 from baccarat.house.log.sealing import find_break, span_hashes
@@ -24,6 +25,7 @@ from baccarat.store.location import Location, connect, transaction
 from baccarat.store.migrate import check_schema
 from baccarat.store.queries import integrity as queries
 from baccarat.store.queries import log, records, state
+from baccarat.store.queries.protection import list_protected
 
 
 @dataclass(kw_only=True)
@@ -58,6 +60,8 @@ class Audit:
                 size = self.head.size if self.head else queries.count_leaves(connection)
                 queued = log.read_queue(connection)
                 stored_standings = dict(queries.read_standings(connection))
+                # Of each protected player, the earliest round that this run checks.
+                self._first_rounds: dict[str, str | None] = dict.fromkeys(list_protected(connection))
             yield from head_findings
             yield from self._check_recoveries(connection)
             for outside in self.checkpoints:
@@ -81,6 +85,12 @@ class Audit:
                 yield Finding("inclusion", name_record(*stray), "is not in the log: it is forged, or its leaf was cut")
             for round_id, *barring in queries.find_barred_rounds(connection):
                 yield Finding("chains", name_record(ROUND, round_id), f"is barred by {name_record(*barring)}")
+            for player_id, first_round_id in self._first_rounds.items():
+                yield from check_player(connection, self._origin, player_id, first_round_id)
+            for round_id in queries.find_unpaid_rounds(connection):
+                yield Finding(
+                    "wallet", name_record(ROUND, round_id), "has no wager that takes its stakes and pays its win"
+                )
             yield from self._check_documents(connection)
 
     def _read_head(self, connection: Connection) -> Iterator[Finding]:
@@ -136,6 +146,8 @@ class Audit:
         yield from examined.findings
         for link in examined.links:
             yield from self._chains.follow(link)
+            if link.player_id in self._first_rounds and link.record_type in ROUNDS:
+                self._first_rounds[link.player_id] = min(self._first_rounds[link.player_id] or "z", link.record_id)
 
     def _check_documents(self, connection: Connection) -> Iterator[Finding]:
         documents, compared = iter(self.documents), set()

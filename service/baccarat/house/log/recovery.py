@@ -1,8 +1,10 @@
 """After a restore: finding what was lost, and putting that on record."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
+from typing import Any
 
 from sqlalchemy import Connection
 
@@ -13,19 +15,30 @@ from baccarat.evidence.formats.events_v1 import MAX_ABANDONED
 from baccarat.evidence.log.checkpoints import Checkpoint
 from baccarat.evidence.log.recoveries import abandons, signed_recoveries, tree_of
 from baccarat.evidence.receipts import Receipt
-from baccarat.evidence.records import CANCELLATION, LOSS, RECOVERY, ROUND, ROUNDS, Record, id_of
+from baccarat.evidence.records import (
+    CANCELLATION,
+    LOSS,
+    LOSS_LIMIT,
+    PROTECTIONS,
+    RECOVERY,
+    ROUND,
+    ROUNDS,
+    Record,
+    id_of,
+)
 from baccarat.house.keys.keyring import Keyring
 from baccarat.house.keys.rotation import register_keys
 from baccarat.house.log import sealing
-from baccarat.house.play.batch import HELD, Batch
+from baccarat.house.play.batch import MAX_BATCH_ORDERS, Batch, Order, run_by_hand
 from baccarat.house.play.controls import set_table_status
-from baccarat.house.play.group_commit import MAX_BATCH_ORDERS
 from baccarat.house.play.orders import CancelOrder
+from baccarat.house.protection.orders import put_back
+from baccarat.house.wallet.port import WalletTiming
 from baccarat.store.claims import Claim
 from baccarat.store.errors import StoreError
 from baccarat.store.location import Location, connect, transaction
 from baccarat.store.migrate import check_schema
-from baccarat.store.queries import log, players, records, state
+from baccarat.store.queries import log, players, protection, records, state, wagers
 
 
 @dataclass(slots=True)
@@ -79,15 +92,16 @@ def find_damage(
 def record_recovery(
     location: Location, keyring: Keyring, damage: Damage, actor: str, reason: str, *, close: bool = False
 ) -> Receipt:
-    """Retire every open commitment, log the break and each loss, and bar the lost request ids, in one transaction."""
+    """Retire every open commitment, log the break and each loss, and bar the lost request ids, in one transaction.
+
+    Lost cancellations, exclusions and limits hold again, and the operator's wallet is frozen until it is reconciled.
+    """
     check_author(actor, reason)
-    orders: list[_LossOrder | CancelOrder] = [_LossOrder(each) for each in damage.lost_rounds]
+    orders: list[Order[Any]] = [_LossOrder(each) for each in damage.lost_rounds]
     for other in (each.record for each in damage.lost_others):
         # A host has refunded on the strength of a cancellation, so it must still hold.
         if other["type"] == CANCELLATION:
-            orders.append(CancelOrder(other["player_id"], other["request_id"], actor))
-    # Players are locked in key order, so that two recoveries cannot deadlock.
-    orders.sort(key=lambda order: order.claim.player_id.encode())
+            orders.append(CancelOrder(keyring.origin, other["player_id"], other["request_id"], actor, WalletTiming()))
     with connect(location) as connection, transaction(connection):
         state.check_durable(connection)
         register_keys(connection, keyring)
@@ -104,11 +118,10 @@ def record_recovery(
         log.add_records(connection, [receipt, *(keyring.sign_event(LOSS, now_us(), **each) for each in unbarred)])
         if close:
             set_table_status(connection, keyring, None, False, actor, reason)
-        for start in range(0, len(orders), MAX_BATCH_ORDERS):
-            run = orders[start : start + MAX_BATCH_ORDERS]
-            players.wait_for(connection, (order.claim.player_id for order in run))
-            if HELD in Batch(connection, keyring, [order.claim for order in run]).run(run):
-                raise StoreError("a replica is seating one of the players, so nothing was changed; run this again")
+        # Thawed for this transaction alone, so that a lost cancellation can end its wager.
+        wagers.set_frozen(connection, frozen=False)
+        run_by_hand(connection, keyring, [*orders, *_protect_again(connection, keyring.origin, damage, actor)])
+        wagers.set_frozen(connection, frozen=True)
         while sealing.seal(connection, keyring, None, wait=True).leaves == sealing.MAX_LEAVES_A_SEAL:
             pass
     return receipt
@@ -132,6 +145,15 @@ class _LossOrder:
         key = self.claim.player_id, str(self.claim.request_id)
         fields = _loss_fields(self._lost, bars=not any(batch.find(each, *key) for each in (ROUND, CANCELLATION, LOSS)))
         batch.add_event(batch.locked.players[key[0]], LOSS, **fields)
+
+
+def _protect_again(connection: Connection, origin: str, damage: Damage, actor: str) -> Iterator[Order[Any]]:
+    lost: defaultdict[str, list[Record]] = defaultdict(list)
+    for record in (each.record for each in damage.lost_others if each.record["type"] in PROTECTIONS):
+        lost[record["player_id"]].append(record)
+    for player_id, changes in lost.items():
+        kept = [each.record for each in protection.read_changes(connection, origin, LOSS_LIMIT, player_id)]
+        yield from put_back(changes, kept, now_us(), actor)
 
 
 def _loss_fields(lost: Receipt, *, bars: bool) -> Record:

@@ -6,16 +6,22 @@ from typing import Any, Protocol, TypeVar
 
 from sqlalchemy import Connection
 
+from baccarat.base.clock import parse_time
 from baccarat.base.refusals import Cause, Refusal
 from baccarat.evidence.canonical import BadEvidence
 from baccarat.evidence.receipts import Receipt
-from baccarat.evidence.records import COMMITMENT, ROUND, ROUND_V2, check_record
+from baccarat.evidence.records import COMMITMENT, ROUND, ROUND_V2, ROUNDS, check_record
 from baccarat.evidence.rounds import Round
+from baccarat.game.protection import Loss
 from baccarat.game.shuffle import commit
 from baccarat.house.keys.keyring import Keyring, Purpose
-from baccarat.store.claims import Claim, Player
+from baccarat.house.protection.guard import read_guards
+from baccarat.store.claims import Claim, Player, Wager
+from baccarat.store.errors import StoreError
 from baccarat.store.queries import players, records
+from baccarat.store.queries.protection import Span, read_losses
 
+MAX_BATCH_ORDERS = 500
 SALT_BYTES = 16
 # In place of an order's result: another transaction holds its player, so nothing was done.
 HELD = object()
@@ -46,6 +52,8 @@ class Batch:
         self._time_us = self.locked.now_us
         self._receipts: list[Receipt] = []
         self._changed: dict[str, Player] = {}
+        self._wagers: dict[tuple[str, str], Wager] = {}
+        self.guards = read_guards(connection, self.locked.players.values(), self.locked.now_us)
         self._requested: dict[tuple[str, str, object], Receipt] = {}
         self._announcements: dict[tuple[str, object], Receipt] = {}
         named = [(ROUND, claim.round_id) for claim in claims if claim.round_id]
@@ -68,8 +76,9 @@ class Batch:
             except Refusal as refusal:
                 # Its traceback would keep the whole batch alive.
                 results.append(refusal.with_traceback(None))
-        if self._receipts:
-            players.write(self._connection, self._changed.values(), self._receipts)
+        for player_id in self.guards.keys() & self._changed.keys():
+            self._changed[player_id].protection = str(self.guards[player_id])
+        players.write(self._connection, self._changed.values(), self._wagers.values(), self._receipts)
         return results
 
     def tick(self) -> int:
@@ -77,10 +86,36 @@ class Batch:
         self._time_us += 1
         return self._time_us
 
-    def add_event(self, player: Player, record_type: str, **fields: object) -> Receipt:
-        receipt = self.keyring.sign_event(record_type, self.tick(), **{"player_id": player.player_id, **fields})
+    def next_time(self, player: Player) -> int:
+        """The same, but after the player's rounds even if the clock has stepped back."""
+        return max(self.tick(), player.last_played_us + 1)
+
+    def add_event(self, player: Player, record_type: str, time_us: int | None = None, /, **fields: object) -> Receipt:
+        fields = {"player_id": player.player_id, **fields}
+        receipt = self.keyring.sign_event(record_type, time_us or self.tick(), **fields)
         self.add(player, receipt)
         return receipt
+
+    def add_round(self, player: Player, played: Round) -> None:
+        self.add(player, played.receipt)
+        if guard := self.guards.get(player.player_id):
+            guard.count(loss_of(played))
+
+    def save(self, wager: Wager) -> None:
+        self._wagers[wager.key] = self.locked.wagers[wager.key] = wager
+        player = self.locked.players[wager.player_id]
+        if (wager.ending is None) != (player.open_bet_id == wager.bet_id):
+            player.open_bet_id = None if wager.ending else wager.bet_id
+            self._changed[player.player_id] = player
+
+    def open_wager(self, player: Player) -> Wager | None:
+        return self.locked.wagers.get((player.player_id, player.open_bet_id)) if player.open_bet_id else None
+
+    def read_losses(self, player: Player, start_us: int, end_us: int) -> list[Loss]:
+        """The player's stored rounds in that time, and then their rounds of this batch."""
+        stored = read_losses(self._connection, [Span(player.player_id, start_us, end_us)])[player.player_id]
+        own = (each for each in self._receipts if each.record["player_id"] == player.player_id)
+        return [*stored, *(loss_of(Round.from_receipt(each)) for each in own if each.record["type"] in ROUNDS)]
 
     def add(self, player: Player, receipt: Receipt) -> None:
         self._receipts.append(receipt)
@@ -160,3 +195,21 @@ def read_round(stored: Receipt) -> Round:
     except BadEvidence as bad:
         raise Refusal(Cause.RECORD_DAMAGED, f"round {stored.record['round_id']} is damaged: {bad}") from None
     return Round.from_receipt(stored)
+
+
+def loss_of(played: Round) -> Loss:
+    return Loss(parse_time(played.receipt.record["played_at"]), played.terms.currency_code, -played.net)
+
+
+def run_by_hand(connection: Connection, keyring: Keyring, orders: Sequence[Order[Any]]) -> None:
+    """Carry orders out in a command's own transaction, which may wait for their players."""
+    # Players are locked in key order, so that two commands cannot deadlock.
+    orders = sorted(orders, key=lambda order: order.claim.player_id.encode())
+    for start in range(0, len(orders), MAX_BATCH_ORDERS):
+        run = orders[start : start + MAX_BATCH_ORDERS]
+        players.wait_for(connection, (order.claim.player_id for order in run))
+        for result in Batch(connection, keyring, [order.claim for order in run]).run(run):
+            if result is HELD:
+                raise StoreError("a replica is seating one of the players, so nothing was changed; run this again")
+            if isinstance(result, Refusal) and result.cause is Cause.NOT_ACTIVATED:
+                raise result

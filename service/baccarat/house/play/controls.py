@@ -3,11 +3,10 @@
 import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from datetime import datetime
 
 from sqlalchemy import Connection
 
-from baccarat.base.clock import now_us, to_microseconds
+from baccarat.base.clock import now_us, parse_time
 from baccarat.base.machine import local_actor
 from baccarat.base.text import quote
 from baccarat.evidence.receipts import Receipt
@@ -113,5 +112,5 @@ def _history(connection: Connection, origin: str, record_type: str) -> list[Reco
 
 def _time_after(history: list[Record]) -> int:
     # The newest id is the one in force, whichever replica's clock is ahead.
-    last_us = to_microseconds(datetime.fromisoformat(history[-1]["recorded_at"])) if history else 0
+    last_us = parse_time(history[-1]["recorded_at"]) if history else 0
     return max(now_us(), last_us + 1)

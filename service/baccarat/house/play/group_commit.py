@@ -14,11 +14,10 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from baccarat.base.refusals import Cause, Refusal
 from baccarat.house.failures import as_refusal
-from baccarat.house.play.batch import HELD, Order
+from baccarat.house.play.batch import HELD, MAX_BATCH_ORDERS, Order
 from baccarat.store.errors import StoreBusy, StoreUnavailable
 
 DEFAULT_MAX_QUEUED = 4096
-MAX_BATCH_ORDERS = 500
 # A call of this many is large, and a batch of twice as many is split in two.
 PART_ORDERS = 100
 LINGER_SECONDS_A_CALL = 0.0005
@@ -95,6 +94,12 @@ class GroupCommit:
             place.orders += 1
             self._join(place.line, _Entry(order, player_id, call, position))
         return call.answer
+
+    async def order(self, order: Order[T]) -> T:
+        [result] = await self.submit([order])
+        if isinstance(result, Refusal):
+            raise result
+        return result
 
     async def drain(self) -> None:
         while workers := [line.worker for line in self._lines if line.worker]:

@@ -2,13 +2,20 @@
 
 from collections.abc import Iterator
 
-from sqlalchemy import Connection, exists, func, select, true
+from sqlalchemy import Connection, exists, func, select, text, true
 
 from baccarat.evidence.log.chains import Standing
 from baccarat.evidence.records import CANCELLATION, LOSS, ROUND, ROUND_V2
+from baccarat.game.terms import Wallet
 from baccarat.store import schema
 
 _PLAYERS_A_PAGE = 10_000
+_UNPAID = text("""
+    SELECT round_id FROM (
+        SELECT player_id, round_id, sum(stake), sum(returned) FROM bets
+        WHERE rules_id IN (SELECT rules_id FROM terms WHERE wallet = 'operator') GROUP BY player_id, round_id
+        EXCEPT SELECT player_id, round_id, staked, returned FROM wagers WHERE ending = 'win') AS unpaid
+""")
 
 
 def count_leaves(connection: Connection, start: int = 0) -> int:
@@ -48,3 +55,10 @@ def find_barred_rounds(connection: Connection) -> Iterator[tuple[str, str, str]]
         same = (rounds.player_id == barred.player_id, rounds.request_id == barred.request_id)
         for round_id, record_id in connection.execute(select(rounds.round_id, barred.record_id).where(*same)):
             yield round_id, record_type, record_id
+
+
+def find_unpaid_rounds(connection: Connection) -> Iterator[str]:
+    """The id of each round at the operator's wallet that has no wager with its stakes and its win."""
+    terms = schema.terms.c
+    if connection.execute(select(terms.rules_id).where(terms.wallet == Wallet.OPERATOR.value).limit(1)).first():
+        yield from map(str, connection.execute(_UNPAID).scalars())

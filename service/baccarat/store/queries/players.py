@@ -7,7 +7,7 @@ from sqlalchemy import Connection, select
 from baccarat.evidence.receipts import Receipt
 from baccarat.evidence.records import COMMITMENT, ROUND
 from baccarat.store import schema
-from baccarat.store.claims import Claim, Locked, Player
+from baccarat.store.claims import Claim, Locked, Player, Wager
 from baccarat.store.queries import log, records
 from baccarat.store.schema import REVISION
 from baccarat.store.statements import insert_rows, statements_for
@@ -25,7 +25,15 @@ def lock(connection: Connection, claims: Sequence[Claim], awaited: str | None = 
         records=[(kind, record_id) for player_id, kind, record_id in found["records"] if player_id not in held],
         is_active=found["compatible_revision"] >= REVISION,
         table_status_id=found["table_status_id"],
+        wagers={(row["player_id"], row["bet_id"]): Wager(**row) for row in found["wagers"]},
+        wallet_frozen=found["wallet_frozen"],
     )
+
+
+def read(connection: Connection, player_id: str) -> Player | None:
+    columns = schema.players.c
+    row = connection.execute(select(*columns[Player.__match_args__]).where(columns.player_id == player_id)).first()
+    return Player(*row) if row else None
 
 
 def wait_for(connection: Connection, player_ids: Iterable[str]) -> None:
@@ -34,9 +42,12 @@ def wait_for(connection: Connection, player_ids: Iterable[str]) -> None:
     connection.execute(select(player_id).where(player_id.in_(set(player_ids))).order_by(player_id).with_for_update())
 
 
-def write(connection: Connection, players: Iterable[Player], receipts: Sequence[Receipt]) -> None:
-    """Store the changed players and their new records, and queue those for the log."""
+def write(
+    connection: Connection, players: Iterable[Player], wagers: Iterable[Wager], receipts: Sequence[Receipt]
+) -> None:
+    """Store the changed players and wagers and the new records, and queue those for the log."""
     insert_rows(connection, schema.players, [vars(player) for player in players], replace=True)
+    insert_rows(connection, schema.wagers, [vars(wager) for wager in wagers], replace=True)
     log.add_records(connection, receipts)
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import BigInteger, ColumnElement, Connection, and_, func, literal
+from sqlalchemy import BigInteger, ColumnElement, Connection, and_, func, literal, select
 
 from baccarat.base.clock import first_id_at, to_microseconds
 from baccarat.evidence.formats.round_v1 import SPOTS
@@ -34,6 +34,7 @@ class RoundFilter:
     # On one spot, or in total.
     stake: int | None = None
     wallet: Wallet | None = None
+    except_wallet: Wallet | None = None
 
     @property
     def may_read_everything(self) -> bool:
@@ -67,7 +68,9 @@ def conditions(connection: Connection, wanted: RoundFilter) -> list[ColumnElemen
     if wanted.end_time:
         found.append(rounds.round_id < first_id_at(to_microseconds(wanted.end_time)))
     if wanted.wallet:
-        found.append(rounds.balance.is_(None) if wanted.wallet == Wallet.HOST else rounds.balance.is_not(None))
+        found.append(_has_wallet(wanted.wallet))
+    if wanted.except_wallet:
+        found.append(~_has_wallet(wanted.except_wallet))
     dealt = rounds.player_cards + " " + rounds.banker_cards
     for card, copies in Counter(wanted.cards or ()).items():
         found.append(dealt.like("%" + f"{card}%" * copies))
@@ -89,3 +92,11 @@ def find_commitment_ending(
         if found := records.find_receipt(connection, origin, record_type, *wanted):
             return found
     return None
+
+
+def _has_wallet(wallet: Wallet) -> ColumnElement[bool]:
+    rounds, terms = schema.rounds.c, schema.terms.c
+    if wallet == Wallet.CREDITS:
+        return rounds.balance.is_not(None)
+    is_operators = rounds.rules_id.in_(select(terms.rules_id).where(terms.wallet == Wallet.OPERATOR.value))
+    return is_operators if wallet == Wallet.OPERATOR else rounds.balance.is_(None) & ~is_operators

@@ -1,6 +1,7 @@
 """Play's and sealing's statements on SQLite, where a transaction that writes holds the whole database."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import starmap
 from typing import Any
 
 from sqlalchemy import Column, ColumnElement, Connection, Table, TextClause, delete, insert, select, text, tuple_
@@ -11,6 +12,7 @@ from baccarat.store import schema
 from baccarat.store.claims import Claim, Player
 
 _players = schema.players.c
+_WAGERS, _WAGER_KEY = select(schema.wagers), schema.wagers.c["player_id", "bet_id"]
 
 
 def lock_players(connection: Connection, claims: Sequence[Claim], awaited: str | None) -> dict[str, Any]:
@@ -22,6 +24,8 @@ def lock_players(connection: Connection, claims: Sequence[Claim], awaited: str |
     records = list(_announcements(connection, {claim.player_id for claim in claims if claim.wants_announcement}))
     for record_type, requests in ((ROUND, slips), (CANCELLATION, slips), (LOSS, slips), (TRANSFER, transfers)):
         records += _made_by_request(connection, record_type, requests)
+    bets = {(claim.player_id, claim.bet_id) for claim in claims if claim.bet_id}
+    bets |= {(player.player_id, player.open_bet_id) for player in starmap(Player, rows) if player.open_bet_id}
     status_id = schema.table_statuses.c.record_id
     return {
         "incarnation": read_incarnation(connection),
@@ -31,6 +35,10 @@ def lock_players(connection: Connection, claims: Sequence[Claim], awaited: str |
         "compatible_revision": connection.execute(select(schema.house.c.compatible_revision)).scalar_one(),
         "table_status_id": connection.execute(select(status_id).order_by(status_id.desc()).limit(1)).scalar(),
         "records": records,
+        "wagers": [row._asdict() for row in connection.execute(_WAGERS.where(*_paired(_WAGER_KEY, bets)))]
+        if bets
+        else [],
+        "wallet_frozen": connection.execute(select(schema.wallet_state.c.frozen)).scalar_one(),
     }
 
 
@@ -65,14 +73,18 @@ def check_durable(connection: Connection) -> None:
     """Every connection is opened with `synchronous = FULL`, which nobody else can change."""
 
 
+def _paired(key: Iterable[ColumnElement[str]], pairs: set[tuple[str, str]]) -> list[ColumnElement[bool]]:
+    # SQLite scans the table for a list of pairs unless each column is also narrowed alone.
+    narrowed = [column.in_({pair[index] for pair in pairs}) for index, column in enumerate(key)]
+    return [*narrowed, tuple_(*key).in_(pairs)]
+
+
 def _made_by_request(
     connection: Connection, record_type: str, requests: set[tuple[str, str]]
 ) -> Iterator[tuple[str, str, str]]:
     if requests:
         key = schema.RECORD_TABLES[record_type].c["player_id", "request_id"]
-        # SQLite scans the table for a list of pairs unless each column is also narrowed alone.
-        narrowed = (column.in_({pair[index] for pair in requests}) for index, column in enumerate(key))
-        query = select(key[0], schema.id_column(record_type)).where(*narrowed, tuple_(*key).in_(requests))
+        query = select(key[0], schema.id_column(record_type)).where(*_paired(key, requests))
         yield from ((player_id, record_type, record_id) for player_id, record_id in connection.execute(query))
 
 

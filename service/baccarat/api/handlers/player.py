@@ -1,0 +1,82 @@
+"""PlayerService."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from dateutil.relativedelta import relativedelta
+
+from baccarat.api.access import Caller
+from baccarat.api.messages.rounds import members_of, numbers_of, read_time
+from baccarat.base.refusals import Cause, Refusal
+from baccarat.game.protection import Period
+from baccarat.house.archive import Archive
+from baccarat.house.house import House
+from baccarat.house.protection.status import LossLimit
+from baccarat.v1 import player_pb2 as pb
+
+MAX_OWN_YEARS = 5
+# "Five years from now" by a browser's clock, which may be ahead.
+_CLOCK_SLACK = relativedelta(hours=1)
+_PERIODS = numbers_of(Period, pb.Period)
+_PERIOD_OF: dict[int, Any] = members_of(_PERIODS)
+
+
+async def get_player(house: Archive, caller: Caller, request: pb.GetPlayerRequest) -> pb.GetPlayerResponse:
+    return pb.GetPlayerResponse(player=await _show(house, caller, caller.player(request.player_id)))
+
+
+async def exclude_player(house: House, caller: Caller, request: pb.ExcludePlayerRequest) -> pb.ExcludePlayerResponse:
+    player_id, until = caller.player(request.player_id), read_time(request, "until")
+    _check_no_text(caller, reason=request.reason, actor=request.actor)
+    if until is None:
+        raise Refusal(Cause.FIELD_INVALID, "until is unset; give the time at which play may resume", "until")
+    if caller.player_id and until > datetime.now(UTC) + relativedelta(years=MAX_OWN_YEARS) + _CLOCK_SLACK:
+        message = f"a player token excludes for {MAX_OWN_YEARS} years at most; ask the operator for longer"
+        raise Refusal(Cause.FIELD_INVALID, message, "until")
+    reason = "self-exclusion" if caller.player_id else request.reason
+    receipt = await house.exclude_player(player_id, until, reason=reason, actor=caller.actor(request.actor))
+    player = await _show(house, caller, player_id)
+    return pb.ExcludePlayerResponse(player=player, changed=receipt is not None, receipt=str(receipt or ""))
+
+
+async def set_loss_limit(house: House, caller: Caller, request: pb.SetLossLimitRequest) -> pb.SetLossLimitResponse:
+    player_id = caller.player(request.player_id)
+    _check_no_text(caller, actor=request.actor)
+    # An unknown period goes through as it is, for the house to refuse.
+    period = _PERIOD_OF.get(request.period, request.period)
+    amount = request.amount if request.HasField("amount") else None
+    receipt = await house.set_loss_limit(player_id, period, amount, request.currency, actor=caller.actor(request.actor))
+    player = await _show(house, caller, player_id)
+    return pb.SetLossLimitResponse(player=player, changed=receipt is not None, receipt=str(receipt or ""))
+
+
+def _check_no_text(caller: Caller, **fields: str) -> None:
+    for field, text in fields.items():
+        if text and caller.player_id:
+            raise Refusal(Cause.NOT_ALLOWED, f"a player token writes no text into the log; leave {field} empty", field)
+
+
+async def _show(house: Archive, caller: Caller, player_id: str) -> pb.Player:
+    state = await house.get_player(player_id)
+    message = pb.Player(player_id=player_id, suspended=state.suspended, limits=map(_limit_message, state.limits))
+    if state.excluded_until:
+        message.excluded_until.FromDatetime(state.excluded_until)
+    # The operator's reason may be an inquiry that the player must not learn of.
+    if caller.player_id is None:
+        message.suspension_reason, message.exclusion_reason = state.suspension_reason, state.exclusion_reason
+    return message
+
+
+def _limit_message(limit: LossLimit) -> pb.LossLimit:
+    message = pb.LossLimit(
+        period=_PERIODS[limit.period],
+        amount=limit.amount,
+        lost=str(limit.lost),
+        left=str(limit.left),
+        next_amount=limit.next_amount,
+    )
+    if limit.currency:
+        message.currency, message.decimals = limit.currency.code, limit.currency.decimals
+    if limit.next_at:
+        message.next_at.FromDatetime(limit.next_at)
+    return message

@@ -1,0 +1,108 @@
+"""The audit of protected players: no round against an exclusion or a limit, and a row that says what the records do."""
+
+from collections import deque
+from collections.abc import Iterator
+
+from sqlalchemy import Connection
+
+from baccarat.base.clock import format_time, parse_time, time_of_id
+from baccarat.base.text import quote
+from baccarat.evidence.findings import Finding, name_record
+from baccarat.evidence.records import EXCLUSION, PROTECTIONS, ROUND, Record
+from baccarat.game.protection import Limit, LimitKey, Loss, Period, Protection
+from baccarat.house.protection.guard import Guard
+from baccarat.store.location import transaction
+from baccarat.store.queries import players, protection
+from baccarat.store.queries.protection import RoundMoney
+
+CHECK = "protection"
+
+
+def check_player(connection: Connection, origin: str, player_id: str, first_round_id: str | None) -> Iterator[Finding]:
+    """Holds the player's rounds from that one on to their records. The signatures of both are checked elsewhere."""
+    with transaction(connection, snapshot=True):
+        try:
+            findings = list(_check(connection, origin, player_id, first_round_id))
+        except (ValueError, TypeError, LookupError):
+            findings = [
+                Finding(CHECK, f"player {quote(player_id)}", "has a damaged row, so was not held to their limits")
+            ]
+    yield from findings
+
+
+class _History:
+    """One player's protection, followed through their records and rounds."""
+
+    def __init__(self) -> None:
+        self.protection = Protection()
+        self._windows: dict[LimitKey, deque[Loss]] = {}
+        self._totals: dict[LimitKey, int] = {}
+
+    def change(self, record: Record) -> Iterator[str]:
+        if record["type"] == EXCLUSION:
+            self.protection.excluded_until_us = max(self.protection.excluded_until_us, parse_time(record["until"]))
+            return
+        key = Period(record["period"]), record["currency"] or ""
+        limit = self.protection.limits.get(key, Limit()).changed_to(record["amount"], parse_time(record["recorded_at"]))
+        self.protection.limits[key] = limit
+        if limit.effective_us != parse_time(record["effective_at"]):
+            yield f"takes effect at {record['effective_at']}, not at {format_time(limit.effective_us)}"
+
+    def judge(self, played: RoundMoney) -> Iterator[str]:
+        time_us, currency, _ = played.loss
+        if time_us < self.protection.excluded_until_us:
+            yield f"was played while its player was excluded, until {format_time(self.protection.excluded_until_us)}"
+        for period, limit in self.protection.limits_on(currency):
+            if not limit.allows(at_risk := self._loss_at((period, currency), time_us) + played.staked, time_us):
+                yield f"put {at_risk:,} at risk in a {period}, past its player's limit of {limit.amount_at(time_us):,}"
+
+    def count(self, loss: Loss) -> None:
+        for key in ((period, loss.currency) for period in Period):
+            self._totals[key] = self._loss_at(key, loss.time_us) + loss.amount
+            self._windows[key].append(loss)
+
+    def _loss_at(self, key: LimitKey, time_us: int) -> int:
+        window, total = self._windows.setdefault(key, deque()), self._totals.get(key, 0)
+        while window and window[0].time_us <= time_us - key[0].length_us:
+            total -= window.popleft().amount
+        self._totals[key] = total
+        return total
+
+
+def _check(connection: Connection, origin: str, player_id: str, first_round_id: str | None) -> Iterator[Finding]:
+    stored = (each for kind in PROTECTIONS for each in protection.read_changes(connection, origin, kind, player_id))
+    changes = deque(sorted((each.record for each in stored), key=lambda each: (each["next_number"], each["record_id"])))
+    history = _History()
+
+    def follow_changes(up_to_number: float) -> Iterator[Finding]:
+        while changes and changes[0]["next_number"] <= up_to_number:
+            name = name_record(changes[0]["type"], changes[0]["record_id"])
+            yield from (Finding(CHECK, name, fault) for fault in history.change(changes.popleft()))
+
+    if first_round_id:
+        for played in protection.read_rounds(
+            connection, player_id, time_of_id(first_round_id) - Period.MONTH.length_us
+        ):
+            yield from follow_changes(played.number)
+            if played.round_id >= first_round_id:
+                yield from (Finding(CHECK, name_record(ROUND, played.round_id), each) for each in history.judge(played))
+            history.count(played.loss)
+    yield from follow_changes(float("inf"))
+    for fault in _compare_row(connection, player_id, history.protection):
+        yield Finding(CHECK, f"player {quote(player_id)}", f"by their row in players, {fault}")
+
+
+def _compare_row(connection: Connection, player_id: str, recorded: Protection) -> Iterator[str]:
+    player = players.read(connection, player_id)
+    guard = Guard.parse(player.protection) if player and player.protection else Guard()
+    for each in (guard, recorded):
+        each.drop_ended_limits(player.last_played_us if player else 0)
+    if guard.excluded_until_us != recorded.excluded_until_us:
+        yield "the exclusion is not the one on record"
+    if guard.limits != recorded.limits:
+        yield "the loss limits are not those on record"
+    for period, currency in guard.limits:
+        counter = guard.counters[period, currency]
+        losses = (each.loss for each in protection.read_rounds(connection, player_id, counter.start_us))
+        if counter.total != (total := sum(each.amount for each in losses if each.currency == currency)):
+            yield f"the loss of a {period} is {counter.total:,}, but their rounds add up to {total:,}"

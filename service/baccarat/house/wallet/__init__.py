@@ -1,0 +1,1 @@
+"""Playing against the operator's wallet: the wager, the calls, the outbox, and reconciling afterwards."""

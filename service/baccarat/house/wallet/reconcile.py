@@ -1,0 +1,220 @@
+"""Holding our wagers against the operator's statement, and settling what a restore made us forget."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from sqlalchemy import Connection
+
+from baccarat.base.clock import now_us
+from baccarat.base.refusals import Cause
+from baccarat.base.text import quote
+from baccarat.evidence.receipts import Receipt
+from baccarat.evidence.records import CANCELLATION, LOSS, ROUND_V2
+from baccarat.evidence.rounds import Round
+from baccarat.game.money import Currency, show_amount
+from baccarat.game.terms import Wallet
+from baccarat.house.keys.keyring import Keyring
+from baccarat.house.play.batch import MAX_BATCH_ORDERS, Batch, run_by_hand
+from baccarat.house.wallet.ids import Step, bet_id_of, id_of_step, read_id
+from baccarat.house.wallet.wagers import ACCEPTED
+from baccarat.store.claims import Claim, Ending, Wager
+from baccarat.store.queries import records, state, wagers
+
+RESTORED = "RESTORED"
+ON_STATEMENT = "on the operator's statement"
+
+Key = tuple[str, str]
+
+
+class StatementLine(NamedTuple):
+    """One transaction that the wallet carried out. `amount` is in minor units, without a sign."""
+
+    line: int
+    player_id: str
+    transaction_id: str
+    amount: int
+    currency: Currency
+
+
+class Difference(NamedTuple):
+    player_id: str
+    transaction_id: str
+    fault: str
+
+
+@dataclass
+class Reconciliation:
+    """`settled` has wagers as they must become. `reaches_back`: the statement starts before the restored backup."""
+
+    frozen: bool
+    agreed: int = 0
+    reaches_back: bool = False
+    differences: list[Difference] = field(default_factory=list)
+    settled: list[Wager] = field(default_factory=list)
+
+
+def reconcile(
+    connection: Connection, origin: str, lines: Iterable[StatementLine], period_us: tuple[int, int] | None = None
+) -> Reconciliation:
+    """Changes nothing. Without a period, it is from the first to the last of our wagers that the statement has."""
+    found = Reconciliation(wagers.is_frozen(connection), reaches_back=not wagers.has_paid_any(connection))
+    stated = _by_wager(origin, lines, found.differences)
+    keys, ours = list(stated), dict[Key, Wager]()
+    for start in range(0, len(keys), MAX_BATCH_ORDERS):
+        ours |= {each.key: each for each in wagers.find_many(connection, keys[start : start + MAX_BATCH_ORDERS])}
+    times = [each.opened_us for each in ours.values() if each.request_id]
+    found.reaches_back |= any(each.request_id and each.due_us is None for each in ours.values())
+    if period_us := period_us or ((min(times), max(times)) if times else None):
+        ours |= {each.key: each for each in wagers.opened_between(connection, *period_us)}
+    if found.frozen:
+        ours |= {each.key: each for each in wagers.unfinished(connection)}
+    kept = _kept_rounds(connection, origin)
+    for key in stated | ours:
+        wager, steps = ours.get(key), stated.get(key, {})
+        is_forgotten = wager is None or (not wager.ending and found.frozen) or _was_unsettled(wager, steps)
+        if is_forgotten:
+            settled, fault = _settle_forgotten(key, wager, steps, kept.get(key))
+            found.settled.append(settled)
+            found.differences.append(Difference(*key, fault))
+        elif wager:
+            faults = list(_compare(wager, steps))
+            found.differences += faults
+            found.agreed += not faults
+            if wager.failures and wager.ending in steps and not faults:
+                found.settled.append(replace(wager, due_us=None, session=None, failures=0, answer=ON_STATEMENT))
+    return found
+
+
+def settle(connection: Connection, keyring: Keyring, found: Reconciliation, actor: str) -> None:
+    """Bar each forgotten id, queue what the wallet is still owed, and open the wallet's tables again."""
+    state.check_durable(connection)
+    run_by_hand(connection, keyring, [_SettleOrder(each, actor) for each in found.settled])
+    if found.frozen:
+        wagers.set_frozen(connection, frozen=False)
+
+
+def retry_now(connection: Connection, keyring: Keyring, stuck: Iterable[Wager]) -> None:
+    run_by_hand(connection, keyring, [_RetryOrder(each) for each in stuck])
+
+
+def _by_wager(
+    origin: str, lines: Iterable[StatementLine], differences: list[Difference]
+) -> dict[Key, dict[str, StatementLine]]:
+    stated: dict[Key, dict[str, StatementLine]] = {}
+    for line in lines:
+        if (named := read_id(origin, line.player_id, line.transaction_id)) is None:
+            fault = f"line {line.line} is no transaction of this house for player {quote(line.player_id)}"
+        elif (first := stated.setdefault((line.player_id, named[0]), {}).setdefault(named[1], line)) is not line:
+            fault = f"the {named[1]} is on the statement twice, at lines {first.line} and {line.line}"
+        else:
+            continue
+        differences.append(Difference(line.player_id, line.transaction_id, fault))
+    return stated
+
+
+def _kept_rounds(connection: Connection, origin: str) -> dict[Key, Round]:
+    """The lost rounds whose receipts `recover` was given."""
+    lost = (Receipt.parse(each.record["receipt"]) for each in records.all_receipts(connection, origin, LOSS))
+    rounds = (Round.from_receipt(each) for each in lost if each.record["type"] == ROUND_V2)
+    return {
+        (each.player_id, bet_id_of(origin, each.player_id, each.request_id)): each
+        for each in rounds
+        if each.rules.wallet is Wallet.OPERATOR
+    }
+
+
+def _was_unsettled(wager: Wager, steps: dict[str, StatementLine]) -> bool:
+    """The wallet called its id a duplicate, and nobody has yet looked at what it knows."""
+    return wager.ending == Ending.LOST and wager.answer is None and bool(steps)
+
+
+def _settle_forgotten(
+    key: Key, wager: Wager | None, steps: dict[str, StatementLine], kept: Round | None
+) -> tuple[Wager, str]:
+    if wager is None:
+        currency = next(iter(steps.values())).currency
+        wager = Wager(
+            player_id=key[0],
+            bet_id=key[1],
+            request_id=kept.request_id if kept else None,
+            table_id=kept.table_id if kept else "",
+            currency=currency.code,
+            decimals=currency.decimals,
+            staked=0,
+            opened_us=now_us(),
+        )
+    wager = replace(wager, slip=None, cause=Cause.ROUND_LOST.name, due_us=now_us())
+    wager.round_id = kept.round_id if kept else None
+    if bet := steps.get(Step.BET):
+        wager.staked, wager.bet_answer = bet.amount, ACCEPTED
+    name, staked = f"round {kept.round_id}" if kept else "a round", _show(wager, wager.staked)
+    if win := steps.get(Step.WIN):
+        wager.ending, wager.returned = Ending.LOST, win.amount
+        fault = f"{name} was lost; the wallet took {staked} and paid {_show(wager, win.amount)}"
+    elif kept and Step.ROLLBACK not in steps:
+        wager.ending, wager.returned = Ending.WIN, kept.total_returned
+        fault = f"{name} was lost before its win was paid; the player is owed {_show(wager, kept.total_returned)}"
+    else:
+        wager.ending, wager.cause, wager.because = Ending.ROLLBACK, Cause.WAGER_CANCELLED.name, RESTORED
+        owed = f"the player is owed the stakes of {staked}" if bet else "the wallet never took its bet"
+        fault = f"a wager was lost; {'the wallet has rolled it back' if Step.ROLLBACK in steps else owed}"
+    if steps.keys() - {Step.BET}:
+        wager.due_us, wager.session, wager.answer = None, None, ON_STATEMENT
+    return wager, fault
+
+
+def _compare(wager: Wager, steps: dict[str, StatementLine]) -> Iterator[Difference]:
+    ending: str | None = Step.WIN if wager.ending == Ending.LOST else wager.ending
+    was_taken = wager.bet_answer == ACCEPTED or Step.BET in steps
+    expected = {Step.BET: wager.staked if was_taken else None, Step.WIN: None, Step.ROLLBACK: None}
+    if ending and was_taken:
+        expected[Step(ending)] = wager.returned if ending == Step.WIN else wager.staked
+    for step, amount in expected.items():
+        line, fault = steps.get(step), None
+        if line is None and amount is not None and (steps or wager.request_id):
+            waiting = f"; it is still being sent ({wager.answer or 'no answer yet'})" if wager.due_us else ""
+            fault = f"our {step} of {_show(wager, amount)} is not on the statement{waiting if step == ending else ''}"
+        elif line and step not in (Step.BET, ending):
+            fault = f"line {line.line} is a {step} that we never sent"
+        elif line and amount is not None and (line.amount, line.currency.code) != (amount, wager.currency):
+            shown = show_amount(line.amount, line.currency)
+            fault = f"line {line.line} has {shown}, but our {step} is {_show(wager, amount)}"
+        if fault:
+            yield Difference(wager.player_id, id_of_step(wager.bet_id, step), fault)
+
+
+def _show(wager: Wager, amount: int) -> str:
+    return show_amount(amount, Currency(wager.currency, wager.decimals))
+
+
+class _SettleOrder:
+    def __init__(self, wager: Wager, actor: str) -> None:
+        self._wager, self._actor = wager, actor
+        self.claim = Claim(wager.player_id, wager.request_id, bet_id=wager.bet_id)
+
+    def carry_out(self, batch: Batch) -> None:
+        wager, stored = self._wager, batch.locked.wagers.get(self._wager.key)
+        # Play has since opened or ended it, and knows better.
+        if (
+            stored
+            and stored.ending not in (wager.ending, Ending.LOST)
+            and (stored.ending or not batch.locked.wallet_frozen)
+        ):
+            return
+        batch.save(wager)
+        request_id = wager.request_id
+        if wager.ending == Ending.ROLLBACK and request_id and not batch.find(CANCELLATION, wager.player_id, request_id):
+            player = batch.locked.players[wager.player_id]
+            batch.add_event(player, CANCELLATION, request_id=request_id, actor=self._actor)
+
+
+class _RetryOrder:
+    def __init__(self, wager: Wager) -> None:
+        self._key = wager.key
+        self.claim = Claim(wager.player_id, seats=False, bet_id=wager.bet_id)
+
+    def carry_out(self, batch: Batch) -> None:
+        if (wager := batch.locked.wagers.get(self._key)) and wager.ending and wager.due_us:
+            wager.due_us = batch.locked.now_us
+            batch.save(wager)
