@@ -12,21 +12,24 @@ import sys
 import tempfile
 from contextlib import closing
 from dataclasses import replace
+from datetime import UTC, datetime
 from pathlib import Path
 from urllib.request import Request, urlopen
 
-from baccarat import TransferKind
+from baccarat import Period, TransferKind
 from baccarat.game.terms import Wallet
 from baccarat.store.location import SQLITE_FILE_NAME
-from tests.support import tables
+from tests.support import tables, wallets
 from tests.support.audits import recoveries_of
 from tests.support.postgres import Postgres
 from tests.support.server import Server, run
 from tests.support.site import Site, buy_in, slip, table_like
+from tests.support.wallets import MemoryWallet, euro_slip
 
 TABLES = [
     replace(each, changed_by="operator") for each in (*tables.TABLES, table_like("credits", wallet=Wallet.CREDITS))
 ]
+EUROS = replace(wallets.EUROS, changed_by="operator")
 
 
 async def fill(site):
@@ -58,6 +61,11 @@ async def fill(site):
         rounds.append(
             (await house.play(slip("carol", table_id="eur", stakes={"banker": 100, "player_pair": 20}))).round
         )
+        await house.set_loss_limit("carol", Period.WEEK, 50_000, "EUR")
+        await house.set_loss_limit("carol", Period.WEEK, None, "EUR")
+        await house.exclude_player("dave", datetime(2126, 1, 1, tzinfo=UTC), reason="asked by telephone")
+    async with site.open(tables=[*TABLES, EUROS], wallet=MemoryWallet()) as house:
+        await house.play(euro_slip("erin"))
     lost = Site(
         shutil.copytree(site.data_dir, site.data_dir.with_suffix(".lost"), ignore=lambda *_: [SQLITE_FILE_NAME])
     )

@@ -1,5 +1,6 @@
 """The house: everything that the service does, callable in-process."""
 
+import logging
 import time
 from collections.abc import Coroutine, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -15,6 +16,7 @@ from baccarat.base.text import check_author, check_id, quote
 from baccarat.evidence.keys import VerifierKey
 from baccarat.evidence.receipts import Receipt
 from baccarat.evidence.records import TABLE_STATUS
+from baccarat.game.checks import TableError
 from baccarat.game.protection import Period
 from baccarat.game.slip import Slip, check_wallet_token
 from baccarat.game.tables import Table
@@ -43,6 +45,8 @@ from baccarat.store.queries import records, state
 
 # Past this, some time zones could not show it.
 MAX_EXCLUSION_YEAR = 9998
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,6 +100,8 @@ class House(Archive):
         # The incarnation, and whether it was active, when the database was last looked over.
         self._checked: tuple[str, bool] | None = None
         self._closures = Closures()
+        # Tables whose currency another replica has logged with other decimals, since this one started.
+        self._unfit: set[str] = set()
         self._welcome = partial(welcome, welcome_credits) if welcome_credits else None
 
     @property
@@ -140,7 +146,7 @@ class House(Archive):
         return (
             set()
             if None in closures.closed
-            else self._tables.keys() - closures.closed - (set() if is_active else waiting)
+            else self._tables.keys() - closures.closed - self._unfit - (set() if is_active else waiting)
         )
 
     async def seat_player(self, player_id: str) -> Seat:
@@ -274,11 +280,12 @@ class House(Archive):
             # A database that has just come back may have lost rounds, and the sealer may not have noticed yet.
             if (seen := (batch.locked.incarnation, batch.locked.is_active)) != self._checked:
                 read_head(connection, keyring.trusted, known)
-                if unlogged := find_unlogged(connection, self._tables.values(), is_active=batch.locked.is_active):
+                fit = (served for table_id, served in self._tables.items() if table_id not in self._unfit)
+                if unlogged := find_unlogged(connection, fit, is_active=batch.locked.is_active):
                     raise _RulesUnlogged(unlogged)
                 self._checked = seen
             self._closures = closures = self._closures.as_of(batch.locked.table_status_id, connection, keyring.origin)
-            batch.closed = closures.closed
+            batch.closed = closures.closed | self._unfit
             return batch.run(orders, self._welcome)
 
         try:
@@ -286,7 +293,12 @@ class House(Archive):
                 return await self._database.run(Lane.WRITE, work)
             except _RulesUnlogged as unlogged:
                 # Not in the batch, which must not wait for the house's row while it holds players.
-                await self._database.run(Lane.WRITE, partial(log_rules, keyring=keyring, tables=unlogged.args[0]))
+                for served in unlogged.args[0]:
+                    try:
+                        await self._database.run(Lane.WRITE, partial(log_rules, keyring=keyring, tables=[served]))
+                    except TableError as error:
+                        logger.error("%s; until then it is closed", error)
+                        self._unfit.add(error.table_id)
                 return await self._database.run(Lane.WRITE, work)
         except LogBroken as broken:
             raise self._sealer.halt(broken) from None
