@@ -4,7 +4,7 @@ import asyncio
 import shlex
 import signal
 from collections.abc import Callable
-from contextlib import AbstractAsyncContextManager, AbstractContextManager, ExitStack
+from contextlib import AbstractAsyncContextManager, AbstractContextManager, ExitStack, aclosing, nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -36,8 +36,10 @@ from baccarat.house.house import House
 from baccarat.house.opening import open_house
 from baccarat.house.play.group_commit import DEFAULT_MAX_QUEUED
 from baccarat.house.tables import load_tables
+from baccarat.house.wallet.port import WalletTiming
 
 OFF = "off"
+USUAL_TIMING = WalletTiming()
 
 
 def serve(
@@ -70,6 +72,25 @@ def serve(
     tls_client_ca: Annotated[
         Path | None, setting("--tls-client-ca", "Mutual TLS: callers need a certificate from this authority.")
     ] = None,
+    wallet_url: Annotated[
+        str | None, setting("--wallet-url", "The operator's wallet, which answers Hub88's calls.", metavar="URL")
+    ] = None,
+    wallet_key_file: Annotated[
+        Path | None, setting("--wallet-key-file", "The PEM RSA private key that signs calls to the wallet.")
+    ] = None,
+    wallet_ca: Annotated[
+        Path | None, setting("--wallet-ca", "Trust this PEM certificate for the wallet, not the public authorities.")
+    ] = None,
+    wallet_allow_http: Annotated[
+        bool, setting("--wallet-allow-http", "Call a wallet on another host without TLS, as in a service mesh.")
+    ] = False,
+    wallet_timeout: Annotated[
+        float, setting("--wallet-timeout", "Seconds to wait for each answer of the wallet.", min=0.05, max=60)
+    ] = USUAL_TIMING.call_seconds,
+    wallet_late_bet_seconds: Annotated[
+        float,
+        setting("--wallet-late-bet-seconds", "How late an unanswered bet could reach the wallet.", min=0, max=86_400),
+    ] = USUAL_TIMING.late_bet_seconds,
     drain_seconds: Annotated[
         float, setting("--drain-seconds", "How long to go on serving, not ready, after SIGTERM.", min=0, max=600)
     ] = 0,
@@ -90,6 +111,10 @@ def serve(
     """Run the service until SIGTERM or Ctrl-C."""
     if (tls_cert or tls_key or tls_client_ca) and not (tls_cert and tls_key):
         raise ValueError("TLS needs both --tls-cert and --tls-key")
+    if (wallet_url or wallet_key_file) and not (wallet_url and wallet_key_file):
+        raise ValueError("the operator's wallet needs both --wallet-url and --wallet-key-file")
+    if wallet_url and (demo or rehearsal):
+        raise ValueError(f"--{'demo' if demo else 'rehearsal'} is for play money, so it takes no --wallet-url")
     key_hashes = split_list(api_key_hash)
     replica = Replica(
         access=Access(key_hashes) if key_hashes else Access.open(),
@@ -103,6 +128,13 @@ def serve(
         max_age_seconds=max_connection_age,
     )
     served = load_tables(tables) if tables else DEMO_TABLES if demo else DEFAULT_TABLES
+    wallet = None
+    if wallet_url and wallet_key_file:
+        # Slow to import, and most servers never need it.
+        from baccarat.outbound.hub88 import Hub88Wallet, check_decimals
+
+        check_decimals(served)
+        wallet = Hub88Wallet(wallet_url, wallet_key_file, ca_file=wallet_ca, allow_http=wallet_allow_http)
     opening = open_house(
         data_dir,
         database_url=database_url,
@@ -113,14 +145,17 @@ def serve(
         welcome_credits=WELCOME_CREDITS if demo else 0,
         checkpoints=load_checkpoints(checkpoint, None),
         rehearsal=rehearsal,
+        wallet=wallet,
+        wallet_timing=WalletTiming(call_seconds=wallet_timeout, late_bet_seconds=wallet_late_bet_seconds),
     )
     with Logs(log_level) as logs, ExitStack() as stack:
         observers = [stack.enter_context(_tracing(otlp_endpoint))] if otlp_endpoint else []
-        asyncio.run(_run(opening, replica, logs, observers, as_json))
+        asyncio.run(_run(opening, aclosing(wallet) if wallet else nullcontext(), replica, logs, observers, as_json))
 
 
 async def _run(
     opening: AbstractAsyncContextManager[House],
+    wallet: AbstractAsyncContextManager[object],
     replica: Replica,
     logs: Logs,
     observers: list[Callable[[Attempt], None]],
@@ -129,7 +164,7 @@ async def _run(
     stop = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
-    async with opening as house, replica.serving(house, logs, observers) as bound:
+    async with wallet, opening as house, replica.serving(house, logs, observers) as bound:
         collect_garbage_seldom()
         if as_json:
             ports = {"grpc": str(bound.grpc), "http": bound.http_url, "probe": bound.probe and f"http://{bound.probe}"}

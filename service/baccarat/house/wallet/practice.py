@@ -1,9 +1,11 @@
 """A small wallet with real balances, in an SQLite file of its own. A rehearsal uses it, and a host may copy it."""
 
+import csv
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import TextIO
 
 from baccarat.house.wallet.port import WalletAccount, WalletRefusal, WalletStatus, WalletTransaction
 
@@ -51,6 +53,14 @@ class PracticeWallet:
                 raise WalletRefusal(WalletStatus.OTHER, "the bet has been settled")
             if _enter(books, rollback, "rollback", taken := _amount_of(books, rollback, "bet") or 0):
                 self._add(books, rollback, taken)
+
+    def write_statement(self, file: TextIO) -> None:
+        """Every transaction, as CSV for `baccarat wallet reconcile`."""
+        with closing(sqlite3.connect(self._path)) as books:
+            rows = books.execute("SELECT transaction_id, type, player_id, amount, currency FROM transactions")
+            writer = csv.writer(file, lineterminator="\n")
+            writer.writerow(column[0] for column in rows.description)
+            writer.writerows(rows)
 
     @contextmanager
     def _books(self) -> Iterator[sqlite3.Connection]:
