@@ -35,6 +35,11 @@ ALLOWED = {
     "GetConsistencyProof": ANYONE,
     "StreamRecords": "audit admin",
     "GetReport": "audit admin",
+    "GetWager": "audit admin",
+    "GetBalance": "play token admin",
+    "GetPlayer": "play token audit admin",
+    "ExcludePlayer": "play token admin",
+    "SetLossLimit": "play token admin",
     "TransferCredits": "admin",
     "IssuePlayerToken": "admin",
     "SetTableStatus": "admin",
@@ -114,7 +119,11 @@ def test_who_may_make_a_call(casino, name, protocol):
     own_round = {"round_id": casino.rounds["own"]}
     fields = {
         **dict.fromkeys(("GetRound", "ReplayRound", "GetProof"), own_round),
-        **{each: {"player_id": "alice"} for each in ("SeatPlayer", "IssuePlayerToken")},
+        **{each: {"player_id": "alice"} for each in ("SeatPlayer", "IssuePlayerToken", "GetPlayer")},
+        "GetWager": {"player_id": "alice", "request_id": "never sent"},
+        "GetBalance": {"player_id": "alice", "table_id": "credits"},
+        "ExcludePlayer": {"player_id": "alice"},
+        "SetLossLimit": {"player_id": "alice", "period": "PERIOD_DAY"},
         "GetCommitment": {"player_id": "alice", "number": 1, "commitment": "0" * 64},
         "PlayRound": bet(),
         "PlayRounds": {"slips": [bet()]},
@@ -127,7 +136,10 @@ def test_who_may_make_a_call(casino, name, protocol):
     for kind, credential in casino.credentials.items():
         expected = ("PERMISSION_DENIED", "NOT_ALLOWED")
         if ALLOWED[name] == ANYONE or kind in ALLOWED[name].split():
-            expected = ("OK", None)
+            # These two get as far as their handlers: there is no wallet here, and alice must go on playing.
+            expected = (
+                ("INVALID_ARGUMENT", "FIELD_INVALID") if name in ("GetBalance", "ExcludePlayer") else ("OK", None)
+            )
         elif kind in UNAUTHENTICATED:
             expected = ("UNAUTHENTICATED", UNAUTHENTICATED[kind])
         assert ask(casino.server, protocol, name, fields, credential)[:2] == expected, kind

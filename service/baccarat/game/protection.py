@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
+from itertools import groupby
 from typing import NamedTuple, TypeAlias
 
 from baccarat.base.clock import MICROSECONDS
@@ -40,6 +41,10 @@ class Limit:
     amount: int | None = None
     earlier: int | None = None
     effective_us: int = 0
+
+    @property
+    def asked_us(self) -> int:
+        return self.effective_us - (0 if self.amount == self.earlier else COOLING_OFF_US)
 
     def amount_at(self, time_us: int) -> int | None:
         return self.amount if time_us >= self.effective_us else self.earlier
@@ -81,8 +86,11 @@ class Protection:
                 if (leaves_us := loss.time_us + period.length_us) > now_us:
                     totals[period] += loss.amount
                     changes.append((leaves_us, period, loss.amount))
-        for time_us, period, leaving in sorted([*changes, *((now_us, period, 0) for period in limits)]):
-            totals[period] -= leaving
+        changes += [(now_us, period, 0) for period in limits]
+        # A win may leave one window at the very moment when a loss leaves another.
+        for time_us, together in groupby(sorted(changes), lambda change: change[0]):
+            for _, period, leaving in together:
+                totals[period] -= leaving
             if all(limit.allows(totals[each], time_us) for each, limit in limits.items()):
                 return time_us
         return None if limits else now_us

@@ -95,7 +95,7 @@ class Archive(ABC):
     async def get_player(self, player_id: str) -> PlayerState:
         """Whether the player is suspended or excluded, and what is left of their limits."""
         check_id(player_id, "player_id")
-        return await self._read(lambda connection: read_player(connection, self.origin, player_id))
+        return await self._read(lambda connection: read_player(connection, player_id))
 
     async def get_wager(self, player_id: str, request_id: str) -> Wager | None:
         """What the operator's wallet was told of a request id, and what it answered."""

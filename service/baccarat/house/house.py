@@ -10,7 +10,6 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from baccarat.base.clock import to_microseconds
 from baccarat.base.refusals import Cause, Refusal
 from baccarat.base.text import check_author, check_id, quote
 from baccarat.evidence.keys import VerifierKey
@@ -42,9 +41,6 @@ from baccarat.house.wallet.port import OperatorWallet, WalletAccount, WalletTimi
 from baccarat.store.database import Database, Lane
 from baccarat.store.errors import StoreUnavailable
 from baccarat.store.queries import records, state
-
-# Past this, some time zones could not show it.
-MAX_EXCLUSION_YEAR = 9998
 
 logger = logging.getLogger(__name__)
 
@@ -131,9 +127,7 @@ class House(Archive):
 
     def rules_id(self, table_id: str) -> str:
         """Names the rules that a table is served under, for `Slip.rules_id`."""
-        if table_id not in self._tables:
-            raise table_not_found(table_id)
-        return self._tables[table_id].rules_id
+        return self._served(table_id).rules_id
 
     async def open_tables(self) -> set[str]:
         """The ids of the tables that take slips now."""
@@ -159,9 +153,7 @@ class House(Archive):
         if not self.rehearsal:
             raise Refusal(Cause.NOT_ALLOWED, "only a house opened with rehearsal=True finds client seeds")
         check_id(player_id, "player_id")
-        if table_id not in self._tables:
-            raise table_not_found(table_id)
-        terms = self._tables[table_id].table.terms
+        terms = self._served(table_id).table.terms
         check_outcome(terms, outcome)
         commitment, server_seed = await self._order(PeekOrder(player_id))
         return FoundSeed(await search_seeds(terms, server_seed, outcome), commitment)
@@ -195,9 +187,7 @@ class House(Archive):
         """What the operator's wallet says that the player has, in minor units of that table's currency."""
         check_id(player_id, "player_id")
         check_wallet_token(wallet_token)
-        if table_id not in self._tables:
-            raise table_not_found(table_id)
-        terms = self._tables[table_id].table.terms
+        terms = self._served(table_id).table.terms
         if not (self._cashier and terms.currency and terms.wallet is Wallet.OPERATOR):
             message = f"table {quote(table_id)} does not play against the operator's wallet; SeatPlayer gives credits"
             raise Refusal(Cause.FIELD_INVALID, message, "table_id")
@@ -212,11 +202,7 @@ class House(Archive):
         """Bar the player from all tables until then. Nothing lifts it. There is no record unless it is longer."""
         check_id(player_id, "player_id")
         check_author(actor, reason, needs_reason=False)
-        if until.utcoffset() is None or until.year > MAX_EXCLUSION_YEAR:
-            raise Refusal(
-                Cause.FIELD_INVALID, f"give until with a time zone, in {MAX_EXCLUSION_YEAR} at the latest", "until"
-            )
-        return await self._order(ExclusionOrder(player_id, to_microseconds(until), actor, reason))
+        return await self._order(ExclusionOrder.of(player_id, until, actor, reason))
 
     async def set_loss_limit(
         self, player_id: str, period: Period, amount: int | None, currency: str = "", *, actor: str = "local"
@@ -241,8 +227,8 @@ class House(Archive):
     ) -> Receipt | None:
         """Close or open a table or, given None, all play. There is no record if nothing changed."""
         check_author(actor, reason)
-        if table_id is not None and table_id not in self._tables:
-            raise table_not_found(table_id)
+        if table_id is not None:
+            self._served(table_id)
         keyring = self._keys.current
         return await self._sealer.read(
             Lane.WRITE, lambda connection, _: set_table_status(connection, keyring, table_id, is_open, actor, reason)
@@ -268,6 +254,11 @@ class House(Archive):
         """What must run for as long as the house is open. `open_house` calls this."""
         outbox = [self._cashier.outbox.run()] if self._cashier else []
         return [self._sealer.run(), self._keys.follow_file(self._database), *outbox]
+
+    def _served(self, table_id: str) -> ServedTable:
+        if table_id not in self._tables:
+            raise table_not_found(table_id)
+        return self._tables[table_id]
 
     async def _transact(self, orders: Sequence[Order[Any]], awaited: str | None) -> list[Any]:
         if self._sealer.halted:

@@ -31,6 +31,9 @@ class Statements(Protocol):
     def read_incarnation(self, connection: Connection) -> str:
         """A value that changes whenever the database may have lost commits."""
 
+    def read_time_us(self, connection: Connection) -> int:
+        """The database's clock, which is the one that batches go by."""
+
     def check_durable(self, connection: Connection) -> None:
         """Raise unless a commit here is on disk, and on any standby, when it is acknowledged."""
 

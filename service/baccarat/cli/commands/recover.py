@@ -14,7 +14,7 @@ from baccarat.cli.read.evidence_files import load_checkpoints, signed_documents
 from baccarat.evidence.findings import name_receipt
 from baccarat.evidence.log.recoveries import tree_of
 from baccarat.evidence.receipts import Receipt
-from baccarat.evidence.records import CANCELLATION, COMMITMENT, KEY, LOSS, RECOVERY, RULES, RULES_V2, id_of
+from baccarat.evidence.records import CANCELLATION, COMMITMENT, KEY, LOSS, PROTECTIONS, RECOVERY, RULES, RULES_V2, id_of
 from baccarat.evidence.rounds import Round
 from baccarat.game.money import show_amount
 from baccarat.house.keys.keyring import Keyring
@@ -22,8 +22,21 @@ from baccarat.house.log.recovery import Damage, find_damage, record_recovery
 from baccarat.store.location import locate
 
 # The service writes these again by itself.
-_REMADE = (COMMITMENT, KEY, RULES, RULES_V2, CANCELLATION, LOSS, RECOVERY)
-_SHOWN_FIELDS = ("player_id", "table_id", "request_id", "kind", "change", "reason", "suspended", "open")
+_REMADE = (COMMITMENT, KEY, RULES, RULES_V2, CANCELLATION, LOSS, RECOVERY, *PROTECTIONS)
+_SHOWN_FIELDS = (
+    "player_id",
+    "table_id",
+    "request_id",
+    "kind",
+    "change",
+    "reason",
+    "suspended",
+    "open",
+    "until",
+    "period",
+    "currency",
+    "amount",
+)
 
 
 def recover(
@@ -99,6 +112,10 @@ def _show(damage: Damage, checkpoints: int, has_receipts: bool) -> None:
             ],
         )
     _show_records(damage.conflicts, "lost, whose request id has been USED AGAIN since. Settle these by hand:")
+    _show_records(
+        [each for each in damage.lost_others if each.record["type"] in PROTECTIONS],
+        "of exclusions and limits lost. Recovery puts each back, unless it has ended or that limit has been set since:",
+    )
     others = [each for each in damage.lost_others if each.record["type"] not in _REMADE]
     _show_records(others, "of other kinds lost. Make these changes again, each transfer under its own request id:")
 

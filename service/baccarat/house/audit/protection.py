@@ -12,7 +12,7 @@ from baccarat.evidence.records import EXCLUSION, PROTECTIONS, ROUND, Record
 from baccarat.game.protection import Limit, LimitKey, Loss, Period, Protection
 from baccarat.house.protection.guard import Guard
 from baccarat.store.location import transaction
-from baccarat.store.queries import players, protection
+from baccarat.store.queries import players, protection, state
 from baccarat.store.queries.protection import RoundMoney
 
 CHECK = "protection"
@@ -101,8 +101,12 @@ def _compare_row(connection: Connection, player_id: str, recorded: Protection) -
         yield "the exclusion is not the one on record"
     if guard.limits != recorded.limits:
         yield "the loss limits are not those on record"
+    now_us = max(state.read_time_us(connection), player.last_played_us if player else 0)
     for period, currency in guard.limits:
-        counter = guard.counters[period, currency]
-        losses = (each.loss for each in protection.read_rounds(connection, player_id, counter.start_us))
-        if counter.total != (total := sum(each.amount for each in losses if each.currency == currency)):
+        counter, edge_us = guard.counters[period, currency], now_us - period.length_us
+        rounds = protection.read_rounds(connection, player_id, min(counter.start_us, edge_us + 1))
+        losses = [each.loss for each in rounds if each.loss.currency == currency]
+        if losses and losses[0].time_us < counter.start_us:
+            yield f"the loss of a {period} leaves out a round that is still in the window"
+        elif counter.total != (total := sum(each.amount for each in losses)):
             yield f"the loss of a {period} is {counter.total:,}, but their rounds add up to {total:,}"

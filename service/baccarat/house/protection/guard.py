@@ -74,8 +74,10 @@ class Guard(Protection):
     def count(self, loss: Loss) -> None:
         self.drop_ended_limits(loss.time_us)
         for key in self.limits:
-            left = self.loss_at(key, loss.time_us)
-            self.counters[key].total = left + (loss.amount if key[1] == loss.currency else 0)
+            counter = self.counters[key]
+            counter.total = self.loss_at(key, loss.time_us) + (loss.amount if key[1] == loss.currency else 0)
+            # If the clock has stepped back, this round would otherwise never leave the window.
+            counter.start_us = min(counter.start_us, loss.time_us)
 
 
 def read_guards(connection: Connection, players: Iterable[Player], now_us: int) -> dict[str, Guard]:

@@ -2,8 +2,9 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 
-from baccarat.base.clock import format_time, parse_time
+from baccarat.base.clock import format_time, parse_time, to_microseconds
 from baccarat.base.refusals import Cause, Refusal
 from baccarat.base.text import quote
 from baccarat.evidence.receipts import Receipt
@@ -15,6 +16,9 @@ from baccarat.house.protection.guard import Guard
 from baccarat.house.tables import not_activated
 from baccarat.store.claims import Claim
 
+# Past this, some time zones could not show it.
+MAX_EXCLUSION_YEAR = 9998
+
 
 @dataclass(frozen=True, slots=True)
 class ExclusionOrder:
@@ -22,6 +26,13 @@ class ExclusionOrder:
     until_us: int
     actor: str
     reason: str
+
+    @classmethod
+    def of(cls, player_id: str, until: datetime, actor: str, reason: str) -> "ExclusionOrder":
+        if until.utcoffset() is None or until.year > MAX_EXCLUSION_YEAR:
+            message = f"give until with a time zone, in {MAX_EXCLUSION_YEAR} at the latest"
+            raise Refusal(Cause.FIELD_INVALID, message, "until")
+        return cls(player_id, to_microseconds(until), actor, reason)
 
     @property
     def claim(self) -> Claim:
@@ -31,10 +42,10 @@ class ExclusionOrder:
         if not batch.locked.is_active:
             raise not_activated("an exclusion")
         player, guard = batch.locked.players[self.player_id], batch.guards.get(self.player_id) or Guard()
+        if max(self.until_us, guard.excluded_until_us) <= batch.locked.now_us:
+            raise Refusal(Cause.FIELD_INVALID, "until has passed; give a time in the future", "until")
         if self.until_us <= guard.excluded_until_us:
             return None
-        if self.until_us <= batch.locked.now_us:
-            raise Refusal(Cause.FIELD_INVALID, "until has passed; give a time in the future", "until")
         guard.excluded_until_us = self.until_us
         batch.guards[self.player_id] = guard
         fields = {"until": format_time(self.until_us), "actor": self.actor, "reason": self.reason}
@@ -70,8 +81,10 @@ class LimitOrder:
         if not batch.locked.is_active:
             raise not_activated("a loss limit")
         player, guard = batch.locked.players[self.player_id], batch.guards.get(self.player_id) or Guard()
-        key, time_us = (Period(self.period), self.currency), batch.next_time(player)
+        key = Period(self.period), self.currency
         current = guard.limits.get(key, Limit())
+        # The audit follows a limit's records in the order of their times, even if the clock has stepped back.
+        time_us = max(batch.next_time(player), current.asked_us + 1)
         if (limit := current.changed_to(self.amount, time_us)) is current:
             return None
         if key not in guard.limits:

@@ -2,7 +2,7 @@
 
 from sqlalchemy import Connection
 
-from baccarat.base.clock import format_time, from_microseconds
+from baccarat.base.clock import MICROSECONDS, format_time, from_microseconds
 from baccarat.base.refusals import Cause, Refusal
 from baccarat.base.text import quote
 from baccarat.game.money import show_amount
@@ -56,4 +56,5 @@ def check_limits(player_id: str, guard: Guard, terms: Terms, at_risk: int, time_
 
 
 def _in_words(time_us: int) -> str:
-    return f"{from_microseconds(time_us):%Y-%m-%d %H:%M:%S} UTC"
+    """Rounded up, so that whoever comes back at that second is not refused."""
+    return f"{from_microseconds(time_us + MICROSECONDS - 1):%Y-%m-%d %H:%M:%S} UTC"

@@ -5,13 +5,12 @@ from datetime import datetime
 
 from sqlalchemy import Connection
 
-from baccarat.base.clock import from_microseconds, now_us
-from baccarat.evidence.records import EXCLUSION, PLAYER_STATUS
+from baccarat.base.clock import from_microseconds
 from baccarat.game.money import Currency
 from baccarat.game.protection import Period
 from baccarat.house.protection.guard import Guard, read_guards
 from baccarat.store.claims import Player
-from baccarat.store.queries import players, protection, records, wagers
+from baccarat.store.queries import players, protection, records, state, wagers
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,23 +38,18 @@ class PlayerState:
     limits: tuple[LossLimit, ...]
 
 
-def read_player(connection: Connection, origin: str, player_id: str) -> PlayerState:
+def read_player(connection: Connection, player_id: str) -> PlayerState:
     """A player who has never been seen has nothing against them."""
     player = players.read(connection, player_id) or Player(player_id)
-    time_us = max(now_us(), player.last_played_us)
+    time_us = max(state.read_time_us(connection), player.last_played_us)
     guard = read_guards(connection, [player], time_us).get(player_id) or Guard()
     is_excluded = time_us < guard.excluded_until_us
-
-    def reason(record_type: str) -> str:
-        changes = protection.read_changes(connection, origin, record_type, player_id)
-        return str(changes[-1].record["reason"]) if changes else ""
-
     return PlayerState(
         player_id,
         player.suspended,
-        reason(PLAYER_STATUS) if player.suspended else "",
+        protection.read_suspension_reason(connection, player_id) if player.suspended else "",
         from_microseconds(guard.excluded_until_us) if is_excluded else None,
-        reason(EXCLUSION) if is_excluded else "",
+        protection.read_exclusion_reason(connection, player_id) if is_excluded else "",
         _limits(connection, player, guard, time_us) if guard.limits else (),
     )
 
@@ -66,7 +60,7 @@ def _limits(connection: Connection, player: Player, guard: Guard, time_us: int) 
     for key in sorted(guard.limits, key=lambda key: (key[1], key[0].length_us)):
         (period, code), limit = key, guard.limits[key]
         if (amount := limit.amount_at(time_us)) is not None:
-            lost, waits = guard.loss_at(key, time_us), time_us < limit.effective_us
+            lost, waits = guard.loss_at(key, time_us), amount != limit.amount
             left = amount - lost - (wager.staked if wager and not wager.ending and wager.currency == code else 0)
             currency = Currency(code, decimals.get(code, 0)) if code else None
             coming = (limit.amount, from_microseconds(limit.effective_us)) if waits else (None, None)

@@ -59,6 +59,11 @@ def read_incarnation(connection: Connection) -> str:
     return str(connection.exec_driver_sql("SELECT incarnation_v1()").scalar_one())
 
 
+def read_time_us(connection: Connection) -> int:
+    query = "SELECT (extract(epoch FROM clock_timestamp()) * 1000000)::bigint"
+    return int(connection.exec_driver_sql(query).scalar_one())
+
+
 def check_durable(connection: Connection) -> None:
     if run_now(connection, b"SELECT current_setting('transaction_read_only'), check_durable_v2()") == b"on":
         raise StoreUnavailable("the database is read-only")

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import orjson
-from sqlalchemy import Connection, and_, func, or_, select, union
+from sqlalchemy import Column, Connection, and_, func, or_, select, union
 
 from baccarat.base.clock import first_id_at, parse_time
 from baccarat.evidence.receipts import Receipt
@@ -70,6 +70,21 @@ def read_changes(connection: Connection, origin: str, record_type: str, player_i
     columns = schema.RECORD_TABLES[record_type].c
     query = records.select_records(record_type).where(columns.player_id == player_id).order_by(columns.record_id)
     return records.read_receipts(connection, origin, record_type, query)
+
+
+def read_suspension_reason(connection: Connection, player_id: str) -> str:
+    return _read_last_reason(connection, schema.player_statuses.c.record_id, player_id)
+
+
+def read_exclusion_reason(connection: Connection, player_id: str) -> str:
+    return _read_last_reason(connection, schema.exclusions.c.until, player_id)
+
+
+def _read_last_reason(connection: Connection, order: Column[Any], player_id: str) -> str:
+    """That of the player's record which is last by that column."""
+    columns = order.table.c
+    query = select(columns.reason).where(columns.player_id == player_id).order_by(order.desc()).limit(1)
+    return connection.execute(query).scalar() or ""
 
 
 def list_protected(connection: Connection) -> Sequence[str]:

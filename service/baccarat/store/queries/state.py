@@ -27,6 +27,10 @@ def is_active(connection: Connection) -> bool:
     return bool(connection.execute(select(schema.house.c.compatible_revision)).scalar_one() >= schema.REVISION)
 
 
+def read_time_us(connection: Connection) -> int:
+    return statements_for(connection).read_time_us(connection)
+
+
 def renew_epoch(connection: Connection) -> None:
     connection.execute(update(schema.house).values(epoch=secrets.token_hex(8)))
 

@@ -69,6 +69,10 @@ def read_incarnation(connection: Connection) -> str:
     return str(connection.execute(select(schema.house.c.epoch)).scalar_one())
 
 
+def read_time_us(connection: Connection) -> int:
+    return now_us()
+
+
 def check_durable(connection: Connection) -> None:
     """Every connection is opened with `synchronous = FULL`, which nobody else can change."""
 
