@@ -20,6 +20,7 @@ _COMMANDS = {
         **dict.fromkeys(["tables", "close", "open", "suspend", "reinstate"], "controls"),
         **dict.fromkeys(["transfer", "token"], "credits"),
     },
+    "Protect players": dict.fromkeys(["player", "exclude", "limit"], "players"),
     "Play and support": {"play": "play", "cancel": "play", "replay": "play", "rounds": "rounds", "dispute": "dispute"},
     "Check": {"verify": "verify", "audit": "audit", "monitor": "monitor", "export": "export"},
     "Odds and returns": {"odds": "odds", "simulate": "simulate", "report": "report"},

@@ -21,7 +21,7 @@ from baccarat.evidence.narration import narrate
 from baccarat.evidence.rounds import Round
 from baccarat.game.money import Currency
 from baccarat.store.errors import StoreError
-from baccarat.v1 import round_pb2, table_pb2
+from baccarat.v1 import player_pb2, round_pb2, table_pb2
 
 EXIT_EVIDENCE_FAILS = 1
 EXIT_NOT_DONE = 2
@@ -54,7 +54,7 @@ def to_json(message: Message) -> dict[str, Any]:
     return MessageToDict(message, preserving_proto_field_name=True)
 
 
-def currency_of(message: round_pb2.Round | table_pb2.Table) -> Currency | None:
+def currency_of(message: round_pb2.Round | table_pb2.Table | player_pb2.LossLimit) -> Currency | None:
     return Currency(message.currency, message.decimals) if message.currency else None
 
 

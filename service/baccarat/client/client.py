@@ -11,6 +11,7 @@ from baccarat.base.refusals import Refusal
 from baccarat.base.text import quote
 from baccarat.client.connection import CallError, Connection
 from baccarat.client.ledger import Ledger, Tally, Unplayed
+from baccarat.client.players import PlayerCalls
 from baccarat.client.receipts import Receipts
 from baccarat.client.terms import broken_terms, false_fields, rules_of, shown_terms, signed_terms
 from baccarat.client.turns import Turns
@@ -58,7 +59,7 @@ class _Open:
     commitment: str
 
 
-class Client:
+class Client(PlayerCalls):
     """Trusts only `keys`. Without any, it takes the service's word for them, as `ListKeys` gives them.
 
     Methods raise `CallError` when a call fails, `Refusal` for a malformed slip, and `BadEvidence` when the
@@ -73,8 +74,7 @@ class Client:
         *,
         ledger: Ledger | None = None,
     ) -> None:
-        self.connection = connection
-        self._receipts = Receipts(connection, keys)
+        super().__init__(connection, Receipts(connection, keys))
         self._ledger = ledger or Ledger()
         self._tables: dict[str, table_pb2.Table] = {}
         self._commitments: dict[str, _Open] = {}

@@ -13,7 +13,7 @@ import grpc
 from google.rpc import error_details_pb2
 from grpc_status import rpc_status
 
-from baccarat.v1 import admin_pb2_grpc, audit_pb2_grpc, game_pb2_grpc, rehearsal_pb2_grpc
+from baccarat.v1 import admin_pb2_grpc, audit_pb2_grpc, game_pb2_grpc, player_pb2_grpc, rehearsal_pb2_grpc
 
 DEFAULT_SERVER = "127.0.0.1:50051"
 DEFAULT_TIMEOUT_SECONDS = 20.0
@@ -69,7 +69,7 @@ class CallError(Exception):
 
 
 class Connection:
-    """`game`, `audit` and `admin` are the generated stubs; `call` runs one of their methods with retries.
+    """`game`, `player`, `audit` and `admin` are the generated stubs; `call` runs one of their methods with retries.
 
     Threads may share a connection. A forked process must open its own.
     """
@@ -114,6 +114,7 @@ class Connection:
         else:
             self._channel = grpc.insecure_channel(server, options)
         self.game = game_pb2_grpc.GameServiceStub(self._channel)
+        self.player = player_pb2_grpc.PlayerServiceStub(self._channel)
         self.audit = audit_pb2_grpc.AuditServiceStub(self._channel)
         self.rehearsal = rehearsal_pb2_grpc.RehearsalServiceStub(self._channel)
         self.admin = admin_pb2_grpc.AdminServiceStub(self._channel)

@@ -4,10 +4,11 @@ import re
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, tzinfo
 from difflib import get_close_matches
-from typing import Annotated
+from typing import Annotated, Any
 from zoneinfo import ZoneInfo, available_timezones
 
 import typer
+from dateutil.relativedelta import relativedelta
 
 from baccarat.base.text import quote
 from baccarat.cli.options import setting
@@ -27,6 +28,8 @@ From = Annotated[
 To = Annotated[str | None, typer.Option("--to", metavar="TIME", help="Before this time, or to the end of this day.")]
 
 _DURATION = re.compile(r"([0-9]{1,6}) ?(s|m|min|h)")
+_LENGTH = re.compile(r"([1-9][0-9]{0,2}) ?(h|d|w|y|(?:hour|day|week|month|year)s?)")
+_LENGTH_UNITS = {"h": "hours", "d": "days", "w": "weeks", "m": "months", "y": "years"}
 _UNIT_SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3600}
 
 
@@ -76,6 +79,19 @@ def read_around(at: str, within: str | None, zone: tzinfo | None) -> Period:
     usual = timedelta() if typed.is_day else DEFAULT_TOLERANCE
     tolerance = usual if within is None else _read_tolerance(within)
     return Period(typed.start - tolerance, typed.end + tolerance)
+
+
+def read_end(until: str | None, length: str | None, zone: tzinfo | None) -> datetime:
+    """What --until or --for says. A day without a time counts whole."""
+    if until is not None and length is None:
+        typed = _read(until, zone, "--until")
+        return typed.end if typed.is_day else typed.start
+    if length is None or until is not None:
+        raise ValueError("give either --until TIME or --for LENGTH")
+    if not (match := _LENGTH.fullmatch(length.strip().lower())):
+        raise ValueError(f'--for {quote(length)} is not 1 to 999 hours, days, weeks, months or years, as in "6 months"')
+    units: dict[str, Any] = {_LENGTH_UNITS[match[2][0]]: int(match[1])}
+    return datetime.now(UTC).replace(microsecond=0) + relativedelta(**units)
 
 
 def _read(text: str, zone: tzinfo | None, flag: str) -> Stretch:

@@ -1,0 +1,121 @@
+"""`baccarat player`, `exclude` and `limit`."""
+
+import sys
+from datetime import UTC, datetime, tzinfo
+from typing import Annotated
+
+import typer
+
+from baccarat.base.machine import local_actor
+from baccarat.base.text import check_author, check_id, quote
+from baccarat.cli.options import Actor, Json, PlayerId, calls_server, reads_house
+from baccarat.cli.output import currency_of, say, say_json, say_table
+from baccarat.cli.read.amounts import read_amount
+from baccarat.cli.read.times import Zone, read_end, read_zone, show_time
+from baccarat.client.client import Client
+from baccarat.client.connection import Connection
+from baccarat.game.money import Currency, show_amount
+from baccarat.game.protection import Period
+from baccarat.v1 import player_pb2 as pb
+
+
+@reads_house
+def player_(connection: Connection, player: PlayerId, zone: Zone = None, as_json: Json = False) -> None:
+    """Show whether a player may play, why not, and what is left of their limits."""
+    check_id(player, "--player")
+    local, found = read_zone(zone), Client(connection).get_player(player)
+    if as_json:
+        say_json(found)
+    else:
+        _show(found, local)
+
+
+@calls_server
+def exclude(
+    connection: Connection,
+    player: PlayerId,
+    until: Annotated[str | None, typer.Option(metavar="TIME", help="Until this time, or the end of this day.")] = None,
+    length: Annotated[
+        str | None, typer.Option("--for", metavar="LENGTH", help='From now, such as 24h, "7 days" or "6 months".')
+    ] = None,
+    reason: Annotated[str, typer.Option(help="Why. It stays in the log for good.")] = "",
+    yes: Annotated[bool, typer.Option("--yes", help="Do it without asking.")] = False,
+    zone: Zone = None,
+    actor: Actor = None,
+    as_json: Json = False,
+) -> None:
+    """Bar a player from all tables for a time. It can be lengthened, and nobody can shorten or lift it."""
+    check_id(player, "--player")
+    check_author(actor := actor or local_actor(), reason, needs_reason=False)
+    end = read_end(until, length, local := read_zone(zone))
+    if end <= datetime.now(UTC):
+        raise ValueError(f"--until {show_time(end, local)} has passed; give a time in the future")
+    what = f"player {quote(player)} until {show_time(end, local)}"
+    if not (yes or (sys.stdin.isatty() and typer.confirm(f"Exclude {what}? Nobody can undo it.", err=True))):
+        raise ValueError(f"nothing was changed; add --yes to exclude {what}, which nobody can undo")
+    response = Client(connection).exclude_player(player, end, reason=reason, actor=actor)
+    _show_change(response, "Nothing was changed: an exclusion can only be lengthened.", local, as_json)
+
+
+@calls_server
+def limit(
+    connection: Connection,
+    player: PlayerId,
+    period: Annotated[Period, typer.Option(case_sensitive=False, help="Any 24 hours, 7 days or 30 days.")],
+    amount: Annotated[
+        str | None, typer.Option(metavar="NUMBER", help="The most to lose: 50.00 for fifty euros, or whole credits.")
+    ] = None,
+    lift: Annotated[bool, typer.Option("--lift", help="Have no limit, after 24 hours.")] = False,
+    currency: Annotated[
+        str, typer.Option(metavar="CODE", help="Such as EUR. Without it, the tables that have none.")
+    ] = "",
+    zone: Zone = None,
+    actor: Actor = None,
+    as_json: Json = False,
+) -> None:
+    """Set or lift a player's loss limit. A lower one holds at once; a higher one, or none, after 24 hours."""
+    check_id(player, "--player")
+    check_author(actor := actor or local_actor(), "", needs_reason=False)
+    if (amount is not None) == lift:
+        raise ValueError("give either --amount NUMBER or --lift")
+    local, client, code = read_zone(zone), Client(connection), currency.strip().upper()
+    served = {table.currency: currency_of(table) for table in client.tables().values()}
+    if code not in served:
+        choices = " or ".join(f"give --currency {each}" if each else "leave --currency out" for each in sorted(served))
+        raise ValueError(f"no table plays {f'in {quote(code)}' if code else 'without a currency'}; {choices}")
+    minor_units = None if amount is None else read_amount(amount, served[code], "--amount")
+    response = client.set_loss_limit(player, period, minor_units, code, actor=actor)
+    _show_change(response, "Nothing was changed: that is already so, or waiting.", local, as_json)
+
+
+def _show_change(
+    response: pb.ExcludePlayerResponse | pb.SetLossLimitResponse, if_unchanged: str, zone: tzinfo | None, as_json: bool
+) -> None:
+    if as_json:
+        say_json(response)
+        return
+    if not response.changed:
+        say(if_unchanged)
+    _show(response.player, zone)
+
+
+def _show(player: pb.Player, zone: tzinfo | None) -> None:
+    bars = {"suspended": player.suspension_reason} if player.suspended else {}
+    if player.HasField("excluded_until"):
+        bars[f"excluded until {show_time(player.excluded_until.ToDatetime(UTC), zone)}"] = player.exclusion_reason
+    for bar, reason in (bars or {"neither suspended nor excluded": ""}).items():
+        say(f"Player {quote(player.player_id)} is {bar}." + (f" Reason: {reason}" if reason else ""))
+    if player.limits:
+        headings = ["Period", "Currency", ">Loss limit", ">Lost", ">Left", "Waiting"]
+        say_table(headings, (_limit_row(each, currency_of(each), zone) for each in player.limits))
+    else:
+        say("They have no loss limit.")
+
+
+def _limit_row(limit: pb.LossLimit, currency: Currency | None, zone: tzinfo | None) -> list[str]:
+    waiting = ""
+    if limit.HasField("next_at"):
+        coming = show_amount(limit.next_amount, currency) if limit.HasField("next_amount") else "no limit"
+        waiting = f"{coming} from {show_time(limit.next_at.ToDatetime(UTC), zone)}"
+    amounts = (show_amount(int(each), currency) for each in (limit.amount, limit.lost, limit.left))
+    return [pb.Period.Name(limit.period).removeprefix("PERIOD_").lower(), limit.currency or "none", *amounts, waiting]

@@ -1,0 +1,76 @@
+"""Excluding a player and limiting their losses, with the signed record of each change checked."""
+
+from datetime import UTC, datetime
+
+from baccarat.base.clock import format_time, parse_time, to_microseconds
+from baccarat.base.text import quote
+from baccarat.client.connection import Connection
+from baccarat.client.receipts import Receipts
+from baccarat.evidence.canonical import BadEvidence
+from baccarat.evidence.records import EXCLUSION, LOSS_LIMIT, Record
+from baccarat.game.money import MONEY_LIMIT
+from baccarat.game.protection import COOLING_OFF_US, Period
+from baccarat.v1 import player_pb2 as pb
+
+
+class PlayerCalls:
+    """A change that is already in place has no receipt, and nor has a retry whose first attempt made it."""
+
+    def __init__(self, connection: Connection, receipts: Receipts) -> None:
+        self.connection = connection
+        self._receipts = receipts
+
+    def get_player(self, player_id: str) -> pb.Player:
+        """Whether the player may play, and what is left of their limits. No signature covers it."""
+        return self.connection.call(self.connection.player.GetPlayer, pb.GetPlayerRequest(player_id=player_id)).player
+
+    def exclude_player(
+        self, player_id: str, until: datetime, *, reason: str = "", actor: str = ""
+    ) -> pb.ExcludePlayerResponse:
+        """Bar the player from all tables until then. Nothing lifts it."""
+        if until.utcoffset() is None:
+            raise ValueError("give until with a time zone")
+        request = pb.ExcludePlayerRequest(player_id=player_id, reason=reason, actor=actor)
+        request.until.FromDatetime(until)
+        response = self.connection.call(self.connection.player.ExcludePlayer, request)
+        if response.changed:
+            asked = {"player_id": player_id or response.player.player_id, "until": format_time(to_microseconds(until))}
+            self._read_change(response.receipt, type=EXCLUSION, **asked)
+        elif response.player.excluded_until.ToDatetime(UTC) < until:
+            raise BadEvidence("the service neither signed the exclusion nor shows one as long")
+        return response
+
+    def set_loss_limit(
+        self, player_id: str, period: Period, amount: int | None, currency: str = "", *, actor: str = ""
+    ) -> pb.SetLossLimitResponse:
+        """In minor units. A lower limit holds at once; a higher one, or None, after 24 hours."""
+        if amount is not None and (type(amount) is not int or not 0 <= amount < MONEY_LIMIT):
+            raise ValueError(f"amount is {amount!r}; give whole minor units below 2^53, or None to lift the limit")
+        number = pb.Period.Value(f"PERIOD_{Period(period).name}")
+        request = pb.SetLossLimitRequest(
+            player_id=player_id, period=number, amount=amount, currency=currency, actor=actor
+        )
+        response = self.connection.call(self.connection.player.SetLossLimit, request)
+        if response.changed:
+            asked = {"player_id": player_id or response.player.player_id, "period": period, "amount": amount}
+            record = self._read_change(response.receipt, type=LOSS_LIMIT, currency=currency or None, **asked)
+            if parse_time(record["effective_at"]) - parse_time(record["recorded_at"]) not in (0, COOLING_OFF_US):
+                raise BadEvidence("the service's receipt has the limit hold neither at once nor after 24 hours")
+        else:
+            shown = (each for each in response.player.limits if (each.period, each.currency) == (number, currency))
+            if next(map(_final_amount, shown), None) != amount:
+                raise BadEvidence("the service neither signed the limit nor shows it")
+        return response
+
+    def _read_change(self, receipt: str, **asked: object) -> Record:
+        record = self._receipts.verified(receipt).record
+        for name, value in asked.items():
+            if record.get(name) != value:
+                raise BadEvidence(f"the service's receipt has {name} {quote(record.get(name))}, not {quote(value)}")
+        return record
+
+
+def _final_amount(limit: pb.LossLimit) -> int | None:
+    if not limit.HasField("next_at"):
+        return limit.amount
+    return limit.next_amount if limit.HasField("next_amount") else None
