@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from sqlalchemy import Connection
 
@@ -17,6 +17,7 @@ from baccarat.game.terms import Wallet
 from baccarat.house.keys.keyring import Keyring
 from baccarat.house.play.batch import MAX_BATCH_ORDERS, Batch, run_by_hand
 from baccarat.house.wallet.ids import Step, bet_id_of, id_of_step, read_id
+from baccarat.house.wallet.port import WalletTiming
 from baccarat.house.wallet.wagers import ACCEPTED
 from baccarat.store.claims import Claim, Ending, Wager
 from baccarat.store.queries import records, state, wagers
@@ -52,6 +53,8 @@ class Reconciliation:
     reaches_back: bool = False
     differences: list[Difference] = field(default_factory=list)
     settled: list[Wager] = field(default_factory=list)
+    # Our wagers as they were found.
+    ours: dict[Key, Wager] = field(default_factory=dict)
 
 
 def reconcile(
@@ -60,9 +63,7 @@ def reconcile(
     """Changes nothing. Without a period, it is from the first to the last of our wagers that the statement has."""
     found = Reconciliation(wagers.is_frozen(connection), reaches_back=not wagers.has_paid_any(connection))
     stated = _by_wager(origin, lines, found.differences)
-    keys, ours = list(stated), dict[Key, Wager]()
-    for start in range(0, len(keys), MAX_BATCH_ORDERS):
-        ours |= {each.key: each for each in wagers.find_many(connection, keys[start : start + MAX_BATCH_ORDERS])}
+    found.ours = ours = _find_wagers(connection, list(stated))
     times = [each.opened_us for each in ours.values() if each.request_id]
     found.reaches_back |= any(each.request_id and each.due_us is None for each in ours.values())
     if period_us := period_us or ((min(times), max(times)) if times else None):
@@ -70,7 +71,9 @@ def reconcile(
     if found.frozen:
         ours |= {each.key: each for each in wagers.unfinished(connection)}
     kept = _kept_rounds(connection, origin)
-    for key in stated | ours:
+    # A receipt proves its debit, even if the statement was drawn too early to show it.
+    unheard_of = sorted(kept.keys() - _find_wagers(connection, list(kept)).keys())
+    for key in stated | ours | dict.fromkeys(unheard_of):
         wager, steps = ours.get(key), stated.get(key, {})
         is_forgotten = wager is None or (not wager.ending and found.frozen) or _was_unsettled(wager, steps)
         if is_forgotten:
@@ -89,13 +92,18 @@ def reconcile(
 def settle(connection: Connection, keyring: Keyring, found: Reconciliation, actor: str) -> None:
     """Bar each forgotten id, queue what the wallet is still owed, and open the wallet's tables again."""
     state.check_durable(connection)
-    run_by_hand(connection, keyring, [_SettleOrder(each, actor) for each in found.settled])
+    run_by_hand(connection, keyring, [_SettleOrder(each, found.ours.get(each.key), actor) for each in found.settled])
     if found.frozen:
         wagers.set_frozen(connection, frozen=False)
 
 
 def retry_now(connection: Connection, keyring: Keyring, stuck: Iterable[Wager]) -> None:
     run_by_hand(connection, keyring, [_RetryOrder(each) for each in stuck])
+
+
+def _find_wagers(connection: Connection, keys: list[Key]) -> dict[Key, Wager]:
+    runs = (keys[start : start + MAX_BATCH_ORDERS] for start in range(0, len(keys), MAX_BATCH_ORDERS))
+    return {each.key: each for run in runs for each in wagers.find_many(connection, run)}
 
 
 def _by_wager(
@@ -125,7 +133,10 @@ def _kept_rounds(connection: Connection, origin: str) -> dict[Key, Round]:
 
 
 def _was_unsettled(wager: Wager, steps: dict[str, StatementLine]) -> bool:
-    """The wallet called its id a duplicate, and nobody has yet looked at what it knows."""
+    """A replica met the wager after a restore and before its recovery, and the wallet knows more of it."""
+    if wager.ending == Ending.ROLLBACK:
+        # It was taken for abandoned, and its rollback would refund a round that has been paid.
+        return wager.due_us is not None and Step.WIN in steps and Step.ROLLBACK not in steps
     return wager.ending == Ending.LOST and wager.answer is None and bool(steps)
 
 
@@ -133,7 +144,7 @@ def _settle_forgotten(
     key: Key, wager: Wager | None, steps: dict[str, StatementLine], kept: Round | None
 ) -> tuple[Wager, str]:
     if wager is None:
-        currency = next(iter(steps.values())).currency
+        currency = cast(Currency, kept.terms.currency) if kept else next(iter(steps.values())).currency
         wager = Wager(
             player_id=key[0],
             bet_id=key[1],
@@ -141,19 +152,21 @@ def _settle_forgotten(
             table_id=kept.table_id if kept else "",
             currency=currency.code,
             decimals=currency.decimals,
-            staked=0,
+            staked=kept.total_returned - kept.net if kept else 0,
             opened_us=now_us(),
         )
     wager = replace(wager, slip=None, cause=Cause.ROUND_LOST.name, due_us=now_us())
     wager.round_id = kept.round_id if kept else None
     if bet := steps.get(Step.BET):
         wager.staked, wager.bet_answer = bet.amount, ACCEPTED
+    else:
+        wager.resend_until_us = now_us() + WalletTiming().late_bet_us
     name, staked = f"round {kept.round_id}" if kept else "a round", _show(wager, wager.staked)
     if win := steps.get(Step.WIN):
         wager.ending, wager.returned = Ending.LOST, win.amount
         fault = f"{name} was lost; the wallet took {staked} and paid {_show(wager, win.amount)}"
     elif kept and Step.ROLLBACK not in steps:
-        wager.ending, wager.returned = Ending.WIN, kept.total_returned
+        wager.ending, wager.returned, wager.resend_until_us = Ending.WIN, kept.total_returned, 0
         fault = f"{name} was lost before its win was paid; the player is owed {_show(wager, kept.total_returned)}"
     else:
         wager.ending, wager.cause, wager.because = Ending.ROLLBACK, Cause.WAGER_CANCELLED.name, RESTORED
@@ -188,19 +201,19 @@ def _show(wager: Wager, amount: int) -> str:
     return show_amount(amount, Currency(wager.currency, wager.decimals))
 
 
+def _stage_of(wager: Wager | None) -> tuple[str | None, bool] | None:
+    return (wager.ending, wager.answer == ON_STATEMENT) if wager else None
+
+
 class _SettleOrder:
-    def __init__(self, wager: Wager, actor: str) -> None:
-        self._wager, self._actor = wager, actor
+    def __init__(self, wager: Wager, found: Wager | None, actor: str) -> None:
+        self._wager, self._found, self._actor = wager, found, actor
         self.claim = Claim(wager.player_id, wager.request_id, bet_id=wager.bet_id)
 
     def carry_out(self, batch: Batch) -> None:
-        wager, stored = self._wager, batch.locked.wagers.get(self._wager.key)
-        # Play has since opened or ended it, and knows better.
-        if (
-            stored
-            and stored.ending not in (wager.ending, Ending.LOST)
-            and (stored.ending or not batch.locked.wallet_frozen)
-        ):
+        wager = self._wager
+        # Play or another reconciliation has since opened or ended it, and knows better.
+        if _stage_of(batch.locked.wagers.get(wager.key)) != _stage_of(self._found):
             return
         batch.save(wager)
         request_id = wager.request_id
