@@ -154,6 +154,11 @@ class Sampler:
         self.refuse(self.slip("slow"))
         self.samples["cancelled"] = self.call("Game", "CancelRequest", playerId="alice", requestId="late")
         self.refuse(self.slip(requestId="late"))
+        for amount in (20, 1000):
+            self.call("Player", "SetLossLimit", playerId="carol", period="PERIOD_DAY", amount=amount)
+        self.refuse(self.slip(playerId="carol", commitment=""))
+        self.call("Player", "ExcludePlayer", playerId="carol", until="2100-01-01T00:00:00Z")
+        self.refuse(self.slip(playerId="carol", commitment=""))
         self.call("Admin", "SetTableStatus", tableId="punto-banco", status="TABLE_STATUS_CLOSED", reason="sample")
         self.refuse(self.slip("punto-banco"))
         self.call("Admin", "SetPlayerStatus", playerId="alice", status="PLAYER_STATUS_SUSPENDED", reason="sample")

@@ -39,7 +39,11 @@ def test_every_call_is_listed_with_its_roles():
 
 @pytest.mark.parametrize(
     "example",
-    [each for page in ("backend", "embedding") for each in blocks(f"docs/front-end/{page}.md", "python")],
+    [
+        each
+        for page in ("front-end/backend", "front-end/embedding", "support/protection")
+        for each in blocks(f"docs/{page}.md", "python")
+    ],
     ids=lambda _: "example",
 )
 def test_the_python_examples_run(example, tmp_path):
