@@ -88,8 +88,8 @@ class Protection:
                     changes.append((leaves_us, period, loss.amount))
         changes += [(now_us, period, 0) for period in limits]
         # A win may leave one window at the very moment when a loss leaves another.
-        time_us: int
-        for time_us, together in groupby(sorted(changes), lambda change: change[0]):
+        changes.sort()
+        for time_us, together in groupby(changes, lambda change: change[0]):
             for _, period, leaving in together:
                 totals[period] -= leaving
             if all(limit.allows(totals[each], time_us) for each, limit in limits.items()):
