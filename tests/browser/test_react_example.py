@@ -22,8 +22,8 @@ def test_it_compiles_and_its_own_tests_pass(tmp_path, monkeypatch):
         monkeypatch.setenv("PORT", str(free_port()))
         printed = run_node("npm", "test", cwd=project)
         rounds = Service(server).call("GameService/ListRounds")["rounds"]
-    assert "4 passed" in printed
-    assert [each["number"] for each in rounds] == ["1"] * 4
+    assert "5 passed" in printed
+    assert [each["number"] for each in rounds] == ["1"] * 5
     assert {each["reason"] for each in rounds} >= {"REASON_TIE", "REASON_NATURAL", "REASON_THREE_FACES"}
 
 

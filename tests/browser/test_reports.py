@@ -61,6 +61,6 @@ def test_a_phone_labels_each_total(page, reports):
 
 def test_the_dispute_report_gives_the_rate_of_commission(page, reports):
     page.goto(reports["round"].as_uri())
-    expect(page.locator(".figures tbody td:nth-child(2)")).to_have_text(
-        ["1 to 1", "1 to 1, less 7.5% commission", "8 to 1"]
+    expect(page.locator(".figures").first.locator("tbody td:nth-child(2)")).to_have_text(
+        ["1 to 1", "1 to 1 less 7.5%", "8 to 1"]
     )

@@ -85,7 +85,7 @@ def test_a_bet_left_for_long_is_cancelled_rather_than_played(page, casino, playe
     [
         (lose_reply, "Cancel the bet", 1, "It was too late to cancel: your bet had already been played."),
         (drop, "Cancel the bet", 0, "Your bet was cancelled, and nothing was staked."),
-        (drop, "Try again", 1, "Pick a chip and tap a spot. Each takes 20 to 1,000."),
+        (drop, "Try again", 1, "Pick a chip and tap a spot."),
     ],
     ids=["too late to cancel", "cancelled", "tried again"],
 )

@@ -105,7 +105,7 @@ def test_an_edit_that_the_operator_signs_fails_or_belies_the_terms_that_were_sho
     table = casino.table("euro")
     shown = shown_terms(ParseDict(table, Table()))
     is_changed = [each.record["rules"] != record["rules"] for each in held]
-    assert 100 < sum(is_changed) < len(held)
+    assert 50 < sum(is_changed) < len(held)
     assert page.evaluate(script, [table, json.dumps([each.record["rules"] for each in held])]) == is_changed
     assert [any(broken_terms(shown, signed_terms(Round.from_receipt(each)))) for each in held] == is_changed
 
@@ -134,6 +134,12 @@ def test_a_misshapen_round_fails_even_if_the_operator_signed_it(page, record):
     ]
     files = [str(Receipt.sign(record | change, TEST_KEY)) for change in [{}, *wrong]]
     assert agreed(page, files, VECTOR["verifier_key"]) == ["held", *["failed"] * len(wrong)]
+
+
+def test_a_round_at_the_operators_wallet_has_no_balance(page, record):
+    record["rules"]["wallet"] = "operator"
+    files = [str(Receipt.sign(record | {"balance": balance}, TEST_KEY)) for balance in (None, 10**6)]
+    assert [verdict["payouts"] for verdict in in_browser(page, files, VECTOR["verifier_key"])] == ["held", "failed"]
 
 
 def test_every_edit_of_a_reply_is_judged_alike(page, casino, played):

@@ -81,7 +81,7 @@ def test_every_drawing_rule_and_ranking_is_the_services(page):
     hands = list(itertools.combinations_with_replacement(["KH", "TH", "4H", "5H", "9H"], 3))
     cases = [("punto-banco", ["KD", "QD", *cards, "2C"]) for cards in itertools.product(values, repeat=3)]
     cases += [("three-card", [*itertools.chain(*zip(*pair, strict=True))]) for pair in itertools.product(hands, hands)]
-    outcomes = [(three_card if game == "three-card" else punto_banco).play(shoe) for game, shoe in cases]
+    outcomes = [(three_card if game == "three-card" else punto_banco).deal(shoe) for game, shoe in cases]
     assert json.loads(page.evaluate(script, json.dumps(cases))) == [
         [list(each.player_hand.cards), list(each.banker_hand.cards), each.winner, each.reason] for each in outcomes
     ]
@@ -109,13 +109,7 @@ def test_a_released_evidence_file_verifies_under_rotated_keys(page):
 
 def test_every_edit_of_a_receipt_fails(page, casino, played):
     files = list(edits(json.loads(played["receipt"])))
-    # The browser leaves a type that it does not know to the signature, so only the outcome is the same.
-    retyped = [file for file in files if file["record"]["type"] not in ("baccarat.round.v1", 0)]
-    assert set(agreed(page, [file for file in files if file not in retyped], casino.verifier_key)) == {
-        "failed",
-        "unreadable",
-    }
-    assert {verdict["signature"] for verdict in in_browser(page, retyped, casino.verifier_key)} == {"failed"}
+    assert set(agreed(page, files, casino.verifier_key)) == {"failed", "unreadable"}
 
 
 def test_a_wrong_round_fails_even_if_the_operator_signed_it(page):

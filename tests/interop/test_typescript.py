@@ -85,7 +85,7 @@ def test_the_pages_curl_block_lists_the_demos_tables(tmp_path):
     assert script.count("http://127.0.0.1:8080") == script.count("curl ")
     with Server("--data-dir", tmp_path, "--demo") as demo:
         tables = json.loads(run("sh", "-ec", script.replace("http://127.0.0.1:8080", demo.http)))["tables"]
-    assert [table["wallet"] for table in tables] == ["WALLET_CREDITS"] * 2
+    assert [table["wallet"] for table in tables] == ["WALLET_CREDITS"] * 4
 
 
 def test_the_pages_typescript_is_the_tested_clients():

@@ -214,7 +214,7 @@ export class House {
       const isStale = fate.kind === "refused" && fate.error.reason === "COMMITMENT_STALE";
       const next = isStale && (await this.#followStale(wager, open.nextNumber));
       if (!next || !mayRedraw || redraws === MAX_REDRAWS) {
-        const played = await this.#meet(fate, wager, redraws > 0);
+        const played = await this.#meet(fate, wager, { redrawn: redraws > 0, isResumed: false });
         if (played) return played;
         throw refusal("failed_precondition", "REQUEST_CANCELLED", "the slip was cancelled, and nothing was staked");
       }
@@ -254,7 +254,7 @@ export class House {
    * @param {Wager} wager
    * @returns {Promise<Played | null>}
    */
-  async #meet(fate, wager, redrawn = false) {
+  async #meet(fate, wager, { redrawn = false, isResumed = true } = {}) {
     const { playerId, requestId, commitment, clientSeed } = wager.slip;
     this.#open.delete(playerId);
     if (fate.kind === "cancelled") return null;
@@ -268,7 +268,9 @@ export class House {
     const [fair, tally] = [verified && !wager.isSeedGiven, this.#ledgers.tally(playerId)];
     const played = { round, verified, fair, commitment, clientSeed, checks, rehearsal, tally, redrawn, repeated };
     if (status === "failed") throw new BadRound(played);
-    if (verified && !repeated) this.#hold(playerId, round.fairness.nextCommitment, String(BigInt(round.number) + 1n));
+    // Other rounds may have followed one that was played before a reload or a long silence.
+    const isLatest = verified && !(repeated && isResumed);
+    if (isLatest) this.#hold(playerId, round.fairness.nextCommitment, String(BigInt(round.number) + 1n));
     return played;
   }
 

@@ -66,6 +66,8 @@ async function open() {
 /** @param {Session} session */
 async function sit(session) {
   const house = connect({ url: SERVICE, token: session.token, onRetry: showRetry });
+  // A token that names nobody is garbled, which the service will say.
+  if (!session.playerId) await house.tables();
   const seat = new Seat(house, session.playerId);
   const linked = new URLSearchParams(location.hash.slice(1)).get("table") ?? undefined;
   await seat.refresh(house.pending(session)?.table.tableId ?? linked);
