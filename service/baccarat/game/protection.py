@@ -1,9 +1,9 @@
 """What protects a player: an exclusion, and limits on what they may lose in a rolling window."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from itertools import groupby
 from typing import NamedTuple, TypeAlias
 
 from baccarat.base.clock import MICROSECONDS
@@ -80,18 +80,17 @@ class Protection:
         """When the limits will first allow that much, if the player waits. None if they never will."""
         limits = dict(self.limits_on(currency))
         totals = dict.fromkeys(limits, at_risk)
-        changes = [(max(limit.effective_us, now_us), period, 0) for period, limit in limits.items()]
+        # By moment, since a win may leave one window just as a loss leaves another.
+        changes: defaultdict[int, list[tuple[Period, int]]] = defaultdict(list, {now_us: []})
+        changes |= {limit.effective_us: [] for limit in limits.values() if limit.effective_us > now_us}
         for loss in (each for each in losses if each.currency == currency):
             for period in limits:
                 if (leaves_us := loss.time_us + period.length_us) > now_us:
                     totals[period] += loss.amount
-                    changes.append((leaves_us, period, loss.amount))
-        changes += [(now_us, period, 0) for period in limits]
-        # A win may leave one window at the very moment when a loss leaves another.
-        changes.sort()
-        for time_us, together in groupby(changes, lambda change: change[0]):
-            for _, period, leaving in together:
+                    changes[leaves_us].append((period, loss.amount))
+        for time_us in sorted(changes):
+            for period, leaving in changes[time_us]:
                 totals[period] -= leaving
             if all(limit.allows(totals[each], time_us) for each, limit in limits.items()):
                 return time_us
-        return None if limits else now_us
+        return None
