@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from baccarat import Cause, Period, PracticeWallet
+from baccarat import Cause, Period, PracticeWallet, WalletRefusal, WalletStatus
 from baccarat.game.checks import TableError
 from tests.support.audits import findings_of
 from tests.support.site import cause_of, refusal_of, slip
@@ -67,6 +67,17 @@ async def test_a_refused_bet_spends_its_id_but_no_seed(site, house, wallet):
     assert (await house.cancel_request("alice", poor.request_id)).cancelled
     assert (await house.seat_player("alice")).commitment == seat.commitment
     assert (await house.get_wager("alice", poor.request_id)).bet_answer == "refused: NOT_ENOUGH_MONEY says [session]"
+
+
+async def test_a_session_that_the_wallet_never_knew_leaves_nothing_stuck(sqlite_site, wallet):
+    async def refuse(told):
+        raise WalletRefusal(WalletStatus.SESSION_INVALID)
+
+    wallet.before = {"bet": refuse, "rollback": refuse}
+    async with sqlite_site.open(tables=TABLES, wallet=wallet, wallet_timing=QUICK) as house:
+        assert await cause_of(house.play(euro_slip())) is Cause.WALLET_REFUSED
+        await drained(sqlite_site)
+    assert [step for step, _ in wallet.calls] == ["bet", "rollback"]
 
 
 async def test_a_rollback_that_overtakes_its_bet_is_sent_again(site, wallet):

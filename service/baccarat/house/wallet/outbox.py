@@ -23,6 +23,8 @@ MAX_SENDING = 512
 TAKEN_AT_ONCE = 64
 LOOK_SECONDS = 0.5
 
+_OF_THE_ACCOUNT = (WalletStatus.SESSION_INVALID, WalletStatus.PLAYER_DISABLED, WalletStatus.WRONG_CURRENCY)
+
 logger = logging.getLogger(__name__)
 
 
@@ -65,8 +67,7 @@ class AnswerOrder:
         if wager is None or wager.due_us is None or wager.ending != self._sent.ending:
             return
         wager.attempts, wager.answer, wager.answered_us = wager.attempts + 1, answer.text, now
-        never_taken = wager.ending == Ending.ROLLBACK and wager.bet_answer != ACCEPTED
-        is_settled = answer.accepted or (never_taken and answer.status is WalletStatus.NO_SUCH_BET)
+        is_settled = answer.accepted or _had_nothing_to_give_back(wager, answer.status)
         wager.failures = 0 if is_settled else wager.failures + 1
         if not is_settled:
             wager.due_us = now + self._timing.backoff_us(wager.failures)
@@ -77,6 +78,14 @@ class AnswerOrder:
             sooner_us = wager.resend_until_us if answer.accepted else now + self._timing.backoff_us(wager.attempts)
             wager.due_us = min(wager.resend_until_us, sooner_us)
         batch.save(wager)
+
+
+def _had_nothing_to_give_back(wager: Wager, status: WalletStatus | None) -> bool:
+    if wager.ending != Ending.ROLLBACK or wager.bet_answer == ACCEPTED:
+        return False
+    # A wallet that turned the only bet down for the account's sake may do the same to its rollback, for ever.
+    was_refused_alike = wager.cause == Cause.WALLET_REFUSED.name and wager.bets_sent == 1 and wager.because == status
+    return status is WalletStatus.NO_SUCH_BET or (was_refused_alike and status in _OF_THE_ACCOUNT)
 
 
 class Outbox:
