@@ -89,6 +89,7 @@ async def test_ids_used_again_are_named_and_only_recorded_losses_are_excused(sql
 
     shown = run("recover", *restored.flags, "--receipt", kept, "--close", "--yes").stdout
     assert "2 records lost, whose request id has been USED AGAIN" in shown
+    assert "wallet" not in shown
     assert played.round_id in shown and 'request_id "refunded"' in shown
     audit = ["audit", *restored.flags, "--key", site.key, "--accept-recovery", *recoveries_of(restored)]
     run(*audit, "--receipt", kept)

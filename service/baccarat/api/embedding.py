@@ -48,5 +48,6 @@ def _check_house(house: object, access: Access) -> None:
         raise TypeError(f"asgi_app needs the house of `async with open_house(...)`, not a {type(house).__name__}")
     if isinstance(access, HostLogin) and not any(signed_in("anyone").may_use(t.rules) for t in house.tables.values()):
         raise ValueError(
-            'a signed-in player cannot play where the host keeps the money: give a table wallet = "credits"'
+            "a signed-in player cannot play where the host keeps the money: "
+            'give a table wallet = "credits" or "operator"'
         )

@@ -15,7 +15,13 @@ from baccarat.cli.streams import outlast_readers
 
 # Under each heading of the help: each command, and the module that has a function of that name.
 _COMMANDS = {
-    "Run the service": {"serve": "serve", "migrate": "migrate", "keys": "keys", "recover": "recover"},
+    "Run the service": {
+        "serve": "serve",
+        "migrate": "migrate",
+        "keys": "keys",
+        "recover": "recover",
+        "wallet": "wallet",
+    },
     "Run the tables": {
         **dict.fromkeys(["tables", "close", "open", "suspend", "reinstate"], "controls"),
         **dict.fromkeys(["transfer", "token"], "credits"),

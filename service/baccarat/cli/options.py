@@ -58,6 +58,15 @@ KeptCommitment = Annotated[
     str | None, typer.Option("--commitment", metavar="HEX", help="The commitment that the player kept before the bet.")
 ]
 KeptClientSeed = Annotated[str | None, typer.Option("--client-seed", help="The client seed that the player kept.")]
+WalletToken = Annotated[
+    str,
+    setting(
+        "--wallet-token",
+        "The player's session with the operator's wallet. Prefer the variable.",
+        metavar="TEXT",
+        show_default=False,
+    ),
+]
 Jobs = Annotated[int | None, setting("--jobs", "Processes to use. One for each core by default.", min=1, max=256)]
 
 

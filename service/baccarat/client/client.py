@@ -26,6 +26,8 @@ from baccarat.v1 import game_pb2, rehearsal_pb2, round_pb2, table_pb2
 
 MAX_STALE_COMMITMENTS = 8
 MAX_COMMITMENTS_KEPT = 100_000
+# The service waits for the operator's wallet, 5 s as a rule, and then says what became of the call.
+WALLET_PATIENCE_SECONDS = 10.0
 
 logger = logging.getLogger(__name__)
 
@@ -90,6 +92,11 @@ class Client(PlayerCalls):
         """The player's open commitment, checked against the record that signs it, and their balance."""
         return self._seat(player_id)[0]
 
+    def balance(self, player_id: str, table_id: str, *, wallet_token: str = "") -> int:
+        """What the operator's wallet says that the player has, in minor units. No receipt vouches for it."""
+        asked = game_pb2.GetBalanceRequest(player_id=player_id, table_id=table_id, wallet_token=wallet_token)
+        return self.connection.call(self.connection.game.GetBalance, asked, patience=WALLET_PATIENCE_SECONDS).balance
+
     def tally(self, player_id: str) -> Tally:
         """The player's latest slips that showed the house a client seed, and did not play."""
         return self._ledger.tally(player_id)
@@ -103,12 +110,13 @@ class Client(PlayerCalls):
         request_id: str | None = None,
         client_seed: str | None = None,
         outcome: str | None = None,
+        wallet_token: str = "",
     ) -> Checked:
         """Play one round, pinned to the player's commitment, with a client seed drawn after seeing that.
 
         The same `request_id` again gets the same round. Unless a `CallError` has `outcome_unknown`, this call
         has played nothing, and never will. Only a rehearsal takes an `outcome`: it finds the client seed, so
-        the round is not `fair`.
+        the round is not `fair`. `wallet_token` is the player's session, at a table of the operator's wallet.
         """
         if outcome is not None and client_seed is not None:
             raise ValueError("an outcome finds the client seed, so give only one of the two")
@@ -120,6 +128,7 @@ class Client(PlayerCalls):
             if isinstance(bets, Mapping)
             else list(bets),
             client_seed=client_seed or "",
+            wallet_token=wallet_token,
         )
         with self._turns.of(player_id):
             was_warned = self.tally(player_id).warning
@@ -149,7 +158,12 @@ class Client(PlayerCalls):
             if not may_repeat or error.reason != "REQUEST_ID_REUSED" or error.field not in drawn:
                 raise
         asked = game_pb2.GetRoundRequest(player_id=slip.player_id, request_id=slip.request_id)
-        found = self.connection.call(self.connection.game.GetRound, asked).round
+        try:
+            found = self.connection.call(self.connection.game.GetRound, asked).round
+        except CallError as error:
+            # The earlier slip owns the id and has no round, so it is still with the operator's wallet.
+            error.outcome_unknown |= error.reason == "ROUND_NOT_FOUND"
+            raise
         return self._check(game_pb2.PlayRoundResponse(round=found, repeated=True), slip, None, pinned=False)
 
     def _play(self, slip: Slip, draws_seed: bool, outcome: str | None) -> Checked:
@@ -167,13 +181,14 @@ class Client(PlayerCalls):
                     held = _Open(seat.next_number, seat.commitment)
             else:
                 held = None
+        patience = WALLET_PATIENCE_SECONDS if table and table.wallet == table_pb2.WALLET_OPERATOR else 0
         stale, after_silence, is_proved = 0, False, True
         while True:
             slip = replace(slip, commitment=held.commitment if held else None)
             # Only now, with the commitment in hand.
             slip = replace(slip, client_seed=self._draw_seed(slip, outcome)) if draws_seed else slip
             try:
-                response = self.connection.call(self.connection.game.PlayRound, slip_request(slip))
+                response = self.connection.call(self.connection.game.PlayRound, slip_request(slip), patience=patience)
             except CallError as error:
                 self._count_unplayed(slip, terms, error)
                 if error.reason == "COMMITMENT_STALE" and held:

@@ -28,6 +28,7 @@ MAX_RESPONSE_BYTES = 16 * 1024 * 1024
 
 # After these the call may or may not have been carried out. A closing server cancels its calls.
 UNKNOWN_OUTCOMES = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.DEADLINE_EXCEEDED, grpc.StatusCode.CANCELLED)
+SPENT_REASONS = ("WALLET_REFUSED", "WALLET_FAILED", "WAGER_CANCELLED", "REQUEST_CANCELLED", "ROUND_LOST")
 
 T = TypeVar("T")
 File = str | os.PathLike[str]
@@ -65,7 +66,12 @@ class CallError(Exception):
 
     @property
     def is_retryable(self) -> bool:
-        return self.code in UNKNOWN_OUTCOMES or self.reason == "OVERLOADED"
+        return self.code in UNKNOWN_OUTCOMES or self.reason in ("OVERLOADED", "WAGER_OPEN")
+
+    @property
+    def is_spent(self) -> bool:
+        """Whether the slip's request id can never play, so that another try needs a new one."""
+        return self.reason in SPENT_REASONS
 
 
 class Connection:

@@ -8,7 +8,7 @@ import typer
 
 from baccarat.base.machine import local_actor
 from baccarat.base.text import check_id, quote
-from baccarat.cli.options import Actor, Json, PlayerId, calls_server
+from baccarat.cli.options import Actor, Json, PlayerId, WalletToken, calls_server
 from baccarat.cli.output import say, say_json
 from baccarat.client.connection import CallError, Connection
 from baccarat.game.money import MONEY_LIMIT
@@ -69,11 +69,12 @@ def token(
     connection: Connection,
     player: PlayerId,
     ttl: Annotated[int, typer.Option(min=1, max=2**31 - 1, metavar="SECONDS", help="How long it is good for.")] = 900,
+    wallet_token: WalletToken = "",
     as_json: Json = False,
 ) -> None:
-    """Print a player token, which plays and reads as that player at credits tables."""
+    """Print a player token, which plays and reads as that player, for credits or the operator's money."""
     check_id(player, "--player")
-    request = admin_pb2.IssuePlayerTokenRequest(player_id=player, ttl_seconds=ttl)
+    request = admin_pb2.IssuePlayerTokenRequest(player_id=player, ttl_seconds=ttl, wallet_token=wallet_token)
     response = connection.call(connection.admin.IssuePlayerToken, request)
     if as_json:
         say_json(response)

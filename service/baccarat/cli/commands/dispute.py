@@ -11,13 +11,15 @@ import typer
 
 from baccarat.base.clock import is_id
 from baccarat.base.files import making_folder, writing_together
-from baccarat.base.text import quote
+from baccarat.base.text import check_id, quote
+from baccarat.cli.commands.dispute_wager import report_unplayed, wager_of
 from baccarat.cli.commands.verify import describe_verdict, exit_unless_verified, verdict_json
-from baccarat.cli.options import Json, KeptClientSeed, KeptCommitment, Keys, RoundId, reads_house, required_keys
-from baccarat.cli.output import EXIT_NOT_DONE, describe_round, rehearsal_mark, say, say_json
+from baccarat.cli.options import Json, KeptClientSeed, KeptCommitment, Keys, reads_house, required_keys
+from baccarat.cli.output import EXIT_NOT_DONE, describe_round, rehearsal_mark, say, say_json, to_json
 from baccarat.cli.read.times import Zone, read_zone, show_time
 from baccarat.cli.render.html import render
 from baccarat.cli.render.terms_words import describe_limits, describe_price, describe_prices
+from baccarat.cli.render.wager_words import say_told, told_of
 from baccarat.client.connection import CallError, Connection
 from baccarat.evidence.canonical import BadEvidence, Unreadable, parse_json
 from baccarat.evidence.files.documents import EVIDENCE_FORMAT, Document
@@ -51,7 +53,11 @@ class Evidence:
 @reads_house
 def dispute(
     connection: Connection,
-    round_id: RoundId,
+    round_id: Annotated[str | None, typer.Argument(metavar="[ROUND_ID]", help="The round's id.")] = None,
+    player: Annotated[
+        str | None, typer.Option(metavar="ID", help="With --request-id, in place of a round's id.")
+    ] = None,
+    request_id: Annotated[str | None, typer.Option(help="A slip's request id, which may have played no round.")] = None,
     key: Keys = None,
     commitment: KeptCommitment = None,
     client_seed: KeptClientSeed = None,
@@ -62,24 +68,34 @@ def dispute(
     as_json: Json = False,
 ) -> None:
     """Check a round, and write its evidence file and a report to send to the player."""
-    round_id, local = _read_round_id(round_id), read_zone(zone)
+    local = read_zone(zone)
     if output.exists() and not output.is_dir():
         raise ValueError(f"--output {output} is a file; give a folder")
+    if round_id is not None and player is None and request_id is None:
+        round_id = _read_round_id(round_id)
+    elif round_id is not None or player is None or request_id is None:
+        raise ValueError("give either a round's id, or both --player and --request-id")
+    elif (round_id := _find_round(connection, player, request_id)) is None:
+        report_unplayed(connection, player, request_id, local, lambda name: _name_files(output, name)[1], as_json)
+        return
     keys = required_keys(key) if key else _servers_keys(connection)
     evidence = fetch_evidence(connection, round_id)
-    evidence_file, report_file = _name_files(output, round_id)
+    evidence_file, report_file = _name_files(output, f"round-{round_id}")
     try:
         document = Document.from_json(evidence.content)
         played = None if document.receipt.is_later else Round.from_receipt(document.receipt)
         verdict = verify_document(document, keys, commitment, client_seed)
     except BadEvidence as bad:
         document, played, verdict = None, None, malformed(bad)
+    wager = wager_of(connection, played)
+    told = told_of(wager, local)
 
     report = render(
         "dispute.html",
         round_id=round_id,
         verdict=verdict,
         gaps=evidence.gaps,
+        told=told,
         key_is_servers_word=not key,
         evidence_name=evidence_file.name,
         written_at=show_time(datetime.now(UTC), local),
@@ -91,11 +107,15 @@ def dispute(
 
     if as_json:
         facts = {"round_id": round_id, "evidence": str(evidence_file), "report": str(report_file)}
-        whole = {"verified": verdict.verified and not evidence.gaps, "gaps": evidence.gaps}
+        whole: dict[str, object] = {"verified": verdict.verified and not evidence.gaps, "gaps": evidence.gaps}
+        whole |= {"wallet": to_json(wager)} if told else {}
         say_json({**facts, **verdict_json(verdict), **whole, "key_from_server": not key, **rehearsal_mark(played)})
     else:
-        told = [*describe_round(played), *_describe_paytable(played)] if played else []
-        say(*told, *_describe(verdict, evidence.gaps))
+        if played:
+            say(*describe_round(played), *_describe_paytable(played))
+        if told:
+            say_told(told)
+        say(*_describe(verdict, evidence.gaps))
         say(*([] if key else [SERVERS_WORD]), "", f"Evidence: {evidence_file}", f"Report:   {report_file}")
     exit_unless_verified(verdict)
     if evidence.gaps:
@@ -136,6 +156,18 @@ def fetch_evidence(connection: Connection, round_id: str) -> Evidence:
     return Evidence(content, tuple(gaps))
 
 
+def _find_round(connection: Connection, player_id: str, request_id: str) -> str | None:
+    check_id(player_id, "--player")
+    check_id(request_id, "--request-id")
+    asked = game_pb2.GetRoundRequest(player_id=player_id, request_id=request_id)
+    try:
+        return _read_round_id(connection.call(connection.game.GetRound, asked).round.round_id)
+    except CallError as error:
+        if error.reason not in ("ROUND_NOT_FOUND", "ROUND_LOST"):
+            raise
+        return None
+
+
 def _read_round_id(text: str) -> str:
     """It becomes part of a file's name, so nothing but a UUID will do."""
     if not is_id(round_id := text.strip().lower()):
@@ -157,10 +189,10 @@ def _record_in(receipt: str) -> Record:
     return {}
 
 
-def _name_files(folder: Path, round_id: str) -> tuple[Path, Path]:
+def _name_files(folder: Path, stem: str) -> tuple[Path, Path]:
     """Free names for the evidence and its report. Earlier files stay: they may show what the server now denies."""
     for copy in range(1, MAX_COPIES + 1):
-        name = f"round-{round_id}" if copy == 1 else f"round-{round_id}-{copy}"
+        name = stem if copy == 1 else f"{stem}-{copy}"
         evidence_file, report_file = folder / f"{name}.json", folder / f"{name}.html"
         if not (evidence_file.exists() or report_file.exists()):
             return evidence_file, report_file

@@ -12,7 +12,7 @@ from typing import Annotated
 import typer
 
 from baccarat.base.text import quote
-from baccarat.cli.options import Json, Keys, PlayerId, RoundId, calls_server, reads_house, trusted_keys
+from baccarat.cli.options import Json, Keys, PlayerId, RoundId, WalletToken, calls_server, reads_house, trusted_keys
 from baccarat.cli.output import (
     EXIT_EVIDENCE_FAILS,
     describe_round,
@@ -29,7 +29,9 @@ from baccarat.client.connection import DEFAULT_SERVER, CallError, Connection
 from baccarat.evidence.receipts import Receipt
 from baccarat.evidence.replay import Difference, find_differences
 from baccarat.evidence.rounds import Round
+from baccarat.game.money import show_amount
 from baccarat.game.slip import Bet, spot_named
+from baccarat.game.terms import Wallet
 from baccarat.v1 import audit_pb2, game_pb2
 
 _BET = re.compile(r"\s*([a-z][a-z0-9_-]{0,31})\s*[=:]\s*(-?[0-9]{1,19})\s*", re.IGNORECASE)
@@ -49,6 +51,7 @@ def play(
         str | None, typer.Option(help="Of a --rehearsal server: ask for tie, natural, three_faces and so on.")
     ] = None,
     receipt: Annotated[Path | None, typer.Option(help="Save the round's receipt in this file.")] = None,
+    wallet_token: WalletToken = "",
     key: Keys = None,
     as_json: Json = False,
 ) -> None:
@@ -58,7 +61,15 @@ def play(
         raise ValueError(f"cannot write the receipt to {receipt}, so nothing was played")
     try:
         with _counting_client(connection, key, player) as client:
-            played = client.play(player, table, bets, request_id=request_id, client_seed=client_seed, outcome=outcome)
+            played = client.play(
+                player,
+                table,
+                bets,
+                request_id=request_id,
+                client_seed=client_seed,
+                outcome=outcome,
+                wallet_token=wallet_token,
+            )
     except CallError as error:
         if error.outcome_unknown:
             again = shlex.join(["--request-id", str(error.request_id)])
@@ -72,11 +83,13 @@ def play(
         again = shlex.join(["--request-id", played.round.request_id])
         unsaved = f"{receipt}: {error.strerror}; round {played.round.round_id} was played, and {again} fetches it again"
         raise ValueError(unsaved) from None
+    balance = _wallet_balance(client, played.round, wallet_token)
     if as_json:
         tally = played.tally
         say_json(
             to_json(played.response)
             | {"fair": played.fair, "unplayed": len(tally.unplayed), "warning": tally.warning}
+            | ({} if balance is None else {"wallet_balance": balance})
             | rehearsal_mark(played.round)
         )
     else:
@@ -86,7 +99,14 @@ def play(
         dealt = ", and it was dealt from the commitment held before the bet" if played.fair else ""
         if played.redrawn_after_silence:
             warn("an attempt went unanswered and its commitment was then retired, so this round is of a new one")
-        say(*describe_round(played.round), *repeated, f"Its receipt holds{dealt}.", f"Replay it: {shlex.join(command)}")
+        held = [] if balance is None else [f"The wallet now holds {show_amount(balance, played.round.currency)}."]
+        say(
+            *describe_round(played.round),
+            *repeated,
+            *held,
+            f"Its receipt holds{dealt}.",
+            f"Replay it: {shlex.join(command)}",
+        )
     if any(each.unproved and each.request_id == played.round.request_id for each in played.tally.unplayed):
         raise typer.Exit(EXIT_EVIDENCE_FAILS)
 
@@ -158,6 +178,16 @@ def _counting_client(connection: Connection, key: list[str] | None, player: str)
                 warn(str(tally))
             if tally.warning:
                 warn(f"WARNING: {tally.warning}")
+
+
+def _wallet_balance(client: Client, played: Round, wallet_token: str) -> int | None:
+    if played.rules.wallet is not Wallet.OPERATOR:
+        return None
+    try:
+        return client.balance(played.player_id, played.table_id, wallet_token=wallet_token)
+    except CallError as error:
+        warn(f"the round was played, but {error}")
+        return None
 
 
 def _parse_bet(text: str) -> Bet:

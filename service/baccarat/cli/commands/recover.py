@@ -70,6 +70,7 @@ def recover(
             {
                 "recovery_id": recovery and id_of(recovery.record),
                 "already_recorded": damage.already_recorded,
+                "wallet_frozen": bool(recovery and damage.has_wallet),
                 "abandoned": [tree_of(each) for each in damage.abandoned],
                 **{name: [each.to_json() for each in receipts] for name, receipts in lost.items()},
             }
@@ -78,6 +79,12 @@ def recover(
         say("", "Recovered: every open commitment is retired, and halted replicas resume by themselves.")
         if close:
             say("All play is closed. `baccarat open --all --reason WHY` opens it.")
+        if damage.has_wallet:
+            say(
+                "The operator's wallet is frozen: its tables take no slips, and no win or rollback is sent.",
+                "Get its statement, from before the backup until now, and run: baccarat wallet reconcile STATEMENT.csv",
+                "Read what that finds, then run it again with --settle. Make no correction by hand for its rounds.",
+            )
         if recovery.record["abandoned"] or recovery.record["lost_records"]:
             say(f"Give `monitor` and `audit`: --accept-recovery {id_of(recovery.record)}")
     if not recovery:

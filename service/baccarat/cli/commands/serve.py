@@ -31,7 +31,8 @@ from baccarat.cli.options import (
 from baccarat.cli.output import program, say, say_json
 from baccarat.cli.read.evidence_files import load_checkpoints
 from baccarat.client.connection import DEFAULT_SERVER
-from baccarat.game.tables import DEFAULT_TABLES, DEMO_TABLES, with_credits
+from baccarat.game.tables import DEFAULT_TABLES, DEMO_TABLES, Table, with_credits
+from baccarat.game.terms import Wallet
 from baccarat.house.house import House
 from baccarat.house.opening import open_house
 from baccarat.house.play.group_commit import DEFAULT_MAX_QUEUED
@@ -182,15 +183,29 @@ def _tracing(endpoint: str) -> AbstractContextManager[Callable[[Attempt], None]]
     return tracing(endpoint)
 
 
-def _banner(house: House, replica: Replica) -> list[str]:
-    table = next(iter(house.tables.values()))
+def _play_command(table: Table, replica: Replica, rehearsal: bool) -> str:
     rules = table.terms.by_spot["banker"]
     stake = 100 if rules.min_stake <= 100 <= rules.max_stake and 100 % rules.stake_step == 0 else rules.min_stake
     command = [program(), "play", "--player", "alice", "--table", table.table_id, "--bet", f"banker={stake}"]
     command += [] if str(replica.grpc) == DEFAULT_SERVER else ["--server", str(replica.grpc)]
     command += [] if replica.access.is_open else ["--api-key", "KEY"]
     command += ["--tls"] if replica.tls else []
-    url = replica.http_url
+    command += ["--wallet-token", "SESSION"] if table.rules.wallet is Wallet.OPERATOR and not rehearsal else []
+    return f"  {shlex.join(command)}"
+
+
+def _banner(house: House, replica: Replica) -> list[str]:
+    url, (first, *_) = replica.http_url, house.tables.values()
+    at_wallet = [each for each in house.tables.values() if each.rules.wallet is Wallet.OPERATOR and house.rehearsal]
+    practice = (
+        [
+            "Play against a practice wallet, which takes the bet and pays the win as an operator's would:",
+            _play_command(at_wallet[0], replica, house.rehearsal),
+            "`dispute` with that round's id then shows what the wallet was told, and what it answered.",
+        ]
+        if at_wallet
+        else []
+    )
     return [
         f"Serving gRPC on {replica.grpc}{f', and Connect and gRPC-Web on {url}' if url else ''}. Ctrl-C stops it.",
         f"Public key: {house.active_key}",
@@ -198,5 +213,6 @@ def _banner(house: House, replica: Replica) -> list[str]:
         *([f"This is a demo, with play money. Play in a browser: {url}/"] if replica.demo and url else []),
         *(["This is a rehearsal: add --outcome tie to the command to get a tie."] if house.rehearsal else []),
         "Play a round from another terminal:",
-        f"  {shlex.join(command)}",
+        _play_command(first, replica, house.rehearsal),
+        *practice,
     ]

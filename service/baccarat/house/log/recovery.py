@@ -26,6 +26,8 @@ from baccarat.evidence.records import (
     Record,
     id_of,
 )
+from baccarat.evidence.rounds import Round
+from baccarat.game.terms import Wallet
 from baccarat.house.keys.keyring import Keyring
 from baccarat.house.keys.rotation import register_keys
 from baccarat.house.log import sealing
@@ -51,6 +53,8 @@ class Damage:
     conflicts: list[Receipt] = field(default_factory=list)
     lost_others: list[Receipt] = field(default_factory=list)
     already_recorded: int = 0
+    # Whether the database or a lost round shows a table at the operator's wallet.
+    has_wallet: bool = False
 
     @property
     def lost(self) -> list[Receipt]:
@@ -66,6 +70,7 @@ def find_damage(
     with connect(location) as connection:
         with transaction(connection, snapshot=True):
             check_schema(connection)
+            damage.has_wallet = bool(wagers.currencies(connection))
         if (origin := state.read_origin(connection)) not in (None, keyring.origin):
             raise StoreError(f"wrong keys: they are for {keyring.origin}, but this database belongs to {origin}")
         for run in _runs(documents):
@@ -84,6 +89,7 @@ def find_damage(
                 damage.conflicts.append(receipt)
             else:
                 (damage.lost_rounds if receipt.record["type"] in ROUNDS else damage.lost_others).append(receipt)
+    damage.has_wallet |= any(Round.from_receipt(each).rules.wallet is Wallet.OPERATOR for each in damage.lost_rounds)
     if len(damage.abandoned) > MAX_ABANDONED:
         raise ValueError(f"a recovery abandons at most {MAX_ABANDONED:,} checkpoints; give fewer files at a time")
     return damage

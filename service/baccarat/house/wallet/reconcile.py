@@ -66,8 +66,8 @@ def reconcile(
     found.ours = ours = _find_wagers(connection, list(stated))
     times = [each.opened_us for each in ours.values() if each.request_id]
     found.reaches_back |= any(each.request_id and each.due_us is None for each in ours.values())
-    if period_us := period_us or ((min(times), max(times)) if times else None):
-        ours |= {each.key: each for each in wagers.opened_between(connection, *period_us)}
+    if span_us := period_us or ((min(times), max(times)) if times else None):
+        ours |= {each.key: each for each in wagers.opened_between(connection, *span_us)}
     if found.frozen:
         ours |= {each.key: each for each in wagers.unfinished(connection)}
     kept = _kept_rounds(connection, origin)
@@ -81,7 +81,7 @@ def reconcile(
             found.settled.append(settled)
             found.differences.append(Difference(*key, fault))
         elif wager:
-            faults = list(_compare(wager, steps))
+            faults = list(_compare(wager, steps, period_us))
             found.differences += faults
             found.agreed += not faults
             if wager.failures and wager.ending in steps and not faults:
@@ -177,7 +177,7 @@ def _settle_forgotten(
     return wager, fault
 
 
-def _compare(wager: Wager, steps: dict[str, StatementLine]) -> Iterator[Difference]:
+def _compare(wager: Wager, steps: dict[str, StatementLine], period_us: tuple[int, int] | None) -> Iterator[Difference]:
     ending: str | None = Step.WIN if wager.ending == Ending.LOST else wager.ending
     was_taken = wager.bet_answer == ACCEPTED or Step.BET in steps
     expected = {Step.BET: wager.staked if was_taken else None, Step.WIN: None, Step.ROLLBACK: None}
@@ -185,6 +185,10 @@ def _compare(wager: Wager, steps: dict[str, StatementLine]) -> Iterator[Differen
         expected[Step(ending)] = wager.returned if ending == Step.WIN else wager.staked
     for step, amount in expected.items():
         line, fault = steps.get(step), None
+        # The end of a period can fall between a bet and its win.
+        at_us = wager.opened_us if step is Step.BET else None if wager.failures else wager.answered_us
+        if line is None and period_us and at_us and not period_us[0] <= at_us <= period_us[1]:
+            continue
         if line is None and amount is not None and (steps or wager.request_id):
             waiting = f"; it is still being sent ({wager.answer or 'no answer yet'})" if wager.due_us else ""
             fault = f"our {step} of {_show(wager, amount)} is not on the statement{waiting if step == ending else ''}"

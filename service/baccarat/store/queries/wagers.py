@@ -5,6 +5,8 @@ from typing import Any
 
 from sqlalchemy import Connection, Select, func, select, update
 
+from baccarat.game.money import Currency
+from baccarat.game.terms import Wallet
 from baccarat.store import schema
 from baccarat.store.claims import Ending, Wager
 from baccarat.store.statements import statements_for
@@ -52,6 +54,13 @@ def count_unfinished(connection: Connection) -> tuple[int, int]:
 def has_paid_any(connection: Connection) -> bool:
     paid = select(_wagers.bet_id).where(_wagers.ending == Ending.WIN.value, ~_UNFINISHED, _wagers.cause.is_(None))
     return connection.execute(paid.limit(1)).first() is not None
+
+
+def currencies(connection: Connection) -> dict[str, Currency]:
+    """Those of every table that has been served at the operator's wallet."""
+    terms = schema.terms.c
+    query = select(terms.currency, terms.decimals).where(terms.wallet == Wallet.OPERATOR.value).distinct()
+    return {code: Currency(code, decimals) for code, decimals in connection.execute(query)}
 
 
 def is_frozen(connection: Connection) -> bool:
