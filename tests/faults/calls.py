@@ -15,9 +15,26 @@ game = "three-card"
 [tables.credits]
 game = "punto-banco"
 wallet = "credits"
+
+[tables.dollars]
+game = "punto-banco"
+decks = 8
+currency = "USD"
+paytable = { player_pair = {}, banker_six = {} }
+
+[tables.wallet]
+game = "punto-banco"
+decks = 8
+wallet = "operator"
+currency = "EUR"
+paytable = { player_pair = {}, banker_six = {} }
 """
+WALLET_TABLE = "wallet"
+CURRENCIES = {"dollars": "USD", WALLET_TABLE: "EUR"}
+TABLE_IDS = ("host", "credits", *CURRENCIES)
 PLAYERS = [f"player-{number}" for number in range(200)]
 SPOTS = (round_pb2.SPOT_PLAYER, round_pb2.SPOT_BANKER, round_pb2.SPOT_TIE)
+SPOT_IDS = ("player", "banker", "tie", "player_pair", "banker_six")
 ATTEMPT_SECONDS = 3
 # Longer than any wait of the service's own.
 PATIENT_SECONDS = 60
@@ -33,11 +50,15 @@ def new_id(random):
 
 
 def new_slip(random, player_id=None, table_id=None):
-    bets = [round_pb2.Bet(spot=spot, stake=20 * random.randint(1, 10)) for spot in random.sample(SPOTS, 2)]
+    table_id, request_id = table_id or random.choice(TABLE_IDS), new_id(random)
+    field, spots = ("spot_id", SPOT_IDS) if table_id in CURRENCIES else ("spot", SPOTS)
+    bets = [round_pb2.Bet(**{field: spot}, stake=20 * random.randint(1, 10)) for spot in random.sample(spots, 2)]
     return game_pb2.PlayRoundRequest(
-        request_id=new_id(random),
+        request_id=request_id,
         player_id=player_id or random.choice(PLAYERS),
-        table_id=table_id or random.choice(("host", "credits")),
+        table_id=table_id,
+        # So that the wallet's books can say which slip each debit was for.
+        wallet_token=request_id if table_id == WALLET_TABLE else "",
         bets=bets[: random.randint(1, 2)],
         client_seed=new_id(random),
     )
@@ -140,6 +161,5 @@ class Calls:
 
 def _method(replica, name):
     connection = replica.connection
-    return next(
-        getattr(stub, name) for stub in (connection.game, connection.audit, connection.admin) if hasattr(stub, name)
-    )
+    stubs = connection.game, connection.audit, connection.admin, connection.player
+    return next(getattr(stub, name) for stub in stubs if hasattr(stub, name))

@@ -1,6 +1,7 @@
 """Every fault."""
 
 from tests.faults import database_faults, load_faults, network_faults, replica_faults, restore_faults
+from tests.faults.wallet import faults, kills
 
 FAULTS = (
     replica_faults.kill_replica,
@@ -32,4 +33,19 @@ RACES = (
     network_faults.cut_after_commit,
     network_faults.commit_after_the_cut,
     database_faults.crash_database,
+)
+WALLET_FAULTS = (
+    faults.slow_wallet,
+    faults.time_out_after_debit,
+    faults.bet_after_its_rollback,
+    faults.garbage_from_wallet,
+    faults.wallet_down,
+)
+WAGER_KILLS = (
+    kills.kill_before_bet,
+    kills.kill_after_debit,
+    kills.kill_after_round,
+    kills.kill_after_win,
+    kills.kill_after_cancellation,
+    kills.kill_after_rollback,
 )

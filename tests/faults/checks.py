@@ -4,6 +4,7 @@ import hashlib
 from collections import Counter, defaultdict
 
 from tests.faults.history import ROUND, UNANSWERED
+from tests.faults.wallet.server import OPENING_CENTS
 
 
 def rounds_are_kept(history, stored):
@@ -49,6 +50,28 @@ def balances_add_up(history, stored):
             running[entry.key[0]] = entry.balance
 
 
+def wallet_balances_add_up(history, stored):
+    nets = Counter()
+    for (player_id, _), (staked, returned) in _rounds_at_wallet(history).items():
+        nets[player_id] += returned - staked
+    for player_id in nets.keys() | stored.wallet_balances.keys():
+        if (balance := stored.wallet_balances.get(player_id, OPENING_CENTS)) != OPENING_CENTS + nets[player_id]:
+            yield f"{player_id} has {balance} cents, but their rounds leave {OPENING_CENTS + nets[player_id]}"
+
+
+def debits_are_settled_once(history, stored):
+    rounds, moved = _rounds_at_wallet(history), defaultdict(list)
+    for line in stored.statement:
+        moved[line.key].append((line.step, line.cents))
+    for key in rounds.keys() | moved.keys():
+        if key in rounds:
+            expected = list(zip(("bet", "win"), rounds[key], strict=True))
+        else:
+            expected = [(step, moved[key][0][1]) for step in ("bet", "rollback")]
+        if moved[key] != expected:
+            yield f"{key} has {moved[key]} on the wallet's statement, and not {expected}"
+
+
 def seeds_are_dealt_once(history, stored):
     answered = (entry for answers in history.rounds.values() for entry in answers)
     first = {}
@@ -72,6 +95,8 @@ CHECKS = (
     rounds_are_kept,
     no_round_is_unwanted,
     balances_add_up,
+    wallet_balances_add_up,
+    debits_are_settled_once,
     seeds_are_dealt_once,
     checkpoints_are_consistent,
     answers_are_expected,
@@ -97,6 +122,12 @@ def roots_at(log, sizes):
                 root = _join(peak, root)
             roots[size] = root
     return roots
+
+
+def _rounds_at_wallet(history):
+    """With those that a restore lost, since the wallet's money stays where they left it."""
+    answered = (entry for answers in history.rounds.values() for entry in answers)
+    return {entry.key: entry.at_wallet for entry in (*history.lost.values(), *answered) if entry.at_wallet}
 
 
 def _join(left, right):

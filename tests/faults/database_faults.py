@@ -1,5 +1,6 @@
 """Faults in PostgreSQL: crashes, failovers, and commits that the standby never gets."""
 
+import json
 import threading
 import time
 from contextlib import contextmanager, suppress
@@ -142,9 +143,10 @@ def _ask_for(harness, key):
 def _read_slip(databases, key):
     """A stored round's id, and the slip that played it."""
     query = """SELECT round_id::text, table_id, client_seed, CASE WHEN pinned THEN encode(commitment, 'hex') END,
-        player_stake, banker_stake, tie_stake FROM rounds WHERE (player_id, request_id) = (%s, %s)"""
-    [(round_id, table_id, client_seed, commitment, *stakes)] = databases.sql(query, *key)
+        payouts, player_stake, banker_stake, tie_stake FROM rounds WHERE (player_id, request_id) = (%s, %s)"""
+    [(round_id, table_id, client_seed, commitment, payouts, *stakes)] = databases.sql(query, *key)
     bets = [round_pb2.Bet(spot=spot, stake=stake) for spot, stake in zip(SPOTS, stakes, strict=True) if stake]
+    bets += [round_pb2.Bet(spot_id=spot, stake=stake) for spot, stake, *_ in json.loads(payouts or "[]")]
     return round_id, game_pb2.PlayRoundRequest(
         player_id=key[0],
         request_id=key[1],

@@ -1,10 +1,10 @@
-"""Two replicas, PostgreSQL, a monitor and clients, with what every fault needs to act on them and judge them."""
+"""Two replicas, PostgreSQL, a wallet, a monitor and clients, with what faults need to act on them and judge them."""
 
 import json
 import subprocess
 import tempfile
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
@@ -13,13 +13,15 @@ from random import Random
 
 from baccarat.store.database import Lane
 from baccarat.v1 import admin_pb2, audit_pb2, game_pb2
-from tests.faults.calls import PLAYERS, TABLES, Calls, is_answer, new_slip, new_transfer
+from tests.faults.calls import PLAYERS, RETRY_PAUSE_SECONDS, TABLE_IDS, TABLES, Calls, is_answer, new_slip, new_transfer
 from tests.faults.checks import violations
 from tests.faults.databases import USER, Databases
 from tests.faults.history import Entry, History, Stored
 from tests.faults.load import Load
 from tests.faults.processes import Monitor, Replica
 from tests.faults.relay import Relay
+from tests.faults.wallet.server import Wallet
+from tests.support.http_wallets import key_pair
 from tests.support.server import BACCARAT, environment
 from tests.support.site import Site
 from tests.support.waiting import wait_until
@@ -51,8 +53,9 @@ def in_parallel(action, items):
 class Harness:
     """`figures` collects measurements by name. Only the soak judges them, since they depend on the machine."""
 
-    def __init__(self, seed, command=BACCARAT):
-        self._seed, self._command = seed, command
+    def __init__(self, seed, command=BACCARAT, table_ids=TABLE_IDS):
+        self._seed, self._command, self._table_ids = seed, command, table_ids
+        self.wallet = Wallet(key_pair()[1])
         self.random = Random(seed)
         # Retries draw from their own, since their number depends on timing.
         self._routes = Random(seed)
@@ -68,6 +71,7 @@ class Harness:
             self.site = Site(self.folder / "data")
             (self.folder / "tables.toml").write_text(TABLES)
             flags = ["--keys-file", self.site.keys_file, "--tables", self.folder / "tables.toml"]
+            flags += stack.enter_context(self.wallet.serving(self.folder))
             self.replicas = []
             for _ in range(2):
                 relays = [stack.enter_context(Relay(partial(self.databases.port_at, place))) for place in (0, 1)]
@@ -82,7 +86,7 @@ class Harness:
             # The others start with no credits.
             buy_ins = [new_transfer(self.random, player_id) for player_id in PLAYERS[:160]]
             in_parallel(lambda each: self.insist("TransferCredits", each, self.replicas[0]), buy_ins)
-            self.load = stack.enter_context(Load(self.calls, self._seed))
+            self.load = stack.enter_context(Load(self.calls, self._seed, self._table_ids))
             wait_until(self.monitor.size, 60)
             self._stack = stack.pop_all()
         return self
@@ -90,12 +94,12 @@ class Harness:
     def __exit__(self, *exception):
         self._stack.close()
 
-    def inject(self, fault):
+    def inject(self, fault, *arguments):
         """Run a fault until it lands, and see play resume. Gives the fault's own account of how it bit."""
         for _ in range(TRIES):
             self.play_on(10)
             try:
-                return fault(self)
+                return fault(self, *arguments)
             except Missed as missed:
                 last = missed
                 self.figures["missed"].append(f"{fault.__name__}: {missed}")
@@ -132,6 +136,7 @@ class Harness:
 
     def read_stored(self, *, from_start=False):
         """Call it with the load paused."""
+        books = wait_until(self._read_settled_books, 120)
         wait_until(lambda: not self.databases.sql("SELECT FROM log_queue LIMIT 1"), 60)
         if from_start:
             self.log.clear()
@@ -141,7 +146,15 @@ class Harness:
             self.log += [Entry.parse(record.receipt) for record in page.records]
         rows = self.databases.sql("SELECT player_id, request_id, round_id::text FROM rounds")
         balances = dict(self.databases.sql("SELECT player_id, balance FROM players"))
-        return Stored(self.log, [((player, request), round_id) for player, request, round_id in rows], balances)
+        rounds = [((player, request), round_id) for player, request, round_id in rows]
+        return Stored(self.log, rounds, balances, *books)
+
+    def _read_settled_books(self):
+        """None while a wager is open, or the house still means to settle a debit."""
+        unfinished = self.databases.sql("SELECT bet_id::text, ending FROM wagers WHERE due_us IS NOT NULL")
+        _, statement = books = self.wallet.read_books()
+        lines = Counter(line.bet_id for line in statement)
+        return None if any(not ending or lines[bet_id] == 1 for bet_id, ending in unfinished) else books
 
     def two_replicas(self):
         """A victim and the other, as the seed decides."""
@@ -157,7 +170,9 @@ class Harness:
         return self.calls.insist(self._routes, name, request, replica)
 
     def play(self, replica, player_id=None):
-        outcome = self.insist("PlayRound", new_slip(self.random, player_id, "host"), replica)
+        slip = new_slip(self.random, player_id, "host")
+        while getattr(outcome := self.insist("PlayRound", slip, replica), "reason", None) == "PLAYER_EXCLUDED":
+            time.sleep(RETRY_PAUSE_SECONDS)
         assert is_answer(outcome), outcome
         return outcome.round
 

@@ -12,13 +12,21 @@ import orjson
 from baccarat.v1 import admin_pb2
 
 ROUND, TRANSFER = "baccarat.round.v1", "baccarat.transfer.v1"
+ROUND_V2 = "baccarat.round.v2"
 UNANSWERED = "unanswered"
 # The refusals that this load can earn from a sound service.
-EXPECTED = {"OVERLOADED", "COMMITMENT_STALE", "CREDITS_TOO_FEW", "STAKE_OFF_STEP", "REQUEST_CANCELLED"}
+EXPECTED = {
+    *("OVERLOADED", "COMMITMENT_STALE", "CREDITS_TOO_FEW", "STAKE_OFF_STEP", "REQUEST_CANCELLED", "REQUEST_ID_REUSED"),
+    *("WAGER_OPEN", "WAGER_CANCELLED", "WALLET_REFUSED", "WALLET_FAILED", "WALLET_UNAVAILABLE"),
+    *("LOSS_LIMIT_REACHED", "PLAYER_EXCLUDED"),
+}
 
 
 class Entry(NamedTuple):
-    """What the checks need of a receipt. Two are equal only if their records and signatures are."""
+    """What the checks need of a receipt. Two are equal only if their records and signatures are.
+
+    `type` is `ROUND` for either version. `at_wallet` has the stakes and the return of a round at the operator's wallet.
+    """
 
     type: str
     id: str
@@ -28,21 +36,24 @@ class Entry(NamedTuple):
     seed: str | None
     change: int
     balance: int | None
+    at_wallet: tuple[int, int] | None
 
     @classmethod
     def parse(cls, text):
         receipt = orjson.loads(text)
         record = receipt["record"]
-        net = sum(payout["returned"] - payout["stake"] for payout in record.get("payouts", ()))
+        staked, returned = (sum(each[name] for each in record.get("payouts", ())) for name in ("stake", "returned"))
+        is_round = record["type"] in (ROUND, ROUND_V2)
         return cls(
-            record["type"],
+            ROUND if is_round else record["type"],
             record.get("round_id") or record["record_id"],
             (record.get("player_id"), record.get("request_id")),
             hashlib.sha256(b"\0" + orjson.dumps(record, option=orjson.OPT_SORT_KEYS)).digest(),
             receipt["signature"],
             record.get("server_seed"),
-            0 if record.get("balance") is None else record.get("change", net),
+            0 if record.get("balance") is None else record.get("change", returned - staked),
             record.get("balance"),
+            (staked, returned) if is_round and record["rules"]["wallet"] == "operator" else None,
         )
 
 
@@ -56,11 +67,13 @@ class Failure(NamedTuple):
 
 @dataclass
 class Stored:
-    """The log as the feed gives it, and the `rounds` and `players` tables as SQL does."""
+    """The log as the feed gives it, and the `rounds` and `players` tables as SQL does, and the wallet's books."""
 
     log: list[Entry]
     rounds: list[tuple[tuple[str, str], str]]
     balances: dict[str, int]
+    wallet_balances: dict[str, int]
+    statement: list
 
 
 def key_of(request):
@@ -103,6 +116,8 @@ class History:
                 sign = -1 if request.kind == admin_pb2.TRANSFER_KIND_CASH_OUT else 1
                 self.transfers[key_of(request)] = sign * request.amount
                 self._keep(answer.receipt)
+            elif name in ("SetLossLimit", "ExcludePlayer") and answer.changed:
+                self._keep(answer.receipt)
             elif name == "CancelRequest" and answer.cancelled:
                 self.cancelled.add(key_of(request))
                 self._keep(answer.receipt)
@@ -138,7 +153,8 @@ class History:
         is_silence = failure.reason in ("UNAVAILABLE", "DEADLINE_EXCEEDED", "CANCELLED")
         is_not_yet = failure.reason in ("OUTCOME_UNKNOWN", "NOT_SEALED_YET")
         is_barred = failure.reason == "ROUND_LOST" and key_of(request) in self.lost
-        if not (is_silence or is_not_yet or is_barred or failure.reason in self.expected):
+        has_run_out = (name, failure.reason) == ("ExcludePlayer", "FIELD_INVALID")
+        if not (is_silence or is_not_yet or is_barred or has_run_out or failure.reason in self.expected):
             self.surprises.append(f"{name} got {failure.reason}: {' '.join(str(request).split())}")
 
     def _record_checkpoint(self, text, size_before):

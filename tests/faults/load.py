@@ -1,27 +1,40 @@
 """The clients that play all through the faults. They share players, so the replicas contend for rows."""
 
 import threading
+import time
 import traceback
 from collections import deque
 from contextlib import contextmanager
 from random import Random
 
-from baccarat.v1 import audit_pb2, game_pb2
-from tests.faults.calls import HANG_SECONDS, PLAYERS, cancel_of, is_answer, needs_retry, new_id, new_slip, new_transfer
+from baccarat.v1 import audit_pb2, game_pb2, player_pb2
+from tests.faults.calls import (
+    CURRENCIES,
+    HANG_SECONDS,
+    PLAYERS,
+    cancel_of,
+    is_answer,
+    needs_retry,
+    new_id,
+    new_slip,
+    new_transfer,
+)
 from tests.faults.history import key_of
 from tests.support.waiting import wait_until
 
 CLIENTS = 12
 MEAN_PAUSE_SECONDS = 0.16
+# Short, since a fault may need any player to play.
+EXCLUSION_MS = 300
 
 
 class Load:
-    def __init__(self, calls, seed):
+    def __init__(self, calls, seed, table_ids):
         self._calls = calls
         self._stop, self._lock = threading.Event(), threading.Lock()
         self._is_paused, self._busy = False, 0
         self.haste = 1
-        clients = [Client(calls, Random(f"{seed}/{number}")) for number in range(CLIENTS)]
+        clients = [Client(calls, Random(f"{seed}/{number}"), table_ids) for number in range(CLIENTS)]
         self._threads = [threading.Thread(target=self._run, args=[each], daemon=True) for each in clients]
 
     def __enter__(self):
@@ -62,8 +75,8 @@ class Load:
 
 
 class Client:
-    def __init__(self, calls, random):
-        self.calls, self.random = calls, random
+    def __init__(self, calls, random, table_ids):
+        self.calls, self.random, self._table_ids = calls, random, table_ids
         self._played = deque(maxlen=50)
 
     def act(self):
@@ -75,6 +88,9 @@ class Client:
             self.play_off_step: 2,
             self.play_on_both_replicas: 6,
             self.race_a_cancel: 6,
+            self.race_another_slip: 4,
+            self.play_past_a_limit: 2,
+            self.race_an_exclusion: 2,
             self.repeat: 6,
             self.transfer: 10,
             self.read_round: 10,
@@ -83,14 +99,14 @@ class Client:
         self.random.choices(list(weights), list(weights.values()))[0]()
 
     def play(self, slip=None):
-        slip = slip or new_slip(self.random)
+        slip = slip or self._new_slip()
         outcome = self.calls.settle(self.random, slip, self._send("PlayRound", slip))
         if is_answer(outcome) and outcome.HasField("round"):
             self._played.append(slip)
         return outcome
 
     def play_pinned(self):
-        slip = new_slip(self.random)
+        slip = self._new_slip()
         seat = self.calls.insist(self.random, "SeatPlayer", game_pb2.SeatPlayerRequest(player_id=slip.player_id))
         slip.commitment = seat.commitment
         outcome = self.play(slip)
@@ -100,29 +116,52 @@ class Client:
 
     def play_many(self):
         players = self.random.sample(PLAYERS, 20)
-        slips = [new_slip(self.random, self.random.choice(players)) for _ in range(self.random.randint(2, 40))]
+        slips = [self._new_slip(self.random.choice(players)) for _ in range(self.random.randint(2, 40))]
         self.calls.settle_many(self.random, slips)
 
     def play_as_new_player(self):
-        self.play_on_both_replicas(new_slip(self.random, f"guest-{new_id(self.random)}"))
+        self.play_on_both_replicas(self._new_slip(self._new_player()))
 
     def play_off_step(self):
-        slip = new_slip(self.random)
+        slip = self._new_slip()
         slip.bets[0].stake += 1
         self.play(slip)
 
     def play_on_both_replicas(self, slip=None):
-        slip = slip or new_slip(self.random)
+        slip = slip or self._new_slip()
         attempts = [self.calls.begin(each, "PlayRound", slip) for each in self.calls.replicas if each.in_rotation]
         for outcome in [finish() for finish in attempts]:
             self.calls.settle(self.random, slip, outcome)
 
     def race_a_cancel(self):
-        slip = new_slip(self.random)
+        slip = self._new_slip()
         finish = self.calls.begin(self.calls.pick(self.random), "PlayRound", slip)
         self.calls.insist(self.random, "CancelRequest", cancel_of(slip))
         finish()
         self._send("PlayRound", slip)
+
+    def race_another_slip(self):
+        slips = [first := self._new_slip(), self._new_slip(first.player_id)]
+        slips[1].request_id = slips[1].wallet_token = first.request_id
+        attempts = [self.calls.begin(self.calls.pick(self.random), "PlayRound", slip) for slip in slips]
+        outcomes = [finish() for finish in attempts]
+        if any(map(needs_retry, outcomes)):
+            self.calls.insist(self.random, "CancelRequest", cancel_of(first))
+
+    def play_past_a_limit(self):
+        player_id, table_id = self._new_player(), self.random.choice(list(CURRENCIES))
+        limit = {"period": player_pb2.PERIOD_DAY, "amount": 400, "currency": CURRENCIES[table_id]}
+        self.calls.insist(self.random, "SetLossLimit", player_pb2.SetLossLimitRequest(player_id=player_id, **limit))
+        self.calls.settle_many(self.random, [new_slip(self.random, player_id, table_id) for _ in range(6)])
+
+    def race_an_exclusion(self):
+        slip = self._new_slip(self._new_player())
+        exclusion = player_pb2.ExcludePlayerRequest(player_id=slip.player_id)
+        exclusion.until.FromNanoseconds(time.time_ns() + EXCLUSION_MS * 10**6)
+        finish = self.calls.begin(self.calls.pick(self.random), "PlayRound", slip)
+        self._send("ExcludePlayer", exclusion)
+        self.calls.settle(self.random, slip, finish())
+        self.play(self._new_slip(slip.player_id))
 
     def repeat(self):
         if self._played:
@@ -145,6 +184,12 @@ class Client:
 
     def read_checkpoint(self):
         self._send("GetCheckpoint", audit_pb2.GetCheckpointRequest())
+
+    def _new_player(self):
+        return f"guest-{new_id(self.random)}"
+
+    def _new_slip(self, player_id=None):
+        return new_slip(self.random, player_id, self.random.choice(self._table_ids))
 
     def _send(self, name, request):
         return self.calls.send(self.calls.pick(self.random), name, request)

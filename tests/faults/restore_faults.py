@@ -3,15 +3,19 @@
 import hashlib
 import json
 import shutil
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from functools import partial
 
+from baccarat import Currency
+from baccarat.house.wallet.reconcile import StatementLine, reconcile, settle
+from baccarat.store.location import PostgresLocation, connect, transaction
 from baccarat.v1 import game_pb2
 from tests.faults.calls import cancel_of, is_answer, new_slip
 from tests.faults.databases import SETTINGS
 from tests.faults.harness import in_parallel
 from tests.faults.history import ROUND
 from tests.support.server import run
+from tests.support.site import ORIGIN
 from tests.support.waiting import wait_until
 
 
@@ -48,7 +52,9 @@ def _restored(harness, stopping):
     history, databases = harness.history, harness.databases
     history.receipts = set()
     with ExitStack() as unused:
-        backup = unused.push(databases.primary.backup(SETTINGS))
+        # Nothing tells a replica that starts before the recovery that its open wagers have since been paid.
+        with harness.load.paused() if stopping else nullcontext():
+            backup = unused.push(databases.primary.backup(SETTINGS))
         harness.play_on(100)
         with harness.load.paused():
             # What is about to be lost is checked while it can be.
@@ -100,10 +106,24 @@ def _recover(harness, lost):
     report = json.loads(run("recover", *flags, "--checkpoint", monitor.file, "--yes", "--json", cwd=folder).stdout)
     assert sorted(each["record"]["round_id"] for each in report["lost_rounds"]) == sorted(each.id for each in lost)
     assert (len(report["abandoned"]), report["conflicts"]) == (1, [])
+    _reconcile(harness, lost)
     harness.accepted += ["--accept-recovery", report["recovery_id"]]
     abandoned = monitor.file.read_bytes()
     monitor.start(*harness.accepted)
     wait_until(lambda: monitor.size() and monitor.file.read_bytes() != abandoned, 60)
+
+
+def _reconcile(harness, lost):
+    _, statement = harness.wallet.read_books()
+    euros = Currency("EUR", 2)
+    lines = [
+        StatementLine(at, each.key[0], each.transaction_id, each.cents, euros) for at, each in enumerate(statement)
+    ]
+    with connect(PostgresLocation.parse(harness.databases.url)) as connection, transaction(connection):
+        found = reconcile(connection, ORIGIN, lines)
+        settle(connection, harness.site.keyring, found, "harness")
+    said = str(found.differences)
+    assert all(entry.id in said for entry in lost if entry.at_wallet)
 
 
 def _retry(harness, lost):

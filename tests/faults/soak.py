@@ -6,17 +6,21 @@ import platform
 import statistics
 import sys
 import time
+from collections import Counter
 from pathlib import Path
 from random import Random
 
 import psutil
 
-from tests.faults.catalogue import FAULTS, RACES
+from tests.faults.calls import TABLE_IDS, WALLET_TABLE
+from tests.faults.catalogue import FAULTS, RACES, WAGER_KILLS, WALLET_FAULTS
 from tests.faults.harness import POOL_SIZE, Harness
 from tests.faults.history import UNANSWERED
 from tests.faults.load_faults import overload_wave
 
-CYCLE = FAULTS + 3 * RACES
+WALLET_CYCLE = WALLET_FAULTS + WAGER_KILLS
+CYCLE = FAULTS + 3 * RACES + WALLET_CYCLE
+MOSTLY_THE_WALLET = TABLE_IDS + 8 * (WALLET_TABLE,)
 CLOSING_ROUNDS = 20_000
 CLOSING_WAVES = 30
 RESUME_SECONDS = 5
@@ -31,6 +35,7 @@ FIGURES = (
     ("kill", "The other replica's next round and proof, after SIGKILL", "s", RESUME_SECONDS),
     ("freeze", "The same, past the locks of a frozen replica", "s", RESUME_SECONDS),
     ("half statement", "The same, past the locks of a half-sent statement", "s", RESUME_SECONDS),
+    ("wallet", "Serving other tables while the wallet is slow or down", "s", RESUME_SECONDS),
     ("rolling", "Failed attempts in a rolling restart", "", 0),
     ("connections", "A replica's database connections after a fault", "", POOL_SIZE),
     ("memory", "A replica's growth from the first wave of deadlines or overload to the third", "MiB", SWING_MIB),
@@ -46,10 +51,17 @@ def main():
     parser.add_argument("--seed", type=int, default=1, help="decides the faults' order and the clients' choices")
     parser.add_argument("--faults", type=int, default=3 * len(CYCLE), help="how many to inject")
     parser.add_argument("--rounds", type=int, default=100_000, help="the fewest to play")
+    parser.add_argument("--only", choices=["wallet"], help="inject only its faults, and play mostly at its table")
     options = parser.parse_args()
     started = time.monotonic()
-    with Harness(options.seed) as harness:
-        soak(harness, schedule(options.seed, options.faults), options.rounds)
+    cycle, table_ids = (WALLET_CYCLE, MOSTLY_THE_WALLET) if options.only else (CYCLE, TABLE_IDS)
+    with Harness(options.seed, table_ids=table_ids) as harness:
+        soak(harness, schedule(cycle, options.seed, options.faults))
+        if options.only:
+            harness.load.haste = 8
+            harness.play_on(options.rounds - len(harness.history.rounds))
+        else:
+            look_for_slow_leaks(harness, options.rounds)
         with harness.load.paused():
             harness.check(from_start=True)
             verdict = harness.audit(*harness.accepted)
@@ -60,14 +72,14 @@ def main():
     sys.exit(f"\nOver the limit: {'; '.join(over)}" if over else 0)
 
 
-def schedule(seed, count):
+def schedule(cycle, seed, count):
     random, faults = Random(seed), []
     while len(faults) < count:
-        faults += random.sample(CYCLE, len(CYCLE))
+        faults += random.sample(cycle, len(cycle))
     return faults[:count]
 
 
-def soak(harness, faults, rounds):
+def soak(harness, faults):
     harness.load.haste = 2
     for number, fault in enumerate(faults, 1):
         print(f"{number:>3} {fault.__name__}: ", end="", file=sys.stderr, flush=True)
@@ -76,7 +88,6 @@ def soak(harness, faults, rounds):
             harness.check_connections()
         else:
             harness.check()
-    look_for_slow_leaks(harness, rounds)
 
 
 def look_for_slow_leaks(harness, rounds):
@@ -98,8 +109,10 @@ def look_for_slow_leaks(harness, rounds):
 def summary(harness, options, verdict, seconds):
     history = harness.history
     [(postgres,)] = harness.databases.sql("SHOW server_version")
+    steps = Counter(line.step for line in harness.wallet.read_books()[1])
+    only = f"--only {options.only} " if options.only else ""
     return [
-        f'`make soak ARGS="--seed {options.seed} --faults {options.faults} --rounds {options.rounds}"` took '
+        f'`make soak ARGS="{only}--seed {options.seed} --faults {options.faults} --rounds {options.rounds}"` took '
         f"{seconds / 60:.1f} minutes, and every check passed.",
         f"Hardware: {os.cpu_count()} cores of {processor()} and {psutil.virtual_memory().total / 2**30:.0f} GiB, "
         f"shared by all the processes. {platform.system()}, Python {platform.python_version()}, "
@@ -114,6 +127,11 @@ def summary(harness, options, verdict, seconds):
         f"| Attempts with an unknown outcome | {history.outcomes[UNANSWERED]:,} |",
         f"| Attempts shed as overload | {history.outcomes['OVERLOADED']:,} |",
         f"| Slips cancelled | {len(history.cancelled):,} |",
+        f"| Debits at the wallet | {steps['bet']:,} |",
+        f"| Of those, settled by a win | {steps['win']:,} |",
+        f"| Of those, rolled back | {steps['rollback']:,} |",
+        f"| Attempts refused by a loss limit | {history.outcomes['LOSS_LIMIT_REACHED']:,} |",
+        f"| Attempts refused by an exclusion | {history.outcomes['PLAYER_EXCLUDED']:,} |",
         f"| Transfers | {len(history.transfers):,} |",
         f"| Checkpoints compared | {len(history.checkpoints):,} |",
         f"| Records audited | {verdict['sealed_checked']:,} |",

@@ -8,6 +8,7 @@ from baccarat.v1 import audit_pb2, game_pb2
 from tests.faults.checks import CHECKS, violations
 from tests.faults.harness import Harness
 from tests.faults.history import ROUND, Failure, History
+from tests.faults.wallet.faults import time_out_after_debit
 from tests.support.waiting import wait_until
 
 DOCTORINGS = []
@@ -16,6 +17,7 @@ DOCTORINGS = []
 @pytest.fixture(scope="module")
 def truth():
     with Harness(2) as harness:
+        harness.inject(time_out_after_debit)
         history = harness.history
         wait_until(lambda: history.cancelled and len(history.checkpoints) > 1 and credits_round(history), 120)
         with harness.load.paused():
@@ -27,6 +29,10 @@ def truth():
 def credits_round(history):
     answered = [entry for answers in list(history.rounds.values()) for entry in list(answers)]
     return next((entry for entry in answered if entry.change), None)
+
+
+def line_of(stored, step):
+    return next(line for line in stored.statement if line.step == step)
 
 
 def fails(check):
@@ -101,6 +107,27 @@ def an_acknowledged_transfer_moved_nothing(history, stored, entry):
 @fails("balances_add_up")
 def a_record_shows_the_wrong_balance(history, stored, entry):
     rewrite(stored, entry, balance=entry.balance + 1)
+
+
+@fails("wallet_balances_add_up")
+def the_wallet_is_off_by_a_cent(history, stored, entry):
+    stored.wallet_balances[line_of(stored, "win").key[0]] += 1
+
+
+@fails("debits_are_settled_once")
+def a_round_was_paid_and_refunded(history, stored, entry):
+    stored.statement.append(line_of(stored, "win")._replace(step="rollback"))
+
+
+@fails("debits_are_settled_once")
+def a_debit_was_never_refunded(history, stored, entry):
+    stored.statement.remove(line_of(stored, "rollback"))
+
+
+@fails("debits_are_settled_once")
+def a_round_was_played_for_free(history, stored, entry):
+    free = line_of(stored, "win").key
+    stored.statement = [line for line in stored.statement if line.key != free]
 
 
 @fails("seeds_are_dealt_once")

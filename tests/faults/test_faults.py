@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.faults.catalogue import FAULTS
+from tests.faults.catalogue import FAULTS, WAGER_KILLS, WALLET_FAULTS
 from tests.faults.harness import Harness, in_parallel
 from tests.faults.restore_faults import restore_under_replicas
 
@@ -41,6 +41,18 @@ def shared():
 def test_the_promises_hold_through(fault, shared):
     def inject_and_check(harness):
         print(harness.inject(fault))
+        harness.check()
+
+    shared.run(inject_and_check)
+
+
+@pytest.mark.parametrize("faults", [WALLET_FAULTS, WAGER_KILLS], ids=["wallet faults", "wager kills"])
+def test_the_money_is_right_after(faults, shared):
+    """One check for all, since each must wait for leases and retries."""
+
+    def inject_and_check(harness):
+        for fault in faults:
+            print(harness.inject(fault))
         harness.check()
 
     shared.run(inject_and_check)
