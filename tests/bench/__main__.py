@@ -10,11 +10,18 @@ from pathlib import Path
 
 import psutil
 
-from tests.bench import neighbours, rates, release, reports, scale
+from tests.bench import neighbours, rates, release, reports, scale, wallet
 from tests.bench.figures import verdicts_table
 from tests.support.postgres import Postgres
 
-PARTS = {"rates": rates, "scale": scale, "reports": reports, "neighbours": neighbours, "release": release}
+PARTS = {
+    "rates": rates,
+    "scale": scale,
+    "reports": reports,
+    "neighbours": neighbours,
+    "release": release,
+    "wallet": wallet,
+}
 # What a small production server would have. fsync and synchronous_commit are on.
 SETTINGS = {"shared_buffers": "1GB", "max_wal_size": "4GB"}
 

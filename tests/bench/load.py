@@ -9,6 +9,7 @@ import statistics
 import time
 import uuid
 from dataclasses import dataclass
+from itertools import cycle, islice
 
 import grpc
 import psycopg
@@ -27,17 +28,23 @@ _OLDEST_UNSEALED = """
 
 @dataclass(frozen=True)
 class Work:
-    """With a `rate`, calls start on a schedule whatever the replies do, and are timed from when they were due."""
+    """With a `rate`, calls start on a schedule whatever the replies do, and are timed from when they were due.
+
+    With a `table_id`, the players take turns, since one may have only one wager open.
+    """
 
     in_flight: int = 64
     slips_a_call: int | None = None
     players: tuple = tuple(PLAYERS)
     rate: int | None = None
     six_spots: bool = False
+    table_id: str | None = None
 
 
-def make_slip(target, players, six_spots=False):
-    if six_spots:
+def make_slip(target, players, six_spots=False, table_id=None):
+    if table_id:
+        bets = [round_pb2.Bet(spot_id=random.choice(("player", "banker")), stake=100)]
+    elif six_spots:
         table_id, bets = "side-bets", [round_pb2.Bet(spot_id=spot, stake=100) for spot in SIX_SPOTS]
     else:
         table_id = random.choice(("three-card", "punto-banco"))
@@ -56,7 +63,11 @@ def make_slip(target, players, six_spots=False):
 def measure(target, work, rounds, postgres):
     """Play that many rounds. Requests are made before the clock starts, and replies are read after it stops."""
     size = work.slips_a_call
-    slips = [make_slip(target, work.players, work.six_spots) for _ in range(rounds)]
+    if work.table_id:
+        turns = islice(cycle(random.sample(work.players, len(work.players))), rounds)
+        slips = [make_slip(target, [player_id], table_id=work.table_id) for player_id in turns]
+    else:
+        slips = [make_slip(target, work.players, work.six_spots) for _ in range(rounds)]
     calls = (
         [game_pb2.PlayRoundsRequest(slips=slips[at : at + size]) for at in range(0, rounds, size)] if size else slips
     )

@@ -16,6 +16,7 @@ from baccarat.store.migrate import migrate
 from tests.support.release import HEAD
 from tests.support.server import Server
 from tests.support.site import Site, buy_in
+from tests.support.wallets import MemoryWallet
 
 PLAYERS = [f"player-{number:05}" for number in range(10_000)]
 CREDITS = 10**9
@@ -54,25 +55,24 @@ def cpu_seconds(process):
 
 
 @contextmanager
-def baseline(*arguments):
-    with subprocess.Popen(
-        [sys.executable, "-m", "tests.bench.baselines", *arguments], stdout=subprocess.PIPE
-    ) as process:
+def baseline(*arguments, module="tests.bench.baselines"):
+    with subprocess.Popen([sys.executable, "-m", module, *arguments], stdout=subprocess.PIPE) as process:
         try:
-            yield Target(process.stdout.readline().decode().strip(), psutil.Process(process.pid), *arguments[1:])
+            yield Target(process.stdout.readline().decode().strip(), psutil.Process(process.pid))
         finally:
             process.kill()
 
 
 @contextmanager
 def textbook(postgres):
-    with baseline("textbook", postgres.url(postgres.create_database())) as target:
+    with baseline("textbook", url := postgres.url(postgres.create_database())) as target:
+        target.url = url
         target.sql("INSERT INTO players SELECT unnest(%s::text[]), %s", PLAYERS, CREDITS)
         yield target
 
 
 @contextmanager
-def product(postgres, folder, players=PLAYERS, release=HEAD, tables_file=TABLES):
+def product(postgres, folder, players=PLAYERS, release=HEAD, tables_file=TABLES, more_flags=(), command=None):
     """The whole of it: an API key, credits, signing, sealing, metrics, and a log line a round."""
     site = Site(folder, postgres.url(postgres.create_database()))
     # A database that the working tree had made would be active, and so shut an older release out.
@@ -84,11 +84,13 @@ def product(postgres, folder, players=PLAYERS, release=HEAD, tables_file=TABLES)
     (key, key_hash), (audit_key, audit_hash) = new_api_key(Role.PLAY), new_api_key(Role.AUDIT)
     flags = ["--tables", folder / "tables.toml", "--api-key-hash", key_hash, "--probe-listen", "127.0.0.1:0"]
     rules_ids = {table.table_id: id_of_rules(rules_to_json(table.rules)) for table in tables}
-    with Server(*site.flags, *flags, "--api-key-hash", audit_hash, command=release.command) as server:
+    with Server(
+        *site.flags, *flags, "--api-key-hash", audit_hash, *more_flags, command=command or release.command
+    ) as server:
         metadata = (("authorization", f"Bearer {key}"),)
         yield Target(server.address, psutil.Process(server.process.pid), site.url, metadata, site, rules_ids, audit_key)
 
 
 async def _fund(site, tables, players):
-    async with site.open(tables=tables, max_queued=len(players) + 1) as house:
+    async with site.open(tables=tables, wallet=MemoryWallet(), max_queued=len(players) + 1) as house:
         await asyncio.gather(*(house.transfer(buy_in(player_id, CREDITS)) for player_id in players))
