@@ -32,6 +32,7 @@ def with_amounts(bet, win):
     ("saved", "units"),
     [
         (CLEAN, None),
+        (CLEAN.replace("ë", "e\N{COMBINING DIAERESIS}"), None),
         (CLEAN.replace("\n", "\r\n").encode("utf-8-sig"), None),
         (CLEAN.replace(",", "\t").encode("utf-16"), None),
         ("sep=;\n" + with_amounts("-10,00", "+1.234,50"), None),

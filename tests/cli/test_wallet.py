@@ -73,7 +73,7 @@ def test_a_player_plays_and_disputes_and_their_session_is_shown_nowhere(sqlite_s
         assert "session is missing" in run(*play, "refused", env=env, expect=2).stderr
         token = run("token", "--player", "<b>al", "--wallet-token", SESSION, env=env).stdout.strip()
         shown.append(run(*play, "by-token", "--api-key", token, env=env))
-        assert "The wallet now holds €" in shown[-1].stdout
+        assert "Wallet balance: €" in shown[-1].stdout
 
         dispute = ["dispute", "--output", reports, "--player", "<b>al", "--request-id"]
         shown += [run(*dispute, "paid", "--json", env=env), run(*dispute, "paid", env=env)]

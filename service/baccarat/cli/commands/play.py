@@ -99,12 +99,12 @@ def play(
         dealt = ", and it was dealt from the commitment held before the bet" if played.fair else ""
         if played.redrawn_after_silence:
             warn("an attempt went unanswered and its commitment was then retired, so this round is of a new one")
-        held = [] if balance is None else [f"The wallet now holds {show_amount(balance, played.round.currency)}."]
+        held = [] if balance is None else [f"Wallet balance: {show_amount(balance, played.round.currency)}."]
         say(
             *describe_round(played.round),
             *repeated,
-            *held,
             f"Its receipt holds{dealt}.",
+            *held,
             f"Replay it: {shlex.join(command)}",
         )
     if any(each.unproved and each.request_id == played.round.request_id for each in played.tally.unplayed):

@@ -67,7 +67,7 @@ def reconcile(
     keyring = Keyring.load(keys_path(data_dir, keys_file)) if settle else None
     with _reading(location) as connection:
         origin, currencies = state.read_origin(connection) or "", wagers.currencies(connection)
-    # Between transactions, since a large file takes longer than one may idle.
+    # Between transactions, since a large file or a pipe can take long.
     read = read_statement(statement, origin, currencies, units, decimal_mark)
     with _reading(location) as connection:
         lines = chain(read.ours, () if ignore_others else read.others)

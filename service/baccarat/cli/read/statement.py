@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -20,7 +21,8 @@ from baccarat.game.money import MONEY_LIMIT, Currency, usual_decimals
 from baccarat.house.wallet.ids import read_id
 from baccarat.house.wallet.reconcile import StatementLine
 
-MAX_STATEMENT_BYTES = 128 * 1024 * 1024
+# Reconciling holds some 25 times as much in memory.
+MAX_STATEMENT_BYTES = 64 * 1024 * 1024
 MAX_ROWS_ABOVE_HEADER = 50
 HUB88_DECIMALS = 5
 
@@ -73,8 +75,10 @@ def read_statement(
             raise ValueError("it is a workbook or an archive; save the sheet as CSV")
         ours, others = list[_Row](), list[StatementLine]()
         for row in _rows(decode_saved(data)):
-            # A player's id may truly begin or end with a space.
-            spellings = dict.fromkeys((row.player_id, row.player_id.strip()))
+            # A player's id may truly begin or end with a space, or have its accents apart.
+            spellings = dict.fromkeys(
+                (row.player_id, row.player_id.strip(), unicodedata.normalize("NFC", row.player_id.strip()))
+            )
             if (player_id := next((p for p in spellings if read_id(origin, p, row.transaction_id)), None)) is None:
                 others.append(StatementLine(row.line, row.player_id, row.transaction_id, 0, Currency(row.currency, 0)))
             elif _was_carried_out(row):
