@@ -39,6 +39,20 @@ acceptRecoveries: []
 # The text of a tables file: --set-file tables=tables.toml. The default two tables if empty.
 tables: ""
 
+# For tables with wallet = "operator". See docs/operator/wallet.md.
+wallet:
+  # What comes before /user/balance.
+  url: ""
+  # The PEM RSA private key that signs each call. Replicas read it at start.
+  key: {secret: baccarat-wallet, key: wallet.key}
+  # The authority of the wallet's certificate. With no Secret, the public ones are trusted.
+  ca: {secret: "", key: ca.crt}
+  # Only where a service mesh encrypts the calls.
+  allowHttp: false
+  timeoutSeconds: 5
+  # How late an unanswered bet could still reach the wallet.
+  lateBetSeconds: 600
+
 serve:
   # Ignored with autoscaling.
   replicas: 3
@@ -104,6 +118,8 @@ networkPolicy:
   # Egress rules. If there are any, pods reach only DNS, each other and these: list the database, the
   # Kubernetes API and any trace collector.
   egress: []
+  # If there are: the rules that reach wallet.url, for the replicas alone.
+  walletEgress: []
 
 migrate:
   # Allow what release 1.0 lacks, in an upgrade after its last replica has gone. There is no way back.

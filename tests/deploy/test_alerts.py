@@ -40,12 +40,16 @@ FAST, SLOW, ALL = (f'baccarat_call_seconds_bucket{{job="NAME",call="PlayRound",l
 UP, HALTED, DROPPED = (
     f'{name}{{job="NAME",instance="a"}}' for name in ("up", "baccarat_halted", "baccarat_dropped_log_lines_total")
 )
+WALLET_DOWN, STUCK, FROZEN = (
+    f'baccarat_wallet_{name}{{job="NAME",instance="a"}}' for name in ("down", "stuck", "frozen")
+)
 AUDIT_FAILED = 'kube_job_failed{job_name="NAME-audit-1",condition="true"}'
 AUDIT_PASSED = 'kube_cronjob_status_last_successful_time{cronjob="NAME-audit"}'
 MONITORS = 'kube_deployment_status_replicas_available{deployment="NAME-monitor"}'
 HEALTHY = {
     **dict.fromkeys([READY, OTHER_READY, UP, MONITORS], "1+0x60"),
     **dict.fromkeys([LAG, OTHER_LAG, HALTED, DROPPED, FAILED, SHED, DAMAGED, AUDIT_PASSED], "0+0x60"),
+    **dict.fromkeys([WALLET_DOWN, STUCK, FROZEN], "0+0x60"),
     **dict.fromkeys([FAST, SLOW, ALL, 'baccarat_calls_total{job="NAME",code="OK"}'], "0+1000x60"),
     'kube_cronjob_created{cronjob="NAME-audit"}': "-900000+0x60",
 }
@@ -66,6 +70,10 @@ CASES = [
     ({DAMAGED: "0+0x20 1+0x40"}, ["RecordDamaged"]),
     ({FAST: "0+900x60"}, ["SlowPlay"]),
     ({DROPPED: "0+0x25 7+0x30"}, ["LogLinesDropped"]),
+    ({WALLET_DOWN: "0+0x25 1+0x30"}, ["WalletDown"]),
+    ({STUCK: "3+0x60"}, ["WalletStuck"]),
+    ({STUCK: "0+0x27 3+0x30", WALLET_DOWN: "0+0x29 1+0x30"}, []),
+    ({FROZEN: "1+0x60"}, ["WalletFrozen"]),
     ({AUDIT_FAILED: "1+0x60"}, ["AuditFailed"]),
     ({AUDIT_FAILED.replace("NAME", "another"): "1+0x60"}, []),
     ({AUDIT_PASSED: "-180000+0x60"}, ["AuditOverdue"]),

@@ -31,7 +31,11 @@ EVERYTHING = {
     "service": {"type": "NodePort", "annotations": {"a": "b"}},
     "tls": {"secret": "server", "ca": {"secret": "ca"}, "clientCa": {"secret": "ca"}},
     "monitor": {"tlsSecret": "monitor"},
-    "networkPolicy": {"egress": [{"to": [{"ipBlock": {"cidr": "192.0.2.0/24"}}], "ports": [{"port": 5432}]}]},
+    "wallet": {"url": "https://wallet.example/hub88", "ca": {"secret": "ca"}, "allowHttp": True, "lateBetSeconds": 0},
+    "networkPolicy": {
+        "egress": [{"to": [{"ipBlock": {"cidr": "192.0.2.0/24"}}], "ports": [{"port": 5432}]}],
+        "walletEgress": [{"to": [{"ipBlock": {"cidr": "198.51.100.7/32"}}], "ports": [{"port": 443}]}],
+    },
     "pods": {
         "labels": {"team": "games"},
         "annotations": {"a": "b"},
@@ -95,11 +99,26 @@ def test_the_migration_activates_only_when_asked(helm):
         assert container["command"] == ["baccarat", "migrate", *flags]
 
 
+def test_only_replicas_reach_the_wallet_and_only_if_there_is_one(helm):
+    rendered = helm.render(EVERYTHING, *PRODUCTION)
+    policy, serve = rendered["NetworkPolicy", "baccarat-wallet"]["spec"], pods(rendered)["serve"]
+    assert policy["podSelector"] == rendered["Deployment", "baccarat"]["spec"]["selector"]
+    assert policy["egress"] == EVERYTHING["networkPolicy"]["walletEgress"]
+    mounts = {each["name"]: each["mountPath"] for each in serve["containers"][0]["volumeMounts"]}
+    files = {
+        f"{mounts[each['name']]}/{each['secret']['items'][0]['path']}" for each in serve["volumes"] if "secret" in each
+    }
+    assert {variables(serve)[f"BACCARAT_WALLET_{name}"] for name in ("KEY_FILE", "CA")} <= files
+    assert variables(serve)["BACCARAT_WALLET_LATE_BET_SECONDS"] == "0"
+    for values in ({}, {"wallet": None}):
+        assert "wallet" not in json.dumps(list(helm.render(LEAST_VALUES | values).values())).lower()
+
+
 def test_each_pod_gets_only_its_own_secrets(helm):
     rendered = pods(helm.render(EVERYTHING, *PRODUCTION))
     named = re.compile(r'"(?:secretName|secretKeyRef": \{"name)": "(.+?)"')
     assert {name: set(named.findall(json.dumps(pod))) - {"baccarat-db-ca"} for name, pod in rendered.items()} == {
-        "serve": {"baccarat-keys", "baccarat-db-serve", "server", "ca"},
+        "serve": {"baccarat-keys", "baccarat-db-serve", "baccarat-wallet", "server", "ca"},
         "recover": {"baccarat-keys", "baccarat-db-serve"},
         "migrate": {"baccarat-db-migrate"},
         "audit": {"baccarat-db-audit"},
@@ -127,6 +146,8 @@ def test_each_pod_gets_only_its_own_secrets(helm):
         ({"tls": {"ca": {"secret": "b"}}}, "tls.secret: "),
         ({"ingress": {"enabled": True, "host": "a"}}, "networkPolicy.clients: "),
         ({"serviceMonitor": {"enabled": True}}, "networkPolicy.scrapers: "),
+        ({"wallet": {"url": "https://us:secret@wallet.example"}}, "/wallet/url"),
+        ({"wallet": {"url": "https://a"}, "networkPolicy": {"egress": [{}]}}, "networkPolicy.walletEgress: "),
         ({"autoscaling": {"maxReplicas": 2}}, "autoscaling.maxReplicas: "),
     ],
 )

@@ -78,6 +78,30 @@ groups:
           summary: Log lines were dropped, so some refusals have left no trace.
           runbook_url: docs/operator/runbook.md#baccaratloglinesdropped
 
+      - alert: BaccaratWalletDown
+        expr: max by (namespace, job) (baccarat_wallet_down{job="baccarat"}) == 1
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: The operator's wallet answers no bet.
+          runbook_url: docs/operator/runbook.md#baccaratwalletdown
+
+      - alert: BaccaratWalletStuck
+        expr: max by (namespace, job) (baccarat_wallet_stuck{job="baccarat"}) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: Wins or rollbacks keep failing, so players wait for their money.
+          runbook_url: docs/operator/runbook.md#baccaratwalletstuck
+
+      - alert: BaccaratWalletFrozen
+        expr: max by (namespace, job) (baccarat_wallet_frozen{job="baccarat"}) == 1
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: The wallet's tables are closed until a restore is reconciled.
+          runbook_url: docs/operator/runbook.md#baccaratwalletfrozen
+
   # These read kube-state-metrics. Leave them out where there is no Kubernetes.
   - name: baccarat-checks
     rules:

@@ -94,6 +94,10 @@ that is configured at /etc/baccarat/NAME. Whole folders, since Kubernetes never 
   "client-ca" (list $values.tls.clientCa.secret (dict $values.tls.clientCa.key "ca.crt"))
   "client-tls" (list $values.monitor.tlsSecret (dict "tls.crt" "tls.crt" "tls.key" "tls.key"))
 -}}
+{{- with $values.wallet -}}
+{{- $_ := set $secrets "wallet-key" (list .key.secret (dict .key.key "wallet.key")) -}}
+{{- $_ := set $secrets "wallet-ca" (list .ca.secret (dict .ca.key "ca.crt")) -}}
+{{- end -}}
 {{- $volumes := list -}}
 {{- range $volume := rest . -}}
   {{- with get $secrets $volume -}}

@@ -24,6 +24,8 @@
     "ingress.host: name the site")
   (list (and (or .ingress.enabled (ne .service.type "ClusterIP")) $policy.enabled (not $policy.clients))
     "networkPolicy.clients: list the ingress controller or the outside callers, or they will be shut out")
+  (list (and (.wallet).url $policy.enabled $policy.egress (not $policy.walletEgress))
+    "networkPolicy.walletEgress: list where the wallet is, or the replicas cannot reach it")
   (list (and .serviceMonitor.enabled $policy.enabled (not $policy.scrapers))
     "networkPolicy.scrapers: list Prometheus, or it will be shut out")
 }}

@@ -33,4 +33,18 @@ spec:
               {{- include "baccarat.selector" (list . "serve") | nindent 14 }}
     {{- toYaml $policy.egress | nindent 4 }}
   {{- end }}
+{{- if and $policy.egress $policy.walletEgress }}
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  {{- include "baccarat.metadata" (list . "wallet") | nindent 2 }}
+spec:
+  podSelector:
+    matchLabels:
+      {{- include "baccarat.selector" (list . "serve") | nindent 6 }}
+  policyTypes: [Egress]
+  egress:
+    {{- toYaml $policy.walletEgress | nindent 4 }}
+{{- end }}
 {{- end }}

@@ -20,6 +20,23 @@
   "BACCARAT_LOG_LEVEL" $serve.logLevel
   "BACCARAT_OTLP_ENDPOINT" $serve.otlpEndpoint
 }}
+{{- $files := list . "keys" "checkpoint" "tables" "database-ca" "tls" "client-ca" }}
+{{- $grace := add $serve.drainSeconds 25 }}
+{{- /* Values that were kept from release 1.0 have no wallet. */}}
+{{- if (.Values.wallet).url }}
+{{- $wallet := .Values.wallet }}
+{{- $settings = merge $settings (dict
+  "BACCARAT_WALLET_URL" $wallet.url
+  "BACCARAT_WALLET_KEY_FILE" "/etc/baccarat/wallet-key/wallet.key"
+  "BACCARAT_WALLET_CA" (and $wallet.ca.secret "/etc/baccarat/wallet-ca/ca.crt")
+  "BACCARAT_WALLET_ALLOW_HTTP" $wallet.allowHttp
+  "BACCARAT_WALLET_TIMEOUT" (int $wallet.timeoutSeconds)
+  "BACCARAT_WALLET_LATE_BET_SECONDS" (int $wallet.lateBetSeconds | toString)
+) }}
+{{- $files = concat $files (list "wallet-key" "wallet-ca") }}
+{{- /* A replica that is leaving finishes its bets, and then their wins. */}}
+{{- $grace = add $grace (mul 2 $wallet.timeoutSeconds) }}
+{{- end }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -37,7 +54,7 @@ spec:
   template:
     {{- include "baccarat.pod" $it | nindent 4 }}
       {{- /* After the drain, calls get 10 s, and then the database and the log are closed. */}}
-      terminationGracePeriodSeconds: {{ add $serve.drainSeconds 25 }}
+      terminationGracePeriodSeconds: {{ $grace }}
       topologySpreadConstraints:
         {{- range $key, $otherwise := dict "kubernetes.io/hostname" $serve.spread "topology.kubernetes.io/zone" "ScheduleAnyway" }}
         - topologyKey: {{ $key }}
@@ -73,7 +90,7 @@ spec:
             periodSeconds: 2
             timeoutSeconds: 2
             failureThreshold: 3
-      {{- include "baccarat.files" (list . "keys" "checkpoint" "tables" "database-ca" "tls" "client-ca") | indent 6 }}
+      {{- include "baccarat.files" $files | indent 6 }}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget
