@@ -41,7 +41,7 @@ def test_every_call_is_listed_with_its_roles():
     "example",
     [
         each
-        for page in ("front-end/backend", "front-end/embedding", "support/protection")
+        for page in ("front-end/backend", "front-end/embedding", "support/protection", "operator/wallet")
         for each in blocks(f"docs/{page}.md", "python")
     ],
     ids=lambda _: "example",

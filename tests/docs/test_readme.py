@@ -20,7 +20,13 @@ from tests.support.programs import CHECKOUT, find_program, free_port
 TIMEOUT_SECONDS = 60
 
 # Each shell block, by how it starts.
-SERVE, PLAY, VERIFY, POSTGRES = "make run", ".venv/bin/baccarat play", ".venv/bin/baccarat verify", "psql"
+SERVE, PLAY, VERIFY, POSTGRES = (
+    "make run",
+    ".venv/bin/baccarat play --player alice --bet",
+    ".venv/bin/baccarat verify",
+    "psql",
+)
+EUROS = ".venv/bin/baccarat play --player alice --table euros"
 RUN_ELSEWHERE = {"make test": ".ci/run", "grpcurl": "tests/interop/test_grpcurl.py"}
 
 
@@ -106,7 +112,7 @@ def outline(output):
 
 def test_every_block_is_run_here_or_elsewhere():
     assert {language for language, _ in FENCE.findall(read("README.md"))} == {"sh", "text"}
-    known = [readme_block(start) for start in (SERVE, PLAY, VERIFY, POSTGRES, *RUN_ELSEWHERE)]
+    known = [readme_block(start) for start in (SERVE, PLAY, VERIFY, EUROS, POSTGRES, *RUN_ELSEWHERE)]
     assert sorted(known) == sorted(blocks("README.md", "sh"))
 
 
@@ -125,3 +131,10 @@ def test_a_newcomer_plays_on_sqlite_and_then_on_postgres(clone):
             round_id, _ = clone.play_and_replay()
         stored = postgres.run("psql", "-Atc", "SELECT round_id FROM rounds", postgres.url("baccarat", "baccarat_audit"))
         assert stored.stdout.split() == [round_id]
+
+
+def test_a_newcomer_plays_for_practice_euros(clone):
+    with clone.serving(re.search(r"`(\S+ serve --rehearsal)`", read("README.md"))[1]):
+        shown = clone.run(readme_block(EUROS))
+    assert "Wallet balance: €" in shown
+    assert re.findall(r"^(\w+) .* accepted$", shown, re.MULTILINE) == ["bet", "win"]
