@@ -15,7 +15,7 @@ NODE := tests/interop/node
 WITH_TOOLS := PATH="$(CURDIR)/.tools/bin:$$PATH"
 # Debian keeps pgbouncer in a folder that is only on root's PATH.
 WITH_SBIN := PATH="$$PATH:/usr/sbin"
-APART := interop browser deploy faults
+APART := interop browser deploy faults shards
 QUICK := game evidence house outbound client frozen
 QUICK_TEST_TOOLS := hypothesis|packaging|psutil|pytest|pytest-asyncio|pytest-xdist|pyyaml|rfc8785
 TSC := $(WITH_TOOLS) $(NODE)/node_modules/.bin/tsc

@@ -100,7 +100,7 @@ async def test_a_migration_waits_only_for_its_own_schemas(postgres, tmp_path, mo
     monkeypatch.setattr(migrating, "MIGRATE_LOCK_TIMEOUT_SECONDS", 0.2)
     url = postgres.url(postgres.create_database())
     for held, same, other in (("north", "north", None), (None, "public", "south")):
-        with migrating._locked(PostgresLocation.parse(url, held)):
+        with migrating.migrating(PostgresLocation.parse(url, held)):
             migrate(PostgresLocation.parse(url, other))
             with pytest.raises(StoreError, match="lock timeout"):
                 migrate(PostgresLocation.parse(url, same))

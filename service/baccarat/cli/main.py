@@ -18,6 +18,7 @@ _COMMANDS = {
     "Run the service": {
         "serve": "serve",
         "migrate": "migrate",
+        "distribute": "distribute",
         "keys": "keys",
         "recover": "recover",
         "wallet": "wallet",

@@ -17,7 +17,7 @@ from baccarat.evidence.replay import Replay, replay
 from baccarat.evidence.rounds import Round
 from baccarat.game.slip import check_commitment
 from baccarat.house import paging
-from baccarat.house.failures import run_or_refuse
+from baccarat.house.failures import refusing, run_or_refuse
 from baccarat.house.log.reading import Head, Log
 from baccarat.house.play.batch import read_round
 from baccarat.house.protection.status import PlayerState, read_player
@@ -66,7 +66,8 @@ class Archive(ABC):
         check_id(round_id, "round_id")
         found = None
         if is_id(wanted := round_id.strip().lower()):
-            found = await self._read(lambda connection: search.get_round(connection, self.origin, wanted))
+            with refusing(Lane.READ):
+                found = await self._database.find(Lane.READ, lambda each: search.get_round(each, self.origin, wanted))
         if found is None:
             raise round_not_found(round_id)
         return read_round(found)
@@ -75,7 +76,7 @@ class Archive(ABC):
         check_id(player_id, "player_id")
         check_id(request_id, "request_id")
         found = await self._read(
-            lambda connection: players.find_request(connection, self.origin, player_id, request_id)
+            lambda connection: players.find_request(connection, self.origin, player_id, request_id), player_id=player_id
         )
         if found is None:
             message = f"request id {quote(request_id)} of player {quote(player_id)} has played no round so far"
@@ -89,20 +90,21 @@ class Archive(ABC):
         if number < 1:
             raise Refusal(Cause.FIELD_INVALID, f"number is {number}, but a player's rounds count from 1", "number")
         return await self._read(
-            lambda connection: search.find_commitment_ending(connection, self.origin, player_id, number, commitment)
+            lambda connection: search.find_commitment_ending(connection, self.origin, player_id, number, commitment),
+            player_id=player_id,
         )
 
     async def get_player(self, player_id: str) -> PlayerState:
         """Whether the player is suspended or excluded, and what is left of their limits."""
         check_id(player_id, "player_id")
-        return await self._read(lambda connection: read_player(connection, player_id))
+        return await self._read(lambda connection: read_player(connection, player_id), player_id=player_id)
 
     async def get_wager(self, player_id: str, request_id: str) -> Wager | None:
         """What the operator's wallet was told of a request id, and what it answered."""
         check_id(player_id, "player_id")
         check_id(request_id, "request_id")
         bet_id = bet_id_of(self.origin, player_id, request_id)
-        found = await self._read(lambda connection: wagers.find(connection, player_id, bet_id))
+        found = await self._read(lambda connection: wagers.find(connection, player_id, bet_id), player_id=player_id)
         return found and replace(found, session=None, slip=None)
 
     async def list_rounds(
@@ -120,7 +122,11 @@ class Archive(ABC):
         found = await self._read(
             lambda connection: search.list_rounds(connection, self.origin, wanted, before, page_size + 1),
             Lane.SCAN if wanted.may_read_everything else Lane.READ,
+            wanted.player_id,
         )
+        if wanted.player_id is None:
+            with refusing(Lane.READ):
+                await self._database.confirm({each.record["player_id"] for each in found})
         rounds = tuple(map(read_round, found[:page_size]))
         return paging.Page(rounds, paging.write_token(rounds[-1].round_id, wanted) if found[page_size:] else None)
 
@@ -132,8 +138,8 @@ class Archive(ABC):
         """A round's receipt with its inclusion proof, and the record that announced its commitment."""
         return await self.log.prove(await self.get_round(round_id))
 
-    async def _read(self, work: Callable[[Connection], T], lane: Lane = Lane.READ) -> T:
-        return await run_or_refuse(self._database, lane, work)
+    async def _read(self, work: Callable[[Connection], T], lane: Lane = Lane.READ, player_id: str | None = None) -> T:
+        return await run_or_refuse(self._database.of_player(player_id) if player_id else self._database, lane, work)
 
 
 def round_not_found(round_id: str) -> Refusal:

@@ -1,7 +1,8 @@
 """What a caller is told of a failure. The details, such as hosts, are for the log."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TypeVar
 
 from sqlalchemy import Connection
@@ -29,8 +30,14 @@ def as_refusal(error: Exception) -> Refusal:
 
 async def run_or_refuse(database: Database, lane: Lane, work: Callable[[Connection], T]) -> T:
     """Run a caller's transaction. The store's errors come out as `Refusal`."""
-    try:
+    with refusing(lane):
         return await database.run(lane, work)
+
+
+@contextmanager
+def refusing(lane: Lane) -> Iterator[None]:
+    try:
+        yield
     except LogBroken:
         raise
     except StoreError as error:

@@ -1,21 +1,15 @@
 """The house: everything that the service does, callable in-process."""
 
-import logging
 import time
 from collections.abc import Coroutine, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
-from typing import Any
-
-from sqlalchemy import Connection
 
 from baccarat.base.refusals import Cause, Refusal
 from baccarat.base.text import check_author, check_id, quote
 from baccarat.evidence.keys import VerifierKey
 from baccarat.evidence.receipts import Receipt
-from baccarat.evidence.records import TABLE_STATUS
-from baccarat.game.checks import TableError
 from baccarat.game.protection import Period
 from baccarat.game.slip import Slip, check_wallet_token
 from baccarat.game.tables import Table
@@ -24,13 +18,14 @@ from baccarat.game.transfer import Transfer
 from baccarat.house.archive import Archive
 from baccarat.house.keys import tokens
 from baccarat.house.keys.rotation import Keys
-from baccarat.house.log.sealer import Sealer, halted_refusal
-from baccarat.house.log.sealing import LogBroken, read_head
-from baccarat.house.play.batch import MAX_BATCH_ORDERS, Batch, Order
-from baccarat.house.play.controls import Closures, PlayerStatusOrder, find_unlogged, log_rules, set_table_status
+from baccarat.house.log.sealer import Sealer
+from baccarat.house.log.shards import ShardSealer
+from baccarat.house.play.batch import MAX_BATCH_ORDERS
+from baccarat.house.play.controls import PlayerStatusOrder, set_table_status
 from baccarat.house.play.credits import TransferOrder, Transferred, welcome
 from baccarat.house.play.group_commit import GroupCommit
 from baccarat.house.play.orders import Cancellation, CancelOrder, Played, Seat, SeatOrder
+from baccarat.house.play.pit import Pit
 from baccarat.house.play.slips import Slips
 from baccarat.house.protection.orders import ExclusionOrder, LimitOrder
 from baccarat.house.rehearsal import FoundSeed, PeekOrder, check_outcome, search_seeds
@@ -39,10 +34,6 @@ from baccarat.house.wallet.cashier import Cashier
 from baccarat.house.wallet.outbox import Backlog
 from baccarat.house.wallet.port import OperatorWallet, WalletAccount, WalletTiming
 from baccarat.store.database import Database, Lane
-from baccarat.store.errors import StoreUnavailable
-from baccarat.store.queries import records, state
-
-logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,10 +48,8 @@ class Health:
     # These are of the operator's wallet, if there is one.
     wallet_down: bool = False
     wallet_backlog: Backlog = field(default_factory=Backlog)
-
-
-class _RulesUnlogged(Exception):
-    """The tables whose rules must be on record before a round names them."""
+    # On Citus. Only their own players are refused.
+    workers_down: int = 0
 
 
 class House(Archive):
@@ -74,6 +63,7 @@ class House(Archive):
         database: Database,
         keys: Keys,
         sealer: Sealer,
+        shards: ShardSealer | None,
         tables: Sequence[ServedTable],
         max_queued: int,
         welcome_credits: int,
@@ -86,19 +76,16 @@ class House(Archive):
         self._keys = keys
         self._sealer = sealer
         self._tables = {served.table.table_id: served for served in tables}
-        self._group_commit = GroupCommit(self._transact, max_queued)
+        self._shards = shards
+        greeting = partial(welcome, welcome_credits) if welcome_credits else None
+        self._pit = Pit(database, keys, sealer, shards, self._tables, greeting)
+        self._group_commit = GroupCommit(self._pit.transact, max_queued, database.node_of)
         self._timing = wallet_timing or WalletTiming()
         self._cashier = (
             Cashier(wallet, self._timing, database, keys, self._group_commit) if wallet is not None else None
         )
         self._slips = Slips(database, self._group_commit, self._tables, self._cashier)
         self._order = self._group_commit.order
-        # The incarnation, and whether it was active, when the database was last looked over.
-        self._checked: tuple[str, bool] | None = None
-        self._closures = Closures()
-        # Tables whose currency another replica has logged with other decimals, since this one started.
-        self._unfit: set[str] = set()
-        self._welcome = partial(welcome, welcome_credits) if welcome_credits else None
 
     @property
     def verifier_keys(self) -> tuple[VerifierKey, ...]:
@@ -118,7 +105,8 @@ class House(Archive):
         return Health(
             unfit=sealer.halted or sealer.failure,
             halted=sealer.halted is not None,
-            sealing_lag_seconds=time.monotonic() - sealer.caught_up_at,
+            sealing_lag_seconds=time.monotonic() - min(sealer.caught_up_at, (self._shards or sealer).caught_up_at),
+            workers_down=self._shards.workers_down if self._shards else 0,
             log_size=sealer.known.size if sealer.known else 0,
             queued=self._group_commit.queued,
             wallet_down=bool(self._cashier and self._cashier.is_down),
@@ -131,17 +119,7 @@ class House(Archive):
 
     async def open_tables(self) -> set[str]:
         """The ids of the tables that take slips now."""
-        known = self._closures
-        self._closures = closures = await self._read(
-            lambda connection: known.as_of(records.newest_id(connection, TABLE_STATUS), connection, self.origin)
-        )
-        waiting = {table_id for table_id, served in self._tables.items() if served.needs_activation}
-        is_active = not waiting or bool(await self._read(state.is_active))
-        return (
-            set()
-            if None in closures.closed
-            else self._tables.keys() - closures.closed - self._unfit - (set() if is_active else waiting)
-        )
+        return await self._read(self._pit.read_open_tables)
 
     async def seat_player(self, player_id: str) -> Seat:
         """The commitment to the player's next round. Makes the player if they are new."""
@@ -249,50 +227,16 @@ class House(Archive):
             await self._cashier.close()
         await self._group_commit.drain()
         await self._sealer.seal()
+        if self._shards:
+            await self._shards.seal_all()
 
     def chores(self) -> list[Coroutine[None, None, None]]:
         """What must run for as long as the house is open. `open_house` calls this."""
         outbox = [self._cashier.outbox.run()] if self._cashier else []
-        return [self._sealer.run(), self._keys.follow_file(self._database), *outbox]
+        shards = [self._shards.run()] if self._shards else []
+        return [self._sealer.run(), self._keys.follow_file(self._database), *outbox, *shards]
 
     def _served(self, table_id: str) -> ServedTable:
         if table_id not in self._tables:
             raise table_not_found(table_id)
         return self._tables[table_id]
-
-    async def _transact(self, orders: Sequence[Order[Any]], awaited: str | None) -> list[Any]:
-        if self._sealer.halted:
-            raise halted_refusal(self._sealer.halted)
-        keyring, known = self._keys.current, self._sealer.known
-        claims = [order.claim for order in orders]
-
-        def work(connection: Connection) -> list[Any]:
-            batch = Batch(connection, keyring, claims, awaited)
-            # A database that has just come back may have lost rounds, and the sealer may not have noticed yet.
-            if (seen := (batch.locked.incarnation, batch.locked.is_active)) != self._checked:
-                read_head(connection, keyring.trusted, known)
-                fit = (served for table_id, served in self._tables.items() if table_id not in self._unfit)
-                if unlogged := find_unlogged(connection, fit, is_active=batch.locked.is_active):
-                    raise _RulesUnlogged(unlogged)
-                self._checked = seen
-            self._closures = closures = self._closures.as_of(batch.locked.table_status_id, connection, keyring.origin)
-            batch.closed = closures.closed | self._unfit
-            return batch.run(orders, self._welcome)
-
-        try:
-            try:
-                return await self._database.run(Lane.WRITE, work)
-            except _RulesUnlogged as unlogged:
-                # Not in the batch, which must not wait for the house's row while it holds players.
-                for served in unlogged.args[0]:
-                    try:
-                        await self._database.run(Lane.WRITE, partial(log_rules, keyring=keyring, tables=[served]))
-                    except TableError as error:
-                        logger.error("%s; until then it is closed", error)
-                        self._unfit.add(error.table_id)
-                return await self._database.run(Lane.WRITE, work)
-        except LogBroken as broken:
-            raise self._sealer.halt(broken) from None
-        except StoreUnavailable:
-            self._sealer.doubts_writes = True
-            raise

@@ -21,15 +21,18 @@ from baccarat.house.keys.rotation import Keys, register_keys
 from baccarat.house.log.recovery import check_kept
 from baccarat.house.log.sealer import Sealer
 from baccarat.house.log.sealing import LogBroken
+from baccarat.house.log.shards import ShardSealer
 from baccarat.house.play.controls import log_rules
 from baccarat.house.play.credits import WELCOME_REQUEST_ID
 from baccarat.house.play.group_commit import DEFAULT_MAX_QUEUED
 from baccarat.house.rehearsal import REHEARSAL_CREDITS, check_origin, practice_wallet
 from baccarat.house.tables import ServedTable
 from baccarat.house.wallet.port import OperatorWallet, WalletTiming
+from baccarat.store.citus.database import CitusDatabase
+from baccarat.store.citus.layout import has_been_distributed
 from baccarat.store.database import Database, Lane
 from baccarat.store.errors import StoreError
-from baccarat.store.location import SqliteLocation, locate
+from baccarat.store.location import PostgresLocation, SqliteLocation, locate
 from baccarat.store.migrate import check_schema, migrate
 from baccarat.store.postgres.database import PostgresDatabase
 from baccarat.store.queries import state
@@ -89,15 +92,24 @@ async def open_house(
             database = PostgresDatabase(location)
             stack.push_async_callback(database.close)
         await database.run(Lane.WRITE, check_schema)
+        if isinstance(location, PostgresLocation) and await database.run(Lane.WRITE, has_been_distributed):
+            await database.close()
+            database = citus = CitusDatabase(location)
+            stack.push_async_callback(database.close)
+            await citus.read_map()
         if welcome_credits and database_url:
             await database.run(Lane.WRITE, _check_is_for_play)
         keys = Keys(keys_path)
         await database.run(Lane.WRITE, lambda connection: _prepare(connection, keys.current, served, checkpoints))
         sealer = Sealer(database, keys)
         await sealer.seal(wait=True)
+        if shards := ShardSealer(database, keys, sealer) if isinstance(database, CitusDatabase) else None:
+            await shards.seal_all()
         if fault := sealer.halted or sealer.failure:
             raise StoreError(f"cannot seal the log: {fault}")
-        house = House(database, keys, sealer, served, max_queued, welcome_credits, rehearsal, wallet, wallet_timing)
+        house = House(
+            database, keys, sealer, shards, served, max_queued, welcome_credits, rehearsal, wallet, wallet_timing
+        )
         stack.push_async_callback(house.close)
         for chore in house.chores():
             stack.push_async_callback(_stop, asyncio.create_task(chore))

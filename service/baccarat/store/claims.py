@@ -108,3 +108,5 @@ class Locked:
     wagers: dict[tuple[str, str], Wager]
     # From a recovery until the operator's statement has been reconciled.
     wallet_frozen: bool
+    # On Citus, the position in the queue from which these players' new records go.
+    queue_position: int | None

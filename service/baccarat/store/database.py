@@ -2,7 +2,7 @@
 
 import asyncio
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Mapping
 from enum import Enum
 from typing import Any, TypeVar
 
@@ -62,6 +62,26 @@ class Database(ABC):
             task.add_done_callback(_ignore_outcome)
             raise
         return task.result()
+
+    @property
+    def nodes(self) -> Mapping[Hashable, "Database"]:
+        """The servers that hold players. The next four differ only where there are several."""
+        return {None: self}
+
+    def node_of(self, player_id: str) -> Hashable:
+        return None
+
+    def of_player(self, player_id: str) -> "Database":
+        """Where to run a transaction about that player alone."""
+        return self
+
+    async def find(self, lane: Lane, work: Callable[[Connection], T | None]) -> T | None:
+        """What `work` finds on any of the nodes."""
+        return await self.run(lane, work)
+
+    async def confirm(self, player_ids: set[str]) -> None:
+        """Wait until what `run` has read of those players is durable on their own nodes too."""
+        return
 
     async def close(self) -> None:
         self._closed = True

@@ -3,6 +3,8 @@
 from sqlalchemy import Connection, text
 
 from baccarat.store import schema
+from baccarat.store.citus import layout
+from baccarat.store.citus.layout import is_sharded
 from baccarat.store.errors import StoreError
 from baccarat.store.namespace import schema_of
 
@@ -52,6 +54,11 @@ def grant(connection: Connection, prefix: str, serve_role: str | None, audit_rol
         "DELETE": ["log_queue"],
         "UPDATE (epoch)": ["house"],
     }
+    if is_sharded(connection):
+        everything += layout.metadata.tables
+        serve_rights["INSERT"].append("shard_queue")
+        serve_rights["DELETE"].append("shard_queue")
+        serve_rights["UPDATE"] += ["shard_marks", "log_marks"]
     existing = set(connection.execute(text("SELECT rolname FROM pg_roles")).scalars())
     granted = []
     for named, default, rights in (

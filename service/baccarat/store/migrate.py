@@ -50,7 +50,7 @@ def migrate(
     A role that is named must exist; the default ones, which are named after the schema, are granted only if they do.
     A new database, or SQLite, has no replicas of 1.0 to wait for, and is activated unasked.
     """
-    with _locked(location) as connection:
+    with migrating(location) as connection:
         before = _revision(connection)
         if before is None or before < REVISION:
             if is_postgres(connection):
@@ -60,8 +60,7 @@ def migrate(
             check_schema(connection)
         if (activate or before is None or not is_postgres(connection)) and not state.is_active(connection):
             rolling.activate(connection, is_new=before is None)
-        prefix = _brand(connection) or "baccarat"
-        granted = grant(connection, prefix, serve_role, audit_role) if is_postgres(connection) else ()
+        granted = grant(connection, role_prefix(connection), serve_role, audit_role) if is_postgres(connection) else ()
         return Migration(before, max(before or "", REVISION), granted, state.is_active(connection))
 
 
@@ -78,7 +77,7 @@ def check_schema(connection: Connection) -> None:
 
 
 @contextmanager
-def _locked(location: Location) -> Iterator[Connection]:
+def migrating(location: Location) -> Iterator[Connection]:
     """A transaction that waits for other migrations: Alembic takes no lock of its own."""
     with ExitStack() as stack:
         if isinstance(location, SqliteLocation):
@@ -102,6 +101,10 @@ def _lock_key(connection: Connection) -> int:
     name = _brand(connection)
     key = hashlib.sha256(f"baccarat {name}".encode()).digest()[:8] if name else b"baccarat"
     return int.from_bytes(key, signed=True)
+
+
+def role_prefix(connection: Connection) -> str:
+    return _brand(connection) or "baccarat"
 
 
 def _brand(connection: Connection) -> str | None:

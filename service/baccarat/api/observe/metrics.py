@@ -83,6 +83,7 @@ class Metrics:
             ("sealing_lag_seconds", "Time since this replica last left nothing unsealed.", health.sealing_lag_seconds),
             ("log_records", "The size of the newest checkpoint.", health.log_size),
             ("queued_slips", "Slips and other writes that wait for a transaction.", health.queued),
+            ("workers_down", "Citus workers that this replica cannot seal for.", health.workers_down),
             ("wallet_down", "1 while the operator's wallet answers no bet.", health.wallet_down),
             ("wallet_frozen", "1 from a recovery until the wallet is reconciled.", health.wallet_backlog.frozen),
             ("wallet_unfinished", "Wagers that are open or in the outbox.", health.wallet_backlog.unfinished),

@@ -11,17 +11,20 @@ from baccarat.cli.output import say, say_json, warn
 from baccarat.store import migrate as store
 from baccarat.store.location import locate
 
+ServeRole = Annotated[
+    str | None, setting("--serve-role", "The role that serves, if not baccarat_serve or SCHEMA_serve.")
+]
+AuditRole = Annotated[
+    str | None, setting("--audit-role", "The role that audits, if not baccarat_audit or SCHEMA_audit.")
+]
+
 
 def migrate(
     database_url: DatabaseUrl = None,
     schema: Schema = None,
     data_dir: DataDir = DEFAULT_DATA_DIR,
-    serve_role: Annotated[
-        str | None, setting("--serve-role", "The role that serves, if not baccarat_serve or SCHEMA_serve.")
-    ] = None,
-    audit_role: Annotated[
-        str | None, setting("--audit-role", "The role that audits, if not baccarat_audit or SCHEMA_audit.")
-    ] = None,
+    serve_role: ServeRole = None,
+    audit_role: AuditRole = None,
     activate: Annotated[
         bool,
         typer.Option("--activate", help="Once no 1.0 replica is left: allow what 1.0 lacks. There is no way back."),

@@ -70,6 +70,7 @@ def recover(
             {
                 "recovery_id": recovery and id_of(recovery.record),
                 "already_recorded": damage.already_recorded,
+                "without_receipt": damage.without_receipt,
                 "wallet_frozen": bool(recovery and damage.has_wallet),
                 "abandoned": [tree_of(each) for each in damage.abandoned],
                 **{name: [each.to_json() for each in receipts] for name, receipts in lost.items()},
@@ -93,6 +94,11 @@ def recover(
 
 
 def _show(damage: Damage, checkpoints: int, has_receipts: bool) -> None:
+    if rewind := damage.rewind:
+        lost = count(len(rewind.lost), "record")
+        say(f"A worker lacks {lost} of the log. Recovery cuts it back to {rewind.size:,}, and seals the rest again.")
+        if damage.without_receipt:
+            say(f"No receipt was given for {damage.without_receipt:,} of them, so their request ids could play again.")
     say(*(f"The log no longer extends the checkpoint of {count(each.size, 'record')}." for each in damage.abandoned))
     if not damage.abandoned:
         say("The log extends every checkpoint given." if checkpoints else "No --checkpoint was given.")

@@ -11,7 +11,7 @@ from baccarat.evidence.files.documents import Document
 from baccarat.evidence.findings import Finding, name_receipt, name_record
 from baccarat.evidence.keys import TrustedKeys
 from baccarat.evidence.log import merkle
-from baccarat.evidence.log.chains import Chains
+from baccarat.evidence.log.chains import Chains, Standing
 from baccarat.evidence.log.checkpoints import Checkpoint
 from baccarat.evidence.log.recoveries import abandons, signed_recoveries
 from baccarat.evidence.receipts import Receipt
@@ -21,6 +21,8 @@ from baccarat.house.audit.protection import check_player
 from baccarat.house.audit.state import AuditState
 from baccarat.house.audit.tree import TreeCheck
 from baccarat.house.log.sealing import find_break, span_hashes
+from baccarat.store.citus import queue
+from baccarat.store.citus.layout import is_sharded
 from baccarat.store.location import Location, connect, transaction
 from baccarat.store.migrate import check_schema
 from baccarat.store.queries import integrity as queries
@@ -49,9 +51,13 @@ class Audit:
     unsealed_checked: int = field(default=0, init=False)
     documents_checked: int = field(default=0, init=False)
     state: AuditState | None = field(default=None, init=False)
+    # On Citus: the log's size before the players' rows were read, and the players with later records.
+    _settled_size: int | None = field(default=None, init=False)
+    _playing: set[str] = field(default_factory=set, init=False)
 
     def run(self) -> Iterator[Finding]:
         with connect(self.location) as connection:
+            on_workers = self._read_workers(connection) if is_sharded(connection) else None
             # One moment, read quickly: the head, the queue and the players agree only with each other.
             with transaction(connection, snapshot=True):
                 check_schema(connection)
@@ -59,7 +65,9 @@ class Audit:
                 head_findings = list(self._read_head(connection))
                 size = self.head.size if self.head else queries.count_leaves(connection)
                 queued = log.read_queue(connection)
-                stored_standings = dict(queries.read_standings(connection))
+                stored_standings = on_workers[0] if on_workers else dict(queries.read_standings(connection))
+                if on_workers:
+                    queued += [log.Leaf(None, *each[1:]) for each in queue.drop_sealed(connection, on_workers[1])]
                 # Of each protected player, the earliest round that this run checks.
                 self._first_rounds: dict[str, str | None] = dict.fromkeys(list_protected(connection))
             yield from head_findings
@@ -80,7 +88,8 @@ class Audit:
                 yield from self._follow(examine_leaves(connection, self._origin, self.keys, run))
             self.unsealed_checked = len(queued)
             for player_id in stored_standings | self._chains.standings:
-                yield from self._chains.compare(player_id, stored_standings.get(player_id))
+                if player_id not in self._playing:
+                    yield from self._chains.compare(player_id, stored_standings.get(player_id))
             for stray in queries.find_strays(connection):
                 yield Finding("inclusion", name_record(*stray), "is not in the log: it is forged, or its leaf was cut")
             for round_id, *barring in queries.find_barred_rounds(connection):
@@ -92,6 +101,14 @@ class Audit:
                     "wallet", name_record(ROUND, round_id), "has no wager that takes its stakes and pays its win"
                 )
             yield from self._check_documents(connection)
+
+    def _read_workers(self, connection: Connection) -> tuple[dict[str, Standing], list[queue.Entry]]:
+        """Citus has no moment that all servers share. So the rows are read first, and the records after."""
+        with transaction(connection, snapshot=True):
+            check_schema(connection)
+            self._settled_size = queries.count_leaves(connection)
+            standings = dict(queries.read_standings(connection))
+        return standings, queue.read_entries(connection)
 
     def _read_head(self, connection: Connection) -> Iterator[Finding]:
         text = log.read_head(connection)
@@ -144,6 +161,11 @@ class Audit:
 
     def _follow(self, examined: Examined) -> Iterator[Finding]:
         yield from examined.findings
+        if (settled := self._settled_size) is not None:
+            recent = {
+                each.record_id for each in examined.leaves if each.leaf_index is None or each.leaf_index >= settled
+            }
+            self._playing.update(link.player_id for link in examined.links if link.record_id in recent)
         for link in examined.links:
             yield from self._chains.follow(link)
             if link.player_id in self._first_rounds and link.record_type in ROUNDS:

@@ -31,11 +31,13 @@ from baccarat.game.terms import Wallet
 from baccarat.house.keys.keyring import Keyring
 from baccarat.house.keys.rotation import register_keys
 from baccarat.house.log import sealing
+from baccarat.house.log.rewinding import Rewind, find_rewind, mend
 from baccarat.house.play.batch import MAX_BATCH_ORDERS, Batch, Order, run_by_hand
 from baccarat.house.play.controls import set_table_status
 from baccarat.house.play.orders import CancelOrder
 from baccarat.house.protection.orders import put_back
 from baccarat.house.wallet.port import WalletTiming
+from baccarat.store.citus.layout import is_sharded
 from baccarat.store.claims import Claim
 from baccarat.store.errors import StoreError
 from baccarat.store.location import Location, connect, transaction
@@ -53,6 +55,13 @@ class Damage:
     conflicts: list[Receipt] = field(default_factory=list)
     lost_others: list[Receipt] = field(default_factory=list)
     already_recorded: int = 0
+    rewind: Rewind | None = None
+
+    @property
+    def without_receipt(self) -> int:
+        """The records that only the log shows to be lost."""
+        return len(self.rewind.lost - {id_of(each.record) for each in self.lost}) if self.rewind else 0
+
     # Whether the database or a lost round shows a table at the operator's wallet.
     has_wallet: bool = False
 
@@ -70,6 +79,7 @@ def find_damage(
     with connect(location) as connection:
         with transaction(connection, snapshot=True):
             check_schema(connection)
+            damage.rewind = find_rewind(connection, keyring) if is_sharded(connection) else None
             damage.has_wallet = bool(wagers.currencies(connection))
         if (origin := state.read_origin(connection)) not in (None, keyring.origin):
             raise StoreError(f"wrong keys: they are for {keyring.origin}, but this database belongs to {origin}")
@@ -78,7 +88,13 @@ def find_damage(
             wanted = {(each.receipt.record["type"], id_of(each.receipt.record)): each.receipt for each in run}
             stored = records.receipts_by_id(connection, keyring.origin, wanted)
             missing |= {key[1]: receipt for key, receipt in wanted.items() if key not in stored}
-        damage.abandoned = [each for each in kept.values() if _find_break(connection, keyring, each)]
+        if rewind := damage.rewind:
+            kept[rewind.head.root] = rewind.head
+        damage.abandoned = [
+            each
+            for each in kept.values()
+            if (rewind and each.size > rewind.size) or _find_break(connection, keyring, each)
+        ]
         # A lost loss record stands for the record that it kept.
         for loss in [each.record for each in missing.values() if each.record["type"] == LOSS]:
             missing[loss["lost_record_id"]] = Receipt.parse(loss["receipt"])
@@ -112,11 +128,16 @@ def record_recovery(
         state.check_durable(connection)
         register_keys(connection, keyring)
         state.renew_epoch(connection)
+        if is_sharded(connection):
+            log.lock_head(connection, wait=True)
+            if find_rewind(connection, keyring) != damage.rewind:
+                raise StoreError("the log has changed meanwhile, so nothing was recovered; run this again")
+            mend(connection, keyring, damage.rewind)
         receipt = keyring.sign_event(
             RECOVERY,
             now_us(),
             abandoned=[tree_of(each) for each in damage.abandoned],
-            lost_records=len(damage.lost),
+            lost_records=len(damage.lost) + damage.without_receipt,
             actor=actor,
             reason=reason,
         )

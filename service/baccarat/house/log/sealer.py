@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import partial
 from typing import TypeVar
 
@@ -45,6 +45,8 @@ class Sealer:
         self.known: Checkpoint | None = None
         self.halted: str | None = None
         self.failure: str | None = None
+        # Why each of Citus's workers, if any, keeps it halted.
+        self.objections: dict[Hashable, str] = {}
         # Set when a batch fails, until a write has been seen to succeed.
         self.doubts_writes = False
         self.caught_up_at = time.monotonic()
@@ -58,10 +60,12 @@ class Sealer:
         """Seal once, and say whether more is waiting. A failure is noted, not raised."""
         started, started_us = time.monotonic(), now_us()
         try:
+            for objection in self.objections.values():
+                raise LogBroken(objection)
             if self.halted:
                 await self._resume_if_recovered()
             sealed = await self._database.run(Lane.SEAL, partial(self._seal, self._keys.current, self.known, wait))
-            self._learn(sealed.head)
+            self.learn(sealed.head)
             if self.doubts_writes:
                 await self._database.run(Lane.SEAL, log.try_writing)
                 self.doubts_writes = False
@@ -73,8 +77,10 @@ class Sealer:
                 logger.warning("sealing failed: %s", error, exc_info=not isinstance(error, StoreError))
             self.failure = str(error)
             return False
-        self.halted = self.failure = None
-        self._whole_at_us = started_us
+        self.halted, self.failure = next(iter(self.objections.values()), None), None
+        # Whoever holds the head meanwhile may be a recovery.
+        if sealed.leaves is not None:
+            self._whole_at_us = started_us
         if sealed.leaves is not None and sealed.leaves < sealing.MAX_LEAVES_A_SEAL:
             self.caught_up_at = started
         return sealed.leaves == sealing.MAX_LEAVES_A_SEAL
@@ -97,7 +103,7 @@ class Sealer:
             head, result = await run_or_refuse(self._database, lane, with_head)
         except LogBroken as broken:
             raise self.halt(broken) from None
-        self._learn(head)
+        self.learn(head)
         if isinstance(result, Refusal):
             raise result
         return result
@@ -134,7 +140,7 @@ class Sealer:
         recoveries = signed_recoveries(records.all_receipts(connection, keyring.origin, RECOVERY), keyring.trusted)
         return any(each["recorded_at"] > format_time(self._whole_at_us) for each in recoveries)
 
-    def _learn(self, head: Checkpoint) -> None:
+    def learn(self, head: Checkpoint) -> None:
         if self.known is None or head.size > self.known.size:
             self.known = head
             self.wake_waiters()

@@ -35,6 +35,11 @@ def seal(connection: Connection, keyring: Keyring, known: Checkpoint | None, *, 
     head = read_head(connection, keyring.trusted, known)
     if not is_ours or not (queued := log.take_queue(connection, MAX_LEAVES_A_SEAL)):
         return Sealed(head, 0 if is_ours else None)
+    return Sealed(extend(connection, keyring, head, queued), len(queued))
+
+
+def extend(connection: Connection, keyring: Keyring, head: Checkpoint, queued: Sequence[log.Leaf]) -> Checkpoint:
+    """The caller has locked the head."""
     peaks = merkle.peaks_of((0, head.size))
     stored = log.read_hashes(connection, [head.size, *(node.last_leaf for node in peaks)])
     tree = merkle.Frontier(head.size, (merkle.hash_at(stored.get(last, b""), level) for last, level in peaks))
@@ -43,7 +48,7 @@ def seal(connection: Connection, keyring: Keyring, known: Checkpoint | None, *, 
     leaves = [log.Leaf(tree.size, each.record_id, each.record_type, tree.append(each.hashes)) for each in queued]
     head = Checkpoint.sign(tree.size, tree.root, keyring.checkpoint_keys)
     log.append(connection, leaves, head.text)
-    return Sealed(head, len(leaves))
+    return head
 
 
 def read_head(connection: Connection, keys: TrustedKeys, known: Checkpoint | None) -> Checkpoint:

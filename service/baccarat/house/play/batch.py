@@ -16,6 +16,7 @@ from baccarat.game.protection import Loss
 from baccarat.game.shuffle import commit
 from baccarat.house.keys.keyring import Keyring, Purpose
 from baccarat.house.protection.guard import read_guards
+from baccarat.store.citus.statements import Facts
 from baccarat.store.claims import Claim, Player, Wager
 from baccarat.store.errors import StoreError
 from baccarat.store.queries import players, records
@@ -43,11 +44,16 @@ class Batch:
     """`closed` has the ids of the closed tables, and None if all play is."""
 
     def __init__(
-        self, connection: Connection, keyring: Keyring, claims: Sequence[Claim], awaited: str | None = None
+        self,
+        connection: Connection,
+        keyring: Keyring,
+        claims: Sequence[Claim],
+        awaited: str | None = None,
+        facts: Facts | None = None,
     ) -> None:
         self._connection = connection
         self.keyring = keyring
-        self.locked = players.lock(connection, claims, awaited)
+        self.locked = players.lock(connection, claims, awaited, facts)
         self.closed: frozenset[str | None] = frozenset()
         self._time_us = self.locked.now_us
         self._receipts: list[Receipt] = []
@@ -57,7 +63,8 @@ class Batch:
         self._requested: dict[tuple[str, str, object], Receipt] = {}
         self._announcements: dict[tuple[str, object], Receipt] = {}
         named = [(ROUND, claim.round_id) for claim in claims if claim.round_id]
-        self._stored = records.receipts_by_id(connection, keyring.origin, [*self.locked.records, *named])
+        only_of = None if self.locked.queue_position is None else list(self.locked.players)
+        self._stored = records.receipts_by_id(connection, keyring.origin, [*self.locked.records, *named], only_of)
         for receipt in self._stored.values():
             self._index(receipt)
 
@@ -78,7 +85,7 @@ class Batch:
                 results.append(refusal.with_traceback(None))
         for player_id in self.guards.keys() & self._changed.keys():
             self._changed[player_id].protection = str(self.guards[player_id])
-        players.write(self._connection, self._changed.values(), self._wagers.values(), self._receipts)
+        players.write(self._connection, self.locked, self._changed.values(), self._wagers.values(), self._receipts)
         return results
 
     def tick(self) -> int:

@@ -1,14 +1,15 @@
 """Group commit: orders that arrive together share a transaction, and nothing else.
 
 Orders wait in three lines, so that one caller cannot stall the others: one for single slips and small calls, one
-for large calls, and one for players whose rows another transaction holds.
+for large calls, and one for players whose rows another transaction holds. Each server that holds players has its own
+three, so that a batch commits on one of them.
 """
 
 import asyncio
 import logging
 import time
-from collections import deque
-from collections.abc import Awaitable, Callable, Sequence
+from collections import defaultdict, deque
+from collections.abc import Awaitable, Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
@@ -52,9 +53,23 @@ class _Line:
     """Runs one batch at a time."""
 
     batch_orders: int
+    lingers: bool = False
+    awaits_rows: bool = False
     waiting: deque[_Entry] = field(default_factory=deque)
     worker: asyncio.Task[None] | None = None
     pause_seconds: float = 0
+
+
+class _Lines:
+    def __init__(self) -> None:
+        self.small = _Line(MAX_BATCH_ORDERS, lingers=True)
+        # A batch is dealt without a break, so large calls go in small batches that others can get between.
+        self.large = _Line(2 * PART_ORDERS)
+        self.held = _Line(MAX_BATCH_ORDERS, awaits_rows=True)
+
+    @property
+    def queued(self) -> int:
+        return len(self.small.waiting) + len(self.large.waiting) + len(self.held.waiting)
 
 
 @dataclass(slots=True)
@@ -66,31 +81,28 @@ class _Place:
 
 
 class GroupCommit:
-    def __init__(self, transact: Transact, max_queued: int) -> None:
-        self._transact = transact
-        self._max_queued = max_queued
-        # A batch is dealt without a break, so large calls go in small batches that others can get between.
-        self._lines = self._small, self._large, self._held = (
-            _Line(MAX_BATCH_ORDERS),
-            _Line(2 * PART_ORDERS),
-            _Line(MAX_BATCH_ORDERS),
-        )
+    def __init__(
+        self, transact: Transact, max_queued: int, node_of: Callable[[str], Hashable] = lambda _: None
+    ) -> None:
+        self._transact, self._max_queued, self._node_of = transact, max_queued, node_of
+        self._lines: defaultdict[Hashable, _Lines] = defaultdict(_Lines)
         self._places: dict[str, _Place] = {}
 
     @property
     def queued(self) -> int:
-        return len(self._small.waiting) + len(self._large.waiting) + len(self._held.waiting)
+        return sum(lines.queued for lines in self._lines.values())
 
     def submit(self, orders: Sequence[Order[T]]) -> asyncio.Future[list[T | Refusal]]:
         """Each order's result or refusal, once its transaction has committed."""
-        if (queued := self.queued) and queued + len(orders) > self._max_queued:
-            raise Refusal(Cause.OVERLOADED, f"{queued} slips are already waiting; try again shortly")
+        destinations = [self._lines[self._node_of(order.claim.player_id)] for order in orders]
+        for lines in set(destinations):
+            if (queued := lines.queued) and queued + len(orders) > self._max_queued:
+                raise Refusal(Cause.OVERLOADED, f"{queued} slips are already waiting; try again shortly")
         call = _Call(asyncio.get_running_loop().create_future(), [None] * len(orders), len(orders))
-        usual_line = self._small if len(orders) < PART_ORDERS else self._large
-        for position, order in enumerate(orders):
+        for position, (order, lines) in enumerate(zip(orders, destinations, strict=True)):
             player_id = order.claim.player_id
             if (place := self._places.get(player_id)) is None:
-                place = self._places[player_id] = _Place(usual_line)
+                place = self._places[player_id] = _Place(lines.small if len(orders) < PART_ORDERS else lines.large)
             place.orders += 1
             self._join(place.line, _Entry(order, player_id, call, position))
         return call.answer
@@ -102,7 +114,7 @@ class GroupCommit:
         return result
 
     async def drain(self) -> None:
-        while workers := [line.worker for line in self._lines if line.worker]:
+        while workers := [place.line.worker for place in self._places.values() if place.line.worker]:
             await asyncio.wait(workers)
 
     def _join(self, line: _Line, entry: _Entry) -> None:
@@ -130,11 +142,11 @@ class GroupCommit:
         return entries
 
     async def _carry_out(self, line: _Line, entries: list[_Entry]) -> None:
-        if line is self._small:
+        if line.lingers:
             # The busier the replica, the more a larger batch saves. A lone caller never waits for company.
             calls = len({id(entry.call) for entry in entries})
             line.pause_seconds = min(calls * LINGER_SECONDS_A_CALL, MAX_LINGER_SECONDS) if calls > 1 else 0
-        if line is self._held:
+        if line.awaits_rows:
             line.pause_seconds = HELD_PAUSE_SECONDS
             await self._carry_out_part(line, entries, entries[0].player_id)
         elif len(entries) < 2 * PART_ORDERS:
@@ -174,16 +186,19 @@ class GroupCommit:
         return results + [HELD if order.claim.player_id in held else next(later) for order in second]
 
     def _set_aside(self, line: _Line, entries: list[_Entry]) -> None:
-        """Send these, and their players' later orders, to the end of the line for held rows."""
+        """Send these, and their players' later orders, to the end of the line for held rows.
+
+        A player whose shard has moved comes back as held too, and so finds their new server.
+        """
         players, now = {entry.player_id for entry in entries}, time.monotonic()
         later = [entry for entry in line.waiting if entry.player_id in players]
         line.waiting = deque(entry for entry in line.waiting if entry.player_id not in players)
         for player_id in players:
-            self._places[player_id].line = self._held
+            self._places[player_id].line = self._lines[self._node_of(player_id)].held
         for entry in (*entries, *later):
             entry.call.held_since = entry.call.held_since or now
             if now - entry.call.held_since < MAX_HELD_SECONDS:
-                self._join(self._held, entry)
+                self._join(self._places[entry.player_id].line, entry)
             else:
                 message = "another transaction holds the player, so the outcome is unknown; send the same request again"
                 self._finish(entry, Refusal(Cause.OUTCOME_UNKNOWN, message))

@@ -58,6 +58,6 @@ class Slips:
 
     async def _explain(self, refusal: OverLimit) -> Refusal:
         try:
-            return await run_or_refuse(self._database, Lane.READ, refusal.with_time)
+            return await run_or_refuse(self._database.of_player(refusal.player_id), Lane.READ, refusal.with_time)
         except Refusal:
             return refusal

@@ -26,7 +26,7 @@ class OverLimit(Refusal):
         super().__init__(Cause.LOSS_LIMIT_REACHED, message, "bets", **details)
         self._protection = Protection(limits=dict(guard.limits))
         self._span = Span(player_id, time_us - Period.MONTH.length_us, time_us)
-        self._at_risk = at_risk
+        self.player_id, self._at_risk = player_id, at_risk
 
     def with_time(self, connection: Connection) -> Refusal:
         losses = read_losses(connection, [self._span])[self._span.player_id]

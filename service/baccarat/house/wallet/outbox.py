@@ -105,7 +105,7 @@ class Outbox:
                 logger.debug("the outbox could not be read: %s", error)
             except Exception:
                 logger.exception("the outbox failed")
-            await asyncio.sleep(0 if taken == TAKEN_AT_ONCE else min(LOOK_SECONDS, self._timing.first_retry_seconds))
+            await asyncio.sleep(0 if taken >= TAKEN_AT_ONCE else min(LOOK_SECONDS, self._timing.first_retry_seconds))
 
     def send(self, wager: Wager) -> None:
         if len(self._sending) < MAX_SENDING and wager.key not in self._sending:
@@ -119,11 +119,18 @@ class Outbox:
     async def _take_due(self) -> int:
         room = min(TAKEN_AT_ONCE, MAX_SENDING - len(self._sending))
 
-        def look(connection: Connection) -> tuple[Backlog, list[tuple[str, str]]]:
-            backlog = Backlog(*wagers.count_unfinished(connection), wagers.is_frozen(connection))
-            return backlog, wagers.due_keys(connection, now_us(), room) if backlog.unfinished else []
+        def look(connection: Connection) -> tuple[int, int, list[tuple[str, str]]]:
+            unfinished, stuck = wagers.count_unfinished(connection)
+            return unfinished, stuck, wagers.due_keys(connection, now_us(), room) if unfinished else []
 
-        self.backlog, due = await self._database.run(Lane.READ, look)
+        frozen = await self._database.run(Lane.READ, wagers.is_frozen)
+        # A worker that is down keeps only its own players' wagers waiting.
+        looks = (node.run(Lane.READ, look) for node in self._database.nodes.values())
+        seen = [each for each in await asyncio.gather(*looks, return_exceptions=True) if isinstance(each, tuple)]
+        if not seen:
+            raise StoreError("no server that holds wagers has answered")
+        self.backlog = Backlog(sum(each[0] for each in seen), sum(each[1] for each in seen), frozen)
+        due = [key for _, _, keys in seen for key in keys]
         if self.backlog.frozen or not due:
             return 0
         results = await self._orders.submit([TakeOrder(key, self._timing) for key in due])

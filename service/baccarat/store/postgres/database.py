@@ -14,6 +14,7 @@ from sqlalchemy.ext.asyncio import create_async_engine
 from sqlalchemy.pool import ConnectionPoolEntry
 from sqlalchemy.util import greenlet_spawn
 
+from baccarat.store.citus.layout import Role
 from baccarat.store.database import Database, Lane, T
 from baccarat.store.driver import commit_warnings, translated_errors
 from baccarat.store.errors import StoreTimeout, StoreUnavailable
@@ -61,7 +62,7 @@ _FIND_STALLED = f"""
 _END_STALLED = """
     SELECT pg_terminate_backend(pid) FROM (
         SELECT DISTINCT pid FROM pg_locks WHERE pid = ANY (%s) AND mode = 'RowShareLock'
-            AND relation IN ('players'::regclass, 'log_head'::regclass, 'house'::regclass)) AS holders
+            AND relation IN ('players'::regclass, to_regclass('log_head'), to_regclass('house'))) AS holders
 """
 
 
@@ -70,7 +71,7 @@ class _DeadOnArrival(StoreUnavailable):
 
 
 class PostgresDatabase(Database):
-    def __init__(self, location: PostgresLocation) -> None:
+    def __init__(self, location: PostgresLocation, role: Role = Role.ALONE) -> None:
         super().__init__()
         self._engines = {
             lane: create_async_engine(
@@ -81,7 +82,7 @@ class PostgresDatabase(Database):
                 pool_timeout=lane.timeout_seconds if lane is Lane.SCAN else POOL_TIMEOUT_SECONDS,
                 pool_use_lifo=True,
                 use_native_hstore=False,
-                execution_options=execution_options(location.schema),
+                execution_options={**execution_options(location.schema), "role": role},
                 **ENGINE_OPTIONS,
             )
             for lane in Lane

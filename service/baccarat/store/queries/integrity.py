@@ -1,15 +1,19 @@
 """What the audit asks of the database as a whole."""
 
 from collections.abc import Iterator
+from typing import Any
 
-from sqlalchemy import Connection, exists, func, select, text, true
+from sqlalchemy import Connection, Select, exists, func, select, text, true
 
 from baccarat.evidence.log.chains import Standing
 from baccarat.evidence.records import CANCELLATION, LOSS, ROUND, ROUND_V2
 from baccarat.game.terms import Wallet
 from baccarat.store import schema
+from baccarat.store.citus import layout
+from baccarat.store.postgres.statements import among
 
 _PLAYERS_A_PAGE = 10_000
+_IDS_A_PAGE = 10_000
 _UNPAID = text("""
     SELECT round_id FROM (
         SELECT player_id, round_id, sum(stake), sum(returned) FROM bets
@@ -39,12 +43,32 @@ def find_strays(connection: Connection) -> Iterator[tuple[str, str]]:
     of_type = {ROUND: schema.rounds.c.payouts.is_(None), ROUND_V2: schema.rounds.c.payouts.is_not(None)}
     for record_type in schema.RECORD_TABLES:
         record_id = schema.id_column(record_type)
+        if record_id.table in (*layout.DISTRIBUTED, *layout.REFERENCE) and layout.is_sharded(connection):
+            ids = select(record_id).where(of_type.get(record_type, true()))
+            yield from ((record_type, each) for each in _find_strays_on_workers(connection, record_type, ids))
+            continue
         absent = [
             ~exists().where(table.c.record_id == record_id, table.c.record_type == record_type)
             for table in (schema.log_leaves, schema.log_queue)
         ]
         query = select(record_id).where(of_type.get(record_type, true()), *absent)
         yield from ((record_type, each) for each in connection.execute(query).scalars())
+
+
+def _find_strays_on_workers(connection: Connection, record_type: str, ids: Select[Any]) -> Iterator[str]:
+    """No statement sees both servers at one moment, but an entry leaves a queue only after it is sealed."""
+    record_id = schema.id_column(record_type)
+    page = ids.order_by(record_id).limit(_IDS_A_PAGE)
+    found = connection.execute(page).scalars().all()
+    while found:
+        strays = set(found)
+        for table in (layout.shard_queue, schema.log_queue, schema.log_leaves):
+            logged = select(table.c.record_id).where(
+                among(table.c.record_id, found), table.c.record_type == record_type
+            )
+            strays.difference_update(connection.execute(logged).scalars())
+        yield from sorted(strays)
+        found = connection.execute(page.where(record_id > found[-1])).scalars().all()
 
 
 def find_barred_rounds(connection: Connection) -> Iterator[tuple[str, str, str]]:

@@ -9,8 +9,10 @@ from sqlalchemy import Connection, delete, select, update
 from baccarat.base.clock import new_id, now_us
 from baccarat.evidence.log.merkle import leaf_hash
 from baccarat.evidence.receipts import Receipt
-from baccarat.evidence.records import id_of
+from baccarat.evidence.records import Record, id_of
 from baccarat.store import schema
+from baccarat.store.citus import layout
+from baccarat.store.errors import StoreError
 from baccarat.store.queries import records
 from baccarat.store.statements import insert_rows, statements_for
 
@@ -32,13 +34,19 @@ class Leaf(NamedTuple):
         return self.record_type, self.record_id
 
 
-def add_records(connection: Connection, receipts: Sequence[Receipt]) -> None:
-    """Store records, and queue them for the log."""
+def add_records(connection: Connection, receipts: Sequence[Receipt], shard_position: int | None = None) -> None:
+    """Store records, and queue them for the log. With `shard_position`, each is queued on the server that stores it."""
     records.insert_records(connection, receipts)
-    queued = [
+    queued: list[Record] = [
         {"record_id": id_of(each.record), "record_type": each.record["type"], "leaf_hash": leaf_hash(each.body)}
         for each in receipts
     ]
+    if shard_position is not None:
+        for position, (entry, receipt) in enumerate(zip(queued, receipts, strict=True), shard_position):
+            if schema.RECORD_TABLES[entry["record_type"]] in layout.DISTRIBUTED:
+                entry |= {"player_id": receipt.record["player_id"], "position": position}
+        insert_rows(connection, layout.shard_queue, [entry for entry in queued if "position" in entry])
+        queued = [entry for entry in queued if "position" not in entry]
     insert_rows(connection, schema.log_queue, queued)
 
 
@@ -70,6 +78,23 @@ def read_head(connection: Connection) -> str | None:
 
 def append(connection: Connection, leaves: Sequence[Leaf], checkpoint: str) -> None:
     insert_rows(connection, schema.log_leaves, [leaf._asdict() for leaf in leaves])
+    connection.execute(update(schema.log_head).values(checkpoint=checkpoint))
+
+
+def queue_again(connection: Connection, leaves: Sequence[Leaf]) -> None:
+    rows = [{"record_id": each.record_id, "record_type": each.record_type, "leaf_hash": each.hashes} for each in leaves]
+    insert_rows(connection, schema.log_queue, rows)
+
+
+def cut(connection: Connection, size: int, checkpoint: str) -> None:
+    """Take the log back to that size, as a restore of the whole database would have. PostgreSQL only."""
+    owner = """SELECT relowner::regrole::text FROM pg_class
+        WHERE oid = 'log_leaves'::regclass AND NOT pg_has_role(relowner, 'USAGE')"""
+    if role := connection.exec_driver_sql(owner).scalar():
+        raise StoreError(f"only the tables' owner can cut the log back, so nothing was changed; connect as {role}")
+    connection.exec_driver_sql("ALTER TABLE log_leaves DISABLE TRIGGER append_only")
+    connection.execute(delete(schema.log_leaves).where(_leaves.leaf_index >= size))
+    connection.exec_driver_sql("ALTER TABLE log_leaves ENABLE TRIGGER append_only")
     connection.execute(update(schema.log_head).values(checkpoint=checkpoint))
 
 

@@ -7,15 +7,22 @@ from sqlalchemy import Connection, select
 from baccarat.evidence.receipts import Receipt
 from baccarat.evidence.records import COMMITMENT, ROUND
 from baccarat.store import schema
+from baccarat.store.citus import statements as citus
+from baccarat.store.citus.layout import is_sharded
 from baccarat.store.claims import Claim, Locked, Player, Wager
 from baccarat.store.queries import log, records
 from baccarat.store.schema import REVISION
 from baccarat.store.statements import insert_rows, statements_for
 
 
-def lock(connection: Connection, claims: Sequence[Claim], awaited: str | None = None) -> Locked:
+def lock(
+    connection: Connection, claims: Sequence[Claim], awaited: str | None = None, facts: citus.Facts | None = None
+) -> Locked:
     """Lock the players whom nobody else holds, having waited a moment for the one who is `awaited`."""
-    found = statements_for(connection).lock_players(connection, claims, awaited)
+    if sharded := is_sharded(connection):
+        found = citus.lock_players(connection, claims, awaited, facts)
+    else:
+        found = statements_for(connection).lock_players(connection, claims, awaited)
     held = frozenset(found["held"])
     return Locked(
         incarnation=found["incarnation"],
@@ -27,6 +34,7 @@ def lock(connection: Connection, claims: Sequence[Claim], awaited: str | None = 
         table_status_id=found["table_status_id"],
         wagers={(row["player_id"], row["bet_id"]): Wager(**row) for row in found["wagers"]},
         wallet_frozen=found["wallet_frozen"],
+        queue_position=max(found["now_us"], found["queued_until"] + 1) if sharded else None,
     )
 
 
@@ -39,16 +47,23 @@ def read(connection: Connection, player_id: str) -> Player | None:
 def wait_for(connection: Connection, player_ids: Iterable[str]) -> None:
     """Lock those of the players who exist, however long that takes."""
     player_id = schema.players.c.player_id
-    connection.execute(select(player_id).where(player_id.in_(set(player_ids))).order_by(player_id).with_for_update())
+    ids = sorted(set(player_ids), key=str.encode)
+    # Citus locks rows of one shard at a time.
+    for some in ([each] for each in ids) if is_sharded(connection) else [ids]:
+        connection.execute(select(player_id).where(player_id.in_(some)).order_by(player_id).with_for_update())
 
 
 def write(
-    connection: Connection, players: Iterable[Player], wagers: Iterable[Wager], receipts: Sequence[Receipt]
+    connection: Connection,
+    locked: Locked,
+    players: Iterable[Player],
+    wagers: Iterable[Wager],
+    receipts: Sequence[Receipt],
 ) -> None:
     """Store the changed players and wagers and the new records, and queue those for the log."""
     insert_rows(connection, schema.players, [vars(player) for player in players], replace=True)
     insert_rows(connection, schema.wagers, [vars(wager) for wager in wagers], replace=True)
-    log.add_records(connection, receipts)
+    log.add_records(connection, receipts, locked.queue_position)
 
 
 def find_request(

@@ -1,7 +1,7 @@
 """Records to rows and back. A record is rebuilt from its columns, so what is reported is what was signed."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Select, Table, select
@@ -53,9 +53,9 @@ def find_receipt(
 
 
 def receipts_by_id(
-    connection: Connection, origin: str, wanted: Iterable[tuple[str, str]]
+    connection: Connection, origin: str, wanted: Iterable[tuple[str, str]], player_ids: Collection[str] | None = None
 ) -> dict[tuple[str, str], Receipt]:
-    """The records that exist, by their type and id."""
+    """The records that exist, by their type and id. With `player_ids`, only theirs, so no other shard is asked."""
     ids: defaultdict[str, list[str]] = defaultdict(list)
     for record_type, record_id in wanted:
         ids[ROUND if record_type in ROUNDS else record_type].append(record_id)
@@ -63,7 +63,10 @@ def receipts_by_id(
     for record_type in ids.keys() & schema.RECORD_TABLES.keys():
         column = id_column(record_type)
         among = statements_for(connection).among(column, ids[record_type])
-        for receipt in read_receipts(connection, origin, record_type, select_records(record_type).where(among)):
+        query = select_records(record_type).where(among)
+        if player_ids is not None:
+            query = query.where(column.table.c.player_id.in_(player_ids))
+        for receipt in read_receipts(connection, origin, record_type, query):
             found[receipt.record["type"], receipt.record[column.name]] = receipt
     return found
 
@@ -103,7 +106,9 @@ def insert_records(connection: Connection, receipts: Iterable[Receipt]) -> None:
 def insert_rules(connection: Connection, rules: Record) -> None:
     """Keep a set of rules or terms under its id, unless it is kept already."""
     table, row = (schema.rules, round_rows.flatten_rules(rules)) if "paytable" in rules else (schema.terms, rules)
-    insert_if_new(connection, table, [{**row, "rules_id": id_of_rules(rules)}])
+    # Looking first lets a replica start while one of Citus's workers is down.
+    if not connection.execute(select(table.c.rules_id).where(table.c.rules_id == id_of_rules(rules))).first():
+        insert_if_new(connection, table, [{**row, "rules_id": id_of_rules(rules)}])
 
 
 def read_rules(connection: Connection, rules_ids: Iterable[str]) -> dict[str, Record]:

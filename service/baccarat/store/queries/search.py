@@ -14,6 +14,7 @@ from baccarat.game.cards import Card
 from baccarat.game.outcome import Winner
 from baccarat.game.terms import Wallet
 from baccarat.store import schema
+from baccarat.store.citus.layout import own_rows
 from baccarat.store.queries import records
 from baccarat.store.statements import statements_for
 
@@ -43,7 +44,15 @@ class RoundFilter:
 
 
 def get_round(connection: Connection, origin: str, round_id: str) -> Receipt | None:
-    return records.find_receipt(connection, origin, ROUND, schema.rounds.c.round_id == round_id)
+    """On one of Citus's workers, only if it is there."""
+    wanted = [schema.rounds.c.round_id == round_id]
+    if (own := own_rows(connection, schema.rounds)) is not schema.rounds:
+        if (
+            player_id := connection.execute(select(own.c.player_id).where(own.c.round_id == round_id)).scalar()
+        ) is None:
+            return None
+        wanted.append(schema.rounds.c.player_id == player_id)
+    return records.find_receipt(connection, origin, ROUND, *wanted)
 
 
 def list_rounds(

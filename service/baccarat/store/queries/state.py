@@ -5,6 +5,8 @@ import secrets
 from sqlalchemy import Connection, exists, select, update
 
 from baccarat.store import schema
+from baccarat.store.citus.layout import is_sharded
+from baccarat.store.citus.statements import read_facts
 from baccarat.store.queries import records
 from baccarat.store.statements import statements_for
 
@@ -38,9 +40,12 @@ def renew_epoch(connection: Connection) -> None:
 def is_seed_key_in_use(connection: Connection, seed_key_id: str) -> bool:
     """Whether a commitment that can still be played was made under that key."""
     players = schema.players.c
-    incarnation = statements_for(connection).read_incarnation(connection)
-    in_use = exists().where(players.seed_key_id == seed_key_id, players.incarnation == incarnation)
-    return bool(connection.execute(select(in_use)).scalar())
+    if is_sharded(connection):
+        is_open = players.incarnation.endswith(f"/{read_facts(connection).epoch}")
+    else:
+        is_open = players.incarnation == statements_for(connection).read_incarnation(connection)
+    in_use = select(players.player_id).where(players.seed_key_id == seed_key_id, is_open)
+    return connection.execute(in_use.limit(1)).first() is not None
 
 
 def has_players_but_no_transfer(connection: Connection, request_id: str) -> bool:

@@ -8,6 +8,7 @@ from sqlalchemy import Connection, Select, func, select, update
 from baccarat.game.money import Currency
 from baccarat.game.terms import Wallet
 from baccarat.store import schema
+from baccarat.store.citus.layout import own_rows
 from baccarat.store.claims import Ending, Wager
 from baccarat.store.statements import statements_for
 
@@ -41,13 +42,16 @@ def unfinished(connection: Connection, *, only_stuck: bool = False) -> Iterator[
 
 
 def due_keys(connection: Connection, now_us: int, limit: int) -> list[tuple[str, str]]:
-    query = select(_wagers.player_id, _wagers.bet_id).where(_wagers.due_us <= now_us).order_by(_wagers.due_us)
+    own = own_rows(connection, schema.wagers).c
+    query = select(own.player_id, own.bet_id).where(own.due_us <= now_us).order_by(own.due_us)
     return [(row.player_id, row.bet_id) for row in connection.execute(query.limit(limit))]
 
 
 def count_unfinished(connection: Connection) -> tuple[int, int]:
     """All of them, and those that keep failing."""
-    total, stuck = connection.execute(select(func.count(), func.count().filter(_STUCK)).where(_UNFINISHED)).one()
+    own = own_rows(connection, schema.wagers).c
+    counts = select(func.count(), func.count().filter(own.failures >= STUCK_FAILURES))
+    total, stuck = connection.execute(counts.where(own.due_us.is_not(None))).one()
     return total, stuck
 
 
