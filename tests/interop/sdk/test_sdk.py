@@ -72,6 +72,14 @@ def test_it_asks_a_rehearsal_for_outcomes(node_tests, rehearsal):
     node_tests("rehearsal.js", rehearsal)
 
 
+def test_it_plays_from_the_operators_wallet(node_tests, rehearsal):
+    node_tests("wallet.js", rehearsal)
+
+
+def test_it_sets_limits_and_exclusions_and_checks_their_receipts(node_tests, rehearsal):
+    node_tests("protection.js", rehearsal)
+
+
 def test_it_catches_every_dishonest_house(node_tests, tmp_path):
     failed = dict.fromkeys(houses.LISTED, "slip") | dict.fromkeys(houses.SHOWN, "reply")
     failed[houses.LATER_FORGED] = "signature"

@@ -1,7 +1,7 @@
 // Must compile under `strict`. Each expected error shows that a type is not `any`.
 
 import { ApiError, BadRound, type Played, type Verdict, connect, verify } from "baccarat-client";
-import { type RoadCell, SlipBuilder, bigRoad, formatAmount } from "baccarat-client";
+import { type RoadCell, SlipBuilder, bigRoad, formatAmount, parseAmount } from "baccarat-client";
 
 const house = connect({ url: "/baccarat/", token: async ({ expired }) => `${expired}`, storage: sessionStorage });
 const [playerId, tableId] = ["alice", "main"];
@@ -33,6 +33,15 @@ try {
   const [cell]: RoadCell[] = bigRoad([played.round]);
   // @ts-expect-error
   cell.winner === "WINNER_TIE";
+  const amount = parseAmount("12.50", slip.table);
+  (await house.setLossLimit({ playerId, period: "week", amount })).player.limits[0].left satisfies string;
+  // @ts-expect-error Only null lifts a limit.
+  await house.setLossLimit({ playerId, period: "week" });
+  // @ts-expect-error
+  await house.exclude({ playerId, until: "June" });
+  // @ts-expect-error
+  (await house.getPlayer({ playerId })).excludedUntil.length;
+  (await house.walletBalance({ playerId, tableId })) satisfies string;
 } catch (error) {
   if (error instanceof ApiError) error.reason satisfies string;
   if (error instanceof BadRound) error.played.round.receipt satisfies string;

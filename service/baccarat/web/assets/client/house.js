@@ -9,6 +9,7 @@ import { readEvidence, writeDocument } from "./evidence/documents.js";
 import { BadEvidence, quote } from "./evidence/faults.js";
 import { joinKeys, verdictOf } from "./evidence/verdict.js";
 import { Auditor, BadRound } from "./play/audit.js";
+import { Protection } from "./play/protection.js";
 import { Ledgers } from "./play/unplayed.js";
 import { Wagers, makeWager, readBets } from "./play/wagers.js";
 
@@ -59,6 +60,7 @@ export class House {
   #ledgers;
   #auditor;
   #wagers;
+  #protection;
 
   /** @param {Options} options */
   constructor({ url, token, keys, storage, fetch, onRetry }) {
@@ -70,6 +72,7 @@ export class House {
     const pinned = keys === undefined ? undefined : joinKeys(keys);
     this.#auditor = new Auditor(connection, pinned, shelf("kept"), this.#ledgers);
     this.#wagers = new Wagers(connection, shelf("wager"), this.#ledgers, this.#auditor, onRetry);
+    this.#protection = new Protection(connection, this.#auditor);
   }
 
   /** Later slips play under these terms, or are refused as `RULES_STALE`. */
@@ -89,6 +92,40 @@ export class House {
     await this.#auditor.checkSeat(playerId, seated);
     this.#hold(playerId, seated.commitment, seated.nextNumber);
     return seated;
+  }
+
+  /**
+   * What the operator's wallet says that the player has, in minor units of the table's currency.
+   * @param {{playerId: string, tableId: string}} account
+   */
+  async walletBalance({ playerId, tableId }) {
+    const { balance } = await this.#connection.call("GameService/GetBalance", { playerId, tableId });
+    if (balance === undefined) throw new ApiError({ message: "the answer holds no balance" });
+    return balance;
+  }
+
+  /**
+   * Whether the player may play, and what is left of their limits, on the service's word.
+   * @param {{playerId: string}} player
+   */
+  async getPlayer(player) {
+    return this.#protection.getPlayer(idOf(player));
+  }
+
+  /**
+   * Bar the player from all tables until a time. Nothing shortens or lifts it.
+   * @param {import("./play/protection.js").Exclusion} exclusion
+   */
+  async exclude(exclusion) {
+    return this.#protection.exclude({ ...exclusion, playerId: idOf(exclusion) });
+  }
+
+  /**
+   * A lower limit holds at once; a higher one, or none, after 24 hours.
+   * @param {import("./play/protection.js").Limit} limit
+   */
+  async setLossLimit(limit) {
+    return this.#protection.setLossLimit({ ...limit, playerId: idOf(limit) });
   }
 
   /**

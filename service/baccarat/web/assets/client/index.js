@@ -4,7 +4,7 @@ export { ApiError, OutcomeUnknown, SlipPending } from "./api/errors.js";
 export { enumValue } from "./api/messages.js";
 export { BadEvidence, Unreadable } from "./evidence/faults.js";
 export { verify } from "./evidence/verdict.js";
-export { formatAmount } from "./game/money.js";
+export { formatAmount, parseAmount } from "./game/money.js";
 export { House, connect } from "./house.js";
 export { BadRound } from "./play/audit.js";
 export { ROAD_ROWS, beadPlate, bigRoad } from "./table/roads.js";
@@ -15,6 +15,11 @@ export { SlipBuilder } from "./table/slip.js";
  * @typedef {import("./house.js").Play} Play
  * @typedef {import("./house.js").Pending} Pending
  * @typedef {import("./play/audit.js").Played} Played
+ * @typedef {import("./play/protection.js").Exclusion} Exclusion
+ * @typedef {import("./play/protection.js").Limit} Limit
+ * @typedef {import("./play/protection.js").Change} Change
+ * @typedef {import("./api/messages.js").Player} Player
+ * @typedef {import("./api/messages.js").LossLimit} LossLimit
  * @typedef {import("./api/connect.js").Token} Token
  * @typedef {import("./api/storage.js").KeyValueStorage} KeyValueStorage
  * @typedef {import("./api/messages.js").Table} Table

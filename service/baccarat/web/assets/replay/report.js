@@ -27,6 +27,8 @@ const MEANINGS = new Map([
   ["rules", "It records the rules that a table is played under."],
   ["table-status", "It records that a table, or all play, was closed or opened."],
   ["player-status", "It records that a player was suspended, or let back in."],
+  ["exclusion", "It bars a player from all tables until a time, and nothing can lift it."],
+  ["loss-limit", "It sets or lifts a limit on a player's losses. Its amount is in credits or minor units."],
   ["recovery", "It records that the service's database was restored."],
   ["loss", "It keeps the receipt of a round that a restore lost."],
 ]);

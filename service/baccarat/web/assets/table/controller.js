@@ -6,6 +6,9 @@ import { ApiError, BadEvidence, BadRound, OutcomeUnknown, SlipBuilder, SlipPendi
 import { Controls } from "./controls.js";
 import { Fairness } from "./fairness.js";
 import { advise, explainStakes, explainUnplayed, isShutOut, isTrouble } from "./notice.js";
+import { Protection } from "./player/protection.js";
+import { Purse } from "./player/purse.js";
+import { Sitting } from "./player/sitting.js";
 import { Result } from "./result.js";
 import { showRules } from "./rules.js";
 import { Tasks } from "./tasks.js";
@@ -26,6 +29,9 @@ export class Controller {
   #table;
   #host;
   #controls;
+  #purse;
+  #sitting;
+  #protection;
   #result = new Result();
   #fairness = new Fairness();
   #tasks = new Tasks(() => this.#render());
@@ -55,15 +61,18 @@ export class Controller {
     this.#table = table;
     this.#host = host;
     this.#slip = new SlipBuilder(table);
+    this.#purse = new Purse(house, session, seat);
+    this.#sitting = new Sitting(session.playerId, seat);
+    this.#protection = new Protection(house, session.playerId, seat, () => this.#runAfresh("show", async () => {}));
     this.#controls = new Controls(
       {
         undo: () => this.#setSlip(this.#slip.undo()),
         clear: () => this.#setSlip(this.#slip.clear()),
-        rebet: () => this.#setSlip(this.#slip.rebet(seat.rounds[0], seat.balance)),
+        rebet: () => this.#setSlip(this.#slip.rebet(seat.rounds[0], seat.credits)),
         deal: () => this.#runAfresh("deal", () => this.#deal()),
         "open-rules": () => showRules(this.#table, { haveChanged: false }),
       },
-      (spot, chip) => this.#setSlip(this.#slip.add(spot, chip, seat.balance)),
+      (spot, chip) => this.#setSlip(this.#slip.add(spot, chip, seat.credits)),
       (tableId) => {
         this.#pickedTableId = tableId;
         this.#runAfresh("move", () => this.#refresh());
@@ -74,7 +83,8 @@ export class Controller {
   start() {
     this.#controls.setTable(this.#table, this.#seat.tables);
     return this.#tasks.run("start", async () => {
-      await this.#showLastRound();
+      this.#purse.refresh();
+      await Promise.all([this.#showLastRound(), this.#protection.refresh()]);
       await this.#finishWagers();
     });
   }
@@ -148,6 +158,7 @@ export class Controller {
    * @returns {Promise<void>}
    */
   async #meet(playing, table, isWithdrawn = false) {
+    this.#purse.hold();
     const fate = await playing.catch((error) => {
       if (error instanceof BadRound) return error.played;
       if (error instanceof SlipPending || isTrouble(error)) return error;
@@ -163,7 +174,7 @@ export class Controller {
     }
     const mayBeOpen = fate instanceof OutcomeUnknown || fate instanceof BadEvidence;
     this.#unfinished = mayBeOpen ? this.#house.pending(this.#session) : null;
-    this.#warning = explainUnplayed(fate, this.#unfinished);
+    this.#warning = explainUnplayed(fate, this.#unfinished, table);
     this.#clearFelt(this.#unfinished ? "Waiting for the table…" : PROMPT);
     if (fate instanceof ApiError && fate.reason === "TOO_SOON") this.#pace(Number(fate.metadata.retry_after_ms));
     await this.#refresh();
@@ -183,8 +194,9 @@ export class Controller {
     [this.#slip, this.#settled] = [new SlipBuilder(this.#table), round];
     this.#seat.advance(played);
     this.#host.tell({ type: "baccarat:round", round, verification: statusOf(checks) });
-    if (!repeated && round.tableId === this.#table.tableId) this.#trouble = null;
-    else await this.#refresh();
+    if (repeated || round.tableId !== this.#table.tableId) return this.#refresh();
+    this.#trouble = null;
+    this.#purse.refresh();
   }
 
   async #showLastRound() {
@@ -199,7 +211,7 @@ export class Controller {
 
   /** Read the seat again, at the table that was picked if there is one. This waits while a bet is unfinished. */
   async #refresh() {
-    if (this.#unfinished) return;
+    if (this.#unfinished) return this.#purse.refresh();
     const [before, picked] = [this.#table, this.#pickedTableId];
     this.#pickedTableId = this.#trouble = null;
     try {
@@ -209,6 +221,8 @@ export class Controller {
       this.#trouble = error;
       return;
     }
+    this.#purse.refresh();
+    await this.#protection.refresh();
     this.#table = this.#seat.table ?? { ...before, open: false };
     this.#slip = this.#slip.at(this.#table);
     this.#controls.setTable(this.#table, this.#seat.tables);
@@ -244,6 +258,7 @@ export class Controller {
       slip: this.#slip,
       settled: this.#settled,
       unfinished: this.#unfinished,
+      excludedUntil: this.#protection.player?.excludedUntil,
       isBusy: this.#tasks.isBusy,
       isPaced: this.#isPaced,
     };
@@ -254,6 +269,8 @@ export class Controller {
     };
     const news = { warning: this.#warning, trouble: this.#trouble, isGuest: this.#session.isGuest };
     this.#controls.show(standing);
+    this.#purse.show();
+    this.#sitting.show();
     this.#fairness.showCommitment(this.#seat.commitment);
     this.#fairness.showTally(this.#house.tally(this.#session));
     advise(standing, news, { again, cancel });

@@ -1,4 +1,4 @@
-/** What the player presses and reads around the felt: the picker, the spots, the buttons and the balance. */
+/** What the player presses and reads around the felt: the picker, the spots and the buttons. */
 
 import { byId, element, enable, onPress } from "../view/dom.js";
 import { figure } from "../view/words.js";
@@ -16,6 +16,7 @@ import { showRoads } from "./roads.js";
  * @property {import("../client/index.js").SlipBuilder} slip
  * @property {import("../client/api/messages.js").Round | null} settled
  * @property {import("../client/index.js").Pending | null} unfinished
+ * @property {string | undefined} excludedUntil
  * @property {boolean} isBusy
  * @property {boolean} isPaced
  */
@@ -48,16 +49,15 @@ export class Controls {
   }
 
   /** @param {Standing} standing */
-  show({ seat, table, slip, settled, unfinished, isBusy, isPaced }) {
+  show({ seat, table, slip, settled, unfinished, excludedUntil, isBusy, isPaced }) {
     const { total } = slip;
-    const takesChips = !isBusy && !unfinished && table.open;
+    const takesChips = !isBusy && !unfinished && !excludedUntil && table.open;
     this.#layout.show(slip.spots, settled, takesChips);
     if (!isBusy) this.#picker.value = table.tableId;
     this.#picker.disabled = unfinished !== null;
     showRoads(seat.rounds);
     showHistory(seat.rounds);
     byId("table").setAttribute("aria-busy", String(isBusy));
-    byId("balance").textContent = figure(seat.balance, table);
     byId("total").textContent = total ? figure(total, table) : "";
     enable(byId("undo"), takesChips && slip.canUndo);
     enable(byId("clear"), takesChips && total > 0n);

@@ -72,11 +72,10 @@ async function sit(session) {
   const linked = new URLSearchParams(location.hash.slice(1)).get("table") ?? undefined;
   await seat.refresh(house.pending(session)?.table.tableId ?? linked);
   if (!seat.table) {
-    return showGate("No table to play at", "This page plays only at tables that keep credits, and there are none.");
+    return showGate("No table to play at", "No table here plays for credits or from the operator's wallet.");
   }
   seated = { session, controller: new Controller(house, session, seat, seat.table, host) };
   byId("player").textContent = printable(session.playerId);
-  byId("balance-name").textContent = session.isGuest ? "Play credits" : "Credits";
   byId("gate").hidden = true;
   for (const id of ["table", "table-tools", "purse"]) byId(id).hidden = false;
   seated.controller.start();

@@ -1,4 +1,4 @@
-/** What the service has told this player: the tables, the balance, the open commitment and the latest rounds. */
+/** What the service has told this player: the tables, the credits, the open commitment and the latest rounds. */
 
 import { Shelf } from "../client/api/storage.js";
 import { SERVICE } from "../session.js";
@@ -9,16 +9,24 @@ import { HISTORY_LENGTH } from "./history.js";
 /** @type {Shelf<string>} */
 const tab = new Shelf(SERVICE, "seat", () => sessionStorage);
 
+/**
+ * Whether the table plays for the money in the operator's wallet.
+ * @param {import("../client/api/messages.js").Table | undefined} table
+ */
+export function usesWallet(table) {
+  return table?.wallet === "WALLET_OPERATOR";
+}
+
 export class Seat {
   /** @type {import("../client/api/messages.js").Table[]} */
   tables = [];
-  /** @type {import("../client/api/messages.js").Table | undefined} Undefined if no table keeps credits. */
+  /** @type {import("../client/api/messages.js").Table | undefined} Undefined if a page can play at none. */
   table;
   /** @type {Round[]} At `table`, newest first. */
   rounds = [];
-  balance = 0n;
   commitment = "";
-  #nextNumber = 0n;
+  nextNumber = 0n;
+  #credits = 0n;
   #house;
   #playerId;
 
@@ -31,6 +39,11 @@ export class Seat {
     this.#playerId = playerId;
   }
 
+  /** The most that a slip may stake. The operator's wallet judges for itself: its balance also moves elsewhere. */
+  get credits() {
+    return usesWallet(this.table) ? undefined : this.#credits;
+  }
+
   /**
    * Ask for all of it again. Nothing changes unless every call succeeds.
    * @param {string} [tableId] By default this tab's last. The first table stands in for one that is not there.
@@ -38,7 +51,7 @@ export class Seat {
   async refresh(tableId = tab.get("table")) {
     const playerId = this.#playerId;
     const [listed, seated] = await Promise.all([this.#house.tables(), this.#house.seat({ playerId })]);
-    const tables = listed.filter(({ wallet }) => wallet === "WALLET_CREDITS");
+    const tables = listed.filter((each) => each.wallet === "WALLET_CREDITS" || usesWallet(each));
     const table = tables.find((each) => each.tableId === tableId) ?? tables.at(0);
     const search = { playerId, tableId: table?.tableId, pageSize: HISTORY_LENGTH };
     const { rounds } = await this.#house.history(search);
@@ -46,9 +59,9 @@ export class Seat {
     this.tables = tables;
     this.table = table;
     this.rounds = rounds;
-    this.balance = BigInt(seated.balance);
+    this.#credits = BigInt(seated.balance);
     this.commitment = seated.commitment;
-    this.#nextNumber = BigInt(seated.nextNumber);
+    this.nextNumber = BigInt(seated.nextNumber);
   }
 
   /**
@@ -61,9 +74,9 @@ export class Seat {
       this.rounds = rounds.sort((one, other) => Number(other.number) - Number(one.number)).slice(0, HISTORY_LENGTH);
     }
     // A round from before the last refresh knows less than the seat does.
-    if (repeated && BigInt(round.number) < this.#nextNumber) return;
-    this.balance = BigInt(round.balance ?? this.balance);
+    if (repeated && BigInt(round.number) < this.nextNumber) return;
+    this.#credits = BigInt(round.balance ?? this.#credits);
     this.commitment = round.fairness.nextCommitment;
-    this.#nextNumber = BigInt(round.number) + 1n;
+    this.nextNumber = BigInt(round.number) + 1n;
   }
 }

@@ -8,6 +8,8 @@ import { formatAmount } from "../client/game/money.js";
  */
 
 export const SPOT_NAMES = { player: "Player", banker: "Banker", tie: "Tie" };
+/** @type {Record<string, string>} */
+export const PERIOD_NAMES = { day: "24 hours", week: "7 days", month: "30 days" };
 
 /** @type {Record<string, string>} */
 const RANK_NAMES = { A: "ace", T: "10", J: "jack", Q: "queen", K: "king" };
@@ -22,6 +24,15 @@ const LOCAL_TIME = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium", timeS
  */
 export function figure(amount, money = {}) {
   return formatAmount(amount, money);
+}
+
+/**
+ * Such as "€10.00" or "500 credits".
+ * @param {bigint | string} amount
+ * @param {Money} money
+ */
+export function sum(amount, money) {
+  return `${figure(amount, money)}${money.currency ? "" : " credits"}`;
 }
 
 /**

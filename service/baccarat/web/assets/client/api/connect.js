@@ -114,7 +114,7 @@ export async function persist(send, onRetry) {
 
 /** @param {ApiError} error */
 export function isTransient(error) {
-  return error.isUnanswered || ["OVERLOADED", "NOT_SEALED_YET"].includes(error.reason);
+  return error.isUnanswered || ["OVERLOADED", "NOT_SEALED_YET", "WAGER_OPEN"].includes(error.reason);
 }
 
 /** @param {string | URL} url */

@@ -44,6 +44,15 @@
  * }} Search
  * @typedef {{spot: string, minStake: bigint, maxStake: bigint, stakeStep: bigint}} Limits
  * @typedef {{commitment: string, nextNumber: Int64, balance: Int64, receipt: string}} Seated
+ * @typedef {{
+ *   period: string, currency?: string, decimals?: number, amount: Int64, lost: string, left: string,
+ *   nextAt?: string, nextAmount?: Int64,
+ * }} LossLimit With `nextAt` and no `nextAmount`, it is waiting to be lifted.
+ * @typedef {{
+ *   playerId: string, suspended: boolean, suspensionReason?: string, excludedUntil?: string, exclusionReason?: string,
+ *   limits?: LossLimit[],
+ * }} Player
+ * @typedef {{player: Player, changed?: boolean, receipt?: string}} Changed
  *
  * @typedef {{
  *   "GameService/ListTables": [{}, {tables?: Listed[]}],
@@ -53,6 +62,12 @@
  *   "GameService/CancelRequest": [{playerId: string, requestId: string}, {round?: Round, receipt?: string}],
  *   "GameService/GetRound": [{roundId: string}, {round: Round}],
  *   "GameService/ListRounds": [Search, {rounds?: Round[], nextPageToken?: string}],
+ *   "GameService/GetBalance": [{playerId: string, tableId: string}, {balance?: Int64}],
+ *   "PlayerService/GetPlayer": [{playerId: string}, {player: Player}],
+ *   "PlayerService/ExcludePlayer": [{playerId: string, until: string, reason?: string, actor?: string}, Changed],
+ *   "PlayerService/SetLossLimit": [
+ *     {playerId: string, period: string, amount?: Int64, currency: string, actor?: string}, Changed,
+ *   ],
  *   "AuditService/ListKeys": [{}, {keys?: {verifierKey: string}[]}],
  *   "AuditService/GetProof": [{roundId: string}, {receipt: string, proof: string}],
  *   "RehearsalService/FindClientSeed": [

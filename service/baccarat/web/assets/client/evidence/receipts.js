@@ -35,8 +35,16 @@ const ROUND_SHAPES = new Map([
 ]);
 export const COMMITMENT = "baccarat.commitment.v1";
 export const CANCELLATION = "baccarat.cancellation.v1";
+export const EXCLUSION = "baccarat.exclusion.v1";
+export const LOSS_LIMIT = "baccarat.loss-limit.v1";
 const EVENT_KINDS = "commitment key transfer cancellation rules table-status player-status recovery loss".split(" ");
-const KNOWN_TYPES = [...ROUND_SHAPES.keys(), "baccarat.rules.v2", ...EVENT_KINDS.map((kind) => `baccarat.${kind}.v1`)];
+const KNOWN_TYPES = [
+  ...ROUND_SHAPES.keys(),
+  ...EVENT_KINDS.map((kind) => `baccarat.${kind}.v1`),
+  "baccarat.rules.v2",
+  EXCLUSION,
+  LOSS_LIMIT,
+];
 const RECEIPT_KEYS = ["record", "key_id", "signature"];
 const REHEARSAL_ORIGIN = "rehearsal.invalid/";
 

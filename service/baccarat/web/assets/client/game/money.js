@@ -25,3 +25,26 @@ export function formatAmount(amount, { currency, decimals = 0 }, locale = "en", 
   // Intl reads decimal text exactly, where a number would be rounded. TypeScript's ES2022 does not know that yet.
   return format.format(/** @type {any} */ (`${amount}e-${places}`));
 }
+
+/**
+ * The minor units of an amount that a person typed in major ones, such as "1,250.50" or "12,5". Nothing is rounded:
+ * anything else is a `RangeError`, whose message can be shown to them.
+ * @param {string} text
+ * @param {Money} money
+ */
+export function parseAmount(text, { currency, decimals = 0 }) {
+  const places = currency ? decimals : 0;
+  let typed = text.normalize("NFKC").trim();
+  // With three decimals or more, "1,000" could be one or a thousand.
+  if (/^[1-9]\d{0,2}(,\d{3})+(\.|$)/.test(typed) && (places < 3 || typed.includes("."))) {
+    typed = typed.replaceAll(",", "");
+  }
+  const [, units, fraction = ""] = /^(\d{1,30})(?:(?:\.|,(?!\d{3}$))(\d+))?$/.exec(typed) ?? [];
+  if (!units || fraction.length > places) {
+    const wanted = places ? `a number such as 50 or 12.${"5".padEnd(places, "0")}` : "a whole number, such as 500";
+    throw new RangeError(`the amount must be ${wanted}`);
+  }
+  const amount = BigInt(units + fraction.padEnd(places, "0"));
+  if (amount <= Number.MAX_SAFE_INTEGER) return amount;
+  throw new RangeError(`the amount can be ${formatAmount(Number.MAX_SAFE_INTEGER, { currency, decimals })} at most`);
+}

@@ -115,7 +115,7 @@ export class Auditor {
   async checkSeat(playerId, { receipt, commitment, nextNumber }) {
     // Here a mistyped key stops play before any bet is made.
     if (this.#pinnedKeys && !this.#keys.length) this.#keys = await parseKeys(this.#pinnedKeys);
-    const status = await this.#vouch(receipt, (given) => {
+    const status = await this.vouch(receipt, (given) => {
       if (isLater(given)) return true;
       const next = announcedBy(given);
       return next?.player_id === playerId && `${next.number}` === nextNumber && next.commitment === commitment;
@@ -134,7 +134,7 @@ export class Auditor {
     /** @param {Receipt} given */
     const fits = ({ record }) =>
       record.type === CANCELLATION && record.player_id === playerId && record.request_id === requestId;
-    return (await this.#vouch(receipt, fits)) !== "failed";
+    return (await this.vouch(receipt, fits)) !== "failed";
   }
 
   /**
@@ -152,8 +152,8 @@ export class Auditor {
     }
     /** @param {Receipt} given */
     const fits = (given) => endsCommitment(given, playerId, commitment) || isLater(given);
-    let status = await this.#vouch(seated.receipt, fits);
-    if (status === "failed") status = await this.#vouch(await this.#fetchEnding(slip, number), fits);
+    let status = await this.vouch(seated.receipt, fits);
+    if (status === "failed") status = await this.vouch(await this.#fetchEnding(slip, number), fits);
     if (status === "failed") this.#ledgers.markUnproved(slip);
     return status === "held";
   }
@@ -164,7 +164,7 @@ export class Auditor {
    * @param {(receipt: Receipt) => boolean} fits
    * @returns {Promise<import("../evidence/verify.js").Status>}
    */
-  async #vouch(text, fits) {
+  async vouch(text, fits) {
     try {
       const receipt = readReceipt(text);
       // A round that differed from its slip was told of then. It still announces the next commitment.
