@@ -50,7 +50,8 @@ export class Layout {
       byId(isMain ? "spots" : "side-bets").append(button);
     }
     this.#chips = table.chips.map(BigInt);
-    if (!this.#chips.includes(this.#chosen)) this.#chosen = this.#chips[0];
+    // The same number is another amount at another table.
+    if (before?.tableId !== table.tableId || !this.#chips.includes(this.#chosen)) this.#chosen = this.#chips[0];
     this.#rack.replaceChildren(...this.#chips.map((chip) => this.#drawChoice(chip)));
   }
 
