@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from baccarat.evidence.files.documents import Document as Document
     from baccarat.evidence.log.checkpoints import Checkpoint as Checkpoint
     from baccarat.evidence.log.checkpoints import Proof as Proof
+    from baccarat.evidence.log.policy import WitnessPolicy as WitnessPolicy
     from baccarat.evidence.narration import narrate as narrate
     from baccarat.evidence.receipts import Receipt as Receipt
     from baccarat.evidence.replay import Replay as Replay
@@ -69,6 +70,7 @@ _EXPORTS = {
     "evidence.narration": ("narrate",),
     "evidence.canonical": ("BadEvidence", "Unreadable"),
     "evidence.log.checkpoints": ("Checkpoint", "Proof"),
+    "evidence.log.policy": ("WitnessPolicy",),
     "evidence.files.documents": ("Document",),
     "evidence.receipts": ("Receipt",),
     "evidence.replay": ("Replay",),

@@ -83,6 +83,10 @@ class TrustedKeys:
     def find(self, origin: str, key_id: str) -> VerifierKey | None:
         return self._keys.get((origin, key_id))
 
+    def renamed(self, origin: str, line: str) -> "TrustedKeys":
+        """The keys of `origin`, as they are called when they sign its tree under another origin line."""
+        return TrustedKeys(VerifierKey(line, key.public_key) for key in self._keys.values() if key.origin == origin)
+
     def check(self, origin: str, key_id: str, message: bytes, signature: bytes) -> None:
         key = self.find(origin, key_id)
         if key is None:

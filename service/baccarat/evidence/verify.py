@@ -6,13 +6,16 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
+from baccarat.base.clock import now_us
 from baccarat.evidence.canonical import BadEvidence, Unreadable
 from baccarat.evidence.files.documents import Document, read_document
 from baccarat.evidence.files.replies import contradictions
 from baccarat.evidence.findings import name_receipt
 from baccarat.evidence.keys import TrustedKeys, VerifierKey
 from baccarat.evidence.log.chains import announced_by
-from baccarat.evidence.log.checkpoints import Proof
+from baccarat.evidence.log.checkpoints import Checkpoint, Proof
+from baccarat.evidence.log.policy import WitnessPolicy
+from baccarat.evidence.log.vouching import NotYetWitnessed, Vouching, made_at, unwitnessed
 from baccarat.evidence.receipts import Receipt
 from baccarat.evidence.records import ROUNDS, LaterType, Record, kind_of
 from baccarat.evidence.replay import find_differences
@@ -22,6 +25,8 @@ class Status(StrEnum):
     HELD = "held"
     FAILED = "failed"
     NOT_CHECKED = "not checked"
+    # Only of the witnesses.
+    NOT_YET = "not yet"
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,8 +46,14 @@ class Verdict:
 
     @property
     def verified(self) -> bool:
-        """Nothing failed, a trusted key signed it, and this release could read all of it."""
-        return not self.failed and not self.needs_upgrade and self["signature"].status is Status.HELD
+        """Nothing failed, a trusted key signed it, this release could read all of it, and any policy is met."""
+        unfinished = self.needs_upgrade or self.lacks_witnesses
+        return not self.failed and not unfinished and self["signature"].status is Status.HELD
+
+    @property
+    def lacks_witnesses(self) -> bool:
+        """A witness policy was given, and nothing here shows that its quorum has cosigned."""
+        return any(check.name == "witnessed" and check.status is not Status.HELD for check in self.checks)
 
     @property
     def needs_upgrade(self) -> bool:
@@ -77,6 +88,7 @@ def verify(
     *,
     commitment: str | None = None,
     client_seed: str | None = None,
+    witness_policy: WitnessPolicy | None = None,
 ) -> Verdict:
     """Check a receipt, an API reply or an evidence file, trusting only `keys`.
 
@@ -87,7 +99,7 @@ def verify(
         document = read_document(data)
     except BadEvidence as bad:
         return malformed(bad)
-    return verify_document(document, TrustedKeys(keys), commitment, client_seed)
+    return verify_document(document, TrustedKeys(keys), commitment, client_seed, witness_policy)
 
 
 def malformed(bad: BadEvidence) -> Verdict:
@@ -95,7 +107,11 @@ def malformed(bad: BadEvidence) -> Verdict:
 
 
 def verify_document(
-    document: Document, keys: TrustedKeys, commitment: str | None = None, client_seed: str | None = None
+    document: Document,
+    keys: TrustedKeys,
+    commitment: str | None = None,
+    client_seed: str | None = None,
+    policy: WitnessPolicy | None = None,
 ) -> Verdict:
     receipt = document.receipt
     is_round = receipt.record["type"] in ROUNDS
@@ -116,6 +132,8 @@ def verify_document(
         faults = contradictions(document.reply, receipt)
         checks.append(_check("reply", faults, "the fields around the receipt agree with it"))
     checks.append(_inclusion(receipt, document.proof, keys))
+    if policy:
+        checks.append(_witnessed(document, policy, checks[-1]))
     if is_round or document.announcement:
         checks.append(_announcement(document, keys))
     if is_round:
@@ -140,14 +158,44 @@ def _signature(receipt: Receipt, keys: TrustedKeys) -> Check:
 def _inclusion(receipt: Receipt, proof: Proof | None, keys: TrustedKeys) -> Check:
     if proof is None:
         return Check("inclusion", Status.NOT_CHECKED, "there is no proof; `baccarat dispute` fetches one")
+    origin, line = receipt.record["origin"], proof.checkpoint.origin
     try:
-        proof.check(receipt.record["origin"], receipt.body)
+        # Witnesses may know the log by another origin line, under which the same keys sign it.
+        if line != origin and _has_signed(renamed := keys.renamed(origin, line), proof.checkpoint):
+            origin, keys = line, renamed
+        proof.check(origin, receipt.body)
         if not keys:
             return replace(NO_KEY, name="inclusion")
         proof.checkpoint.check_signature(keys)
     except BadEvidence as bad:
         return Check("inclusion", Status.FAILED, str(bad))
     return Check("inclusion", Status.HELD, f"at index {proof.index:,} of a signed log of {proof.checkpoint.size:,}")
+
+
+def _has_signed(keys: TrustedKeys, checkpoint: Checkpoint) -> bool:
+    return any(keys.find(each.name, each.key_id) for each in checkpoint.signatures())
+
+
+def _witnessed(document: Document, policy: WitnessPolicy, inclusion: Check) -> Check:
+    if document.proof is None or inclusion.status is not Status.HELD:
+        return Check("witnessed", Status.NOT_CHECKED, "needs a proof that holds")
+    record = document.receipt.record
+    what = "the round" if record["type"] in ROUNDS else "the record"
+    return check_witnessed(policy, document.proof.checkpoint, record, what)
+
+
+def check_witnessed(policy: WitnessPolicy, checkpoint: Checkpoint, record: Record, what: str) -> Check:
+    """Whether a quorum cosigned a checkpoint that covers `record`, by whose age a lack of one is judged."""
+    now = now_us()
+    try:
+        vouching = Vouching.of(policy, checkpoint, record["origin"], now)
+        if not vouching.is_quorum:
+            raise unwitnessed(policy, vouching.describe_lack(), made_at(record), now)
+    except BadEvidence as bad:
+        return Check("witnessed", Status.FAILED, str(bad))
+    except NotYetWitnessed as early:
+        return Check("witnessed", Status.NOT_YET, str(early))
+    return Check("witnessed", Status.HELD, vouching.describe(what))
 
 
 def _announcement(document: Document, keys: TrustedKeys) -> Check:

@@ -27,7 +27,7 @@ from baccarat.v1 import round_pb2 as baccarat_dot_v1_dot_round__pb2
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x62\x61\x63\x63\x61rat/v1/audit.proto\x12\x0b\x62\x61\x63\x63\x61rat.v1\x1a\x18\x62\x61\x63\x63\x61rat/v1/report.proto\x1a\x17\x62\x61\x63\x63\x61rat/v1/round.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"&\n\x12ReplayRoundRequest\x12\x10\n\x08round_id\x18\x01 \x01(\t\"\x99\x01\n\x13ReplayRoundResponse\x12!\n\x05round\x18\x01 \x01(\x0b\x32\x12.baccarat.v1.Round\x12\x14\n\x07matches\x18\x02 \x01(\x08H\x00\x88\x01\x01\x12,\n\x0b\x64ifferences\x18\x03 \x03(\x0b\x32\x17.baccarat.v1.Difference\x12\x0f\n\x07\x61\x63\x63ount\x18\x04 \x03(\tB\n\n\x08_matches\"?\n\nDifference\x12\r\n\x05\x66ield\x18\x01 \x01(\t\x12\x10\n\x08recorded\x18\x02 \x01(\t\x12\x10\n\x08replayed\x18\x03 \x01(\t\"\x11\n\x0fListKeysRequest\"H\n\x10ListKeysResponse\x12\x0e\n\x06origin\x18\x01 \x01(\t\x12$\n\x04keys\x18\x02 \x03(\x0b\x32\x16.baccarat.v1.PublicKey\"Q\n\tPublicKey\x12\x0e\n\x06key_id\x18\x01 \x01(\t\x12\x14\n\x0cverifier_key\x18\x02 \x01(\t\x12\x13\n\x06\x61\x63tive\x18\x03 \x01(\x08H\x00\x88\x01\x01\x42\t\n\x07_active\"\x16\n\x14GetCheckpointRequest\"?\n\x15GetCheckpointResponse\x12\x12\n\ncheckpoint\x18\x01 \x01(\t\x12\x12\n\nrecoveries\x18\x02 \x03(\t\"#\n\x0fGetProofRequest\x12\x10\n\x08round_id\x18\x01 \x01(\t\"d\n\x10GetProofResponse\x12\r\n\x05proof\x18\x01 \x01(\t\x12\x0f\n\x07receipt\x18\x02 \x01(\t\x12\x14\n\x0c\x61nnouncement\x18\x03 \x01(\t\x12\x1a\n\x12\x61nnouncement_proof\x18\x04 \x01(\t\"@\n\x1aGetConsistencyProofRequest\x12\x10\n\x08old_size\x18\x01 \x01(\x03\x12\x10\n\x08new_size\x18\x02 \x01(\x03\"-\n\x1bGetConsistencyProofResponse\x12\x0e\n\x06hashes\x18\x01 \x03(\t\"W\n\x14StreamRecordsRequest\x12\x13\n\x0bstart_index\x18\x01 \x01(\x03\x12\x1a\n\x12previous_leaf_hash\x18\x02 \x01(\t\x12\x0e\n\x06\x66ollow\x18\x03 \x01(\x08\"T\n\x15StreamRecordsResponse\x12\'\n\x07records\x18\x01 \x03(\x0b\x32\x16.baccarat.v1.LogRecord\x12\x12\n\ncheckpoint\x18\x02 \x01(\t\"M\n\tLogRecord\x12\x12\n\x05index\x18\x01 \x01(\x03H\x00\x88\x01\x01\x12\x0f\n\x07receipt\x18\x02 \x01(\t\x12\x11\n\tleaf_hash\x18\x03 \x01(\tB\x08\n\x06_index\"\xbc\x01\n\x10GetReportRequest\x12\x11\n\tplayer_id\x18\x01 \x01(\t\x12\x10\n\x08table_id\x18\x02 \x01(\t\x12.\n\nstart_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nd_time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x11\n\ttime_zone\x18\x05 \x01(\t\x12\x12\n\npage_token\x18\x06 \x01(\t\"\xe0\x02\n\x11GetReportResponse\x12$\n\x04rows\x18\x01 \x03(\x0b\x32\x16.baccarat.v1.ReportRow\x12#\n\x05total\x18\x02 \x01(\x0b\x32\x14.baccarat.v1.Figures\x12\x38\n\x05rules\x18\x03 \x03(\x0b\x32).baccarat.v1.GetReportResponse.RulesEntry\x12\x17\n\x0fnext_page_token\x18\x04 \x01(\t\x12:\n\x06totals\x18\x05 \x03(\x0b\x32*.baccarat.v1.GetReportResponse.TotalsEntry\x1a,\n\nRulesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a\x43\n\x0bTotalsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12#\n\x05value\x18\x02 \x01(\x0b\x32\x14.baccarat.v1.Figures:\x02\x38\x01\"8\n\x0fGetWagerRequest\x12\x11\n\tplayer_id\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\"\xd9\x01\n\x11WalletTransaction\x12\x0c\n\x04step\x18\x01 \x01(\t\x12\x16\n\x0etransaction_id\x18\x02 \x01(\t\x12\x13\n\x06\x61mount\x18\x03 \x01(\x03H\x00\x88\x01\x01\x12\x15\n\x08\x61ttempts\x18\x04 \x01(\x05H\x01\x88\x01\x01\x12\x0e\n\x06\x61nswer\x18\x05 \x01(\t\x12(\n\x04time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x14\n\x07pending\x18\x07 \x01(\x08H\x02\x88\x01\x01\x42\t\n\x07_amountB\x0b\n\t_attemptsB\n\n\x08_pending\"\x8f\x01\n\x10GetWagerResponse\x12\x34\n\x0ctransactions\x18\x01 \x03(\x0b\x32\x1e.baccarat.v1.WalletTransaction\x12\x10\n\x08\x63urrency\x18\x02 \x01(\t\x12\x15\n\x08\x64\x65\x63imals\x18\x03 \x01(\x05H\x00\x88\x01\x01\x12\x0f\n\x07refusal\x18\x04 \x01(\tB\x0b\n\t_decimals2\xa3\x05\n\x0c\x41uditService\x12P\n\x0bReplayRound\x12\x1f.baccarat.v1.ReplayRoundRequest\x1a .baccarat.v1.ReplayRoundResponse\x12G\n\x08ListKeys\x12\x1c.baccarat.v1.ListKeysRequest\x1a\x1d.baccarat.v1.ListKeysResponse\x12V\n\rGetCheckpoint\x12!.baccarat.v1.GetCheckpointRequest\x1a\".baccarat.v1.GetCheckpointResponse\x12G\n\x08GetProof\x12\x1c.baccarat.v1.GetProofRequest\x1a\x1d.baccarat.v1.GetProofResponse\x12h\n\x13GetConsistencyProof\x12\'.baccarat.v1.GetConsistencyProofRequest\x1a(.baccarat.v1.GetConsistencyProofResponse\x12X\n\rStreamRecords\x12!.baccarat.v1.StreamRecordsRequest\x1a\".baccarat.v1.StreamRecordsResponse0\x01\x12J\n\tGetReport\x12\x1d.baccarat.v1.GetReportRequest\x1a\x1e.baccarat.v1.GetReportResponse\x12G\n\x08GetWager\x12\x1c.baccarat.v1.GetWagerRequest\x1a\x1d.baccarat.v1.GetWagerResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x62\x61\x63\x63\x61rat/v1/audit.proto\x12\x0b\x62\x61\x63\x63\x61rat.v1\x1a\x18\x62\x61\x63\x63\x61rat/v1/report.proto\x1a\x17\x62\x61\x63\x63\x61rat/v1/round.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"&\n\x12ReplayRoundRequest\x12\x10\n\x08round_id\x18\x01 \x01(\t\"\x99\x01\n\x13ReplayRoundResponse\x12!\n\x05round\x18\x01 \x01(\x0b\x32\x12.baccarat.v1.Round\x12\x14\n\x07matches\x18\x02 \x01(\x08H\x00\x88\x01\x01\x12,\n\x0b\x64ifferences\x18\x03 \x03(\x0b\x32\x17.baccarat.v1.Difference\x12\x0f\n\x07\x61\x63\x63ount\x18\x04 \x03(\tB\n\n\x08_matches\"?\n\nDifference\x12\r\n\x05\x66ield\x18\x01 \x01(\t\x12\x10\n\x08recorded\x18\x02 \x01(\t\x12\x10\n\x08replayed\x18\x03 \x01(\t\"\x11\n\x0fListKeysRequest\"H\n\x10ListKeysResponse\x12\x0e\n\x06origin\x18\x01 \x01(\t\x12$\n\x04keys\x18\x02 \x03(\x0b\x32\x16.baccarat.v1.PublicKey\"Q\n\tPublicKey\x12\x0e\n\x06key_id\x18\x01 \x01(\t\x12\x14\n\x0cverifier_key\x18\x02 \x01(\t\x12\x13\n\x06\x61\x63tive\x18\x03 \x01(\x08H\x00\x88\x01\x01\x42\t\n\x07_active\"-\n\tWitnessed\x12\x0e\n\x06policy\x18\x01 \x01(\t\x12\x10\n\x08\x65\x61rliest\x18\x02 \x01(\x08\"A\n\x14GetCheckpointRequest\x12)\n\twitnessed\x18\x01 \x01(\x0b\x32\x16.baccarat.v1.Witnessed\"]\n\x15GetCheckpointResponse\x12\x12\n\ncheckpoint\x18\x01 \x01(\t\x12\x12\n\nrecoveries\x18\x02 \x03(\t\x12\x1c\n\x14witnessed_checkpoint\x18\x03 \x01(\t\"N\n\x0fGetProofRequest\x12\x10\n\x08round_id\x18\x01 \x01(\t\x12)\n\twitnessed\x18\x02 \x01(\x0b\x32\x16.baccarat.v1.Witnessed\"d\n\x10GetProofResponse\x12\r\n\x05proof\x18\x01 \x01(\t\x12\x0f\n\x07receipt\x18\x02 \x01(\t\x12\x14\n\x0c\x61nnouncement\x18\x03 \x01(\t\x12\x1a\n\x12\x61nnouncement_proof\x18\x04 \x01(\t\"@\n\x1aGetConsistencyProofRequest\x12\x10\n\x08old_size\x18\x01 \x01(\x03\x12\x10\n\x08new_size\x18\x02 \x01(\x03\"-\n\x1bGetConsistencyProofResponse\x12\x0e\n\x06hashes\x18\x01 \x03(\t\"W\n\x14StreamRecordsRequest\x12\x13\n\x0bstart_index\x18\x01 \x01(\x03\x12\x1a\n\x12previous_leaf_hash\x18\x02 \x01(\t\x12\x0e\n\x06\x66ollow\x18\x03 \x01(\x08\"T\n\x15StreamRecordsResponse\x12\'\n\x07records\x18\x01 \x03(\x0b\x32\x16.baccarat.v1.LogRecord\x12\x12\n\ncheckpoint\x18\x02 \x01(\t\"M\n\tLogRecord\x12\x12\n\x05index\x18\x01 \x01(\x03H\x00\x88\x01\x01\x12\x0f\n\x07receipt\x18\x02 \x01(\t\x12\x11\n\tleaf_hash\x18\x03 \x01(\tB\x08\n\x06_index\"\xbc\x01\n\x10GetReportRequest\x12\x11\n\tplayer_id\x18\x01 \x01(\t\x12\x10\n\x08table_id\x18\x02 \x01(\t\x12.\n\nstart_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nd_time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x11\n\ttime_zone\x18\x05 \x01(\t\x12\x12\n\npage_token\x18\x06 \x01(\t\"\xe0\x02\n\x11GetReportResponse\x12$\n\x04rows\x18\x01 \x03(\x0b\x32\x16.baccarat.v1.ReportRow\x12#\n\x05total\x18\x02 \x01(\x0b\x32\x14.baccarat.v1.Figures\x12\x38\n\x05rules\x18\x03 \x03(\x0b\x32).baccarat.v1.GetReportResponse.RulesEntry\x12\x17\n\x0fnext_page_token\x18\x04 \x01(\t\x12:\n\x06totals\x18\x05 \x03(\x0b\x32*.baccarat.v1.GetReportResponse.TotalsEntry\x1a,\n\nRulesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a\x43\n\x0bTotalsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12#\n\x05value\x18\x02 \x01(\x0b\x32\x14.baccarat.v1.Figures:\x02\x38\x01\"8\n\x0fGetWagerRequest\x12\x11\n\tplayer_id\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\"\xd9\x01\n\x11WalletTransaction\x12\x0c\n\x04step\x18\x01 \x01(\t\x12\x16\n\x0etransaction_id\x18\x02 \x01(\t\x12\x13\n\x06\x61mount\x18\x03 \x01(\x03H\x00\x88\x01\x01\x12\x15\n\x08\x61ttempts\x18\x04 \x01(\x05H\x01\x88\x01\x01\x12\x0e\n\x06\x61nswer\x18\x05 \x01(\t\x12(\n\x04time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x14\n\x07pending\x18\x07 \x01(\x08H\x02\x88\x01\x01\x42\t\n\x07_amountB\x0b\n\t_attemptsB\n\n\x08_pending\"\x8f\x01\n\x10GetWagerResponse\x12\x34\n\x0ctransactions\x18\x01 \x03(\x0b\x32\x1e.baccarat.v1.WalletTransaction\x12\x10\n\x08\x63urrency\x18\x02 \x01(\t\x12\x15\n\x08\x64\x65\x63imals\x18\x03 \x01(\x05H\x00\x88\x01\x01\x12\x0f\n\x07refusal\x18\x04 \x01(\tB\x0b\n\t_decimals2\xa3\x05\n\x0c\x41uditService\x12P\n\x0bReplayRound\x12\x1f.baccarat.v1.ReplayRoundRequest\x1a .baccarat.v1.ReplayRoundResponse\x12G\n\x08ListKeys\x12\x1c.baccarat.v1.ListKeysRequest\x1a\x1d.baccarat.v1.ListKeysResponse\x12V\n\rGetCheckpoint\x12!.baccarat.v1.GetCheckpointRequest\x1a\".baccarat.v1.GetCheckpointResponse\x12G\n\x08GetProof\x12\x1c.baccarat.v1.GetProofRequest\x1a\x1d.baccarat.v1.GetProofResponse\x12h\n\x13GetConsistencyProof\x12\'.baccarat.v1.GetConsistencyProofRequest\x1a(.baccarat.v1.GetConsistencyProofResponse\x12X\n\rStreamRecords\x12!.baccarat.v1.StreamRecordsRequest\x1a\".baccarat.v1.StreamRecordsResponse0\x01\x12J\n\tGetReport\x12\x1d.baccarat.v1.GetReportRequest\x1a\x1e.baccarat.v1.GetReportResponse\x12G\n\x08GetWager\x12\x1c.baccarat.v1.GetWagerRequest\x1a\x1d.baccarat.v1.GetWagerResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -50,38 +50,40 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_LISTKEYSRESPONSE']._serialized_end=476
   _globals['_PUBLICKEY']._serialized_start=478
   _globals['_PUBLICKEY']._serialized_end=559
-  _globals['_GETCHECKPOINTREQUEST']._serialized_start=561
-  _globals['_GETCHECKPOINTREQUEST']._serialized_end=583
-  _globals['_GETCHECKPOINTRESPONSE']._serialized_start=585
-  _globals['_GETCHECKPOINTRESPONSE']._serialized_end=648
-  _globals['_GETPROOFREQUEST']._serialized_start=650
-  _globals['_GETPROOFREQUEST']._serialized_end=685
-  _globals['_GETPROOFRESPONSE']._serialized_start=687
-  _globals['_GETPROOFRESPONSE']._serialized_end=787
-  _globals['_GETCONSISTENCYPROOFREQUEST']._serialized_start=789
-  _globals['_GETCONSISTENCYPROOFREQUEST']._serialized_end=853
-  _globals['_GETCONSISTENCYPROOFRESPONSE']._serialized_start=855
-  _globals['_GETCONSISTENCYPROOFRESPONSE']._serialized_end=900
-  _globals['_STREAMRECORDSREQUEST']._serialized_start=902
-  _globals['_STREAMRECORDSREQUEST']._serialized_end=989
-  _globals['_STREAMRECORDSRESPONSE']._serialized_start=991
-  _globals['_STREAMRECORDSRESPONSE']._serialized_end=1075
-  _globals['_LOGRECORD']._serialized_start=1077
-  _globals['_LOGRECORD']._serialized_end=1154
-  _globals['_GETREPORTREQUEST']._serialized_start=1157
-  _globals['_GETREPORTREQUEST']._serialized_end=1345
-  _globals['_GETREPORTRESPONSE']._serialized_start=1348
-  _globals['_GETREPORTRESPONSE']._serialized_end=1700
-  _globals['_GETREPORTRESPONSE_RULESENTRY']._serialized_start=1587
-  _globals['_GETREPORTRESPONSE_RULESENTRY']._serialized_end=1631
-  _globals['_GETREPORTRESPONSE_TOTALSENTRY']._serialized_start=1633
-  _globals['_GETREPORTRESPONSE_TOTALSENTRY']._serialized_end=1700
-  _globals['_GETWAGERREQUEST']._serialized_start=1702
-  _globals['_GETWAGERREQUEST']._serialized_end=1758
-  _globals['_WALLETTRANSACTION']._serialized_start=1761
-  _globals['_WALLETTRANSACTION']._serialized_end=1978
-  _globals['_GETWAGERRESPONSE']._serialized_start=1981
-  _globals['_GETWAGERRESPONSE']._serialized_end=2124
-  _globals['_AUDITSERVICE']._serialized_start=2127
-  _globals['_AUDITSERVICE']._serialized_end=2802
+  _globals['_WITNESSED']._serialized_start=561
+  _globals['_WITNESSED']._serialized_end=606
+  _globals['_GETCHECKPOINTREQUEST']._serialized_start=608
+  _globals['_GETCHECKPOINTREQUEST']._serialized_end=673
+  _globals['_GETCHECKPOINTRESPONSE']._serialized_start=675
+  _globals['_GETCHECKPOINTRESPONSE']._serialized_end=768
+  _globals['_GETPROOFREQUEST']._serialized_start=770
+  _globals['_GETPROOFREQUEST']._serialized_end=848
+  _globals['_GETPROOFRESPONSE']._serialized_start=850
+  _globals['_GETPROOFRESPONSE']._serialized_end=950
+  _globals['_GETCONSISTENCYPROOFREQUEST']._serialized_start=952
+  _globals['_GETCONSISTENCYPROOFREQUEST']._serialized_end=1016
+  _globals['_GETCONSISTENCYPROOFRESPONSE']._serialized_start=1018
+  _globals['_GETCONSISTENCYPROOFRESPONSE']._serialized_end=1063
+  _globals['_STREAMRECORDSREQUEST']._serialized_start=1065
+  _globals['_STREAMRECORDSREQUEST']._serialized_end=1152
+  _globals['_STREAMRECORDSRESPONSE']._serialized_start=1154
+  _globals['_STREAMRECORDSRESPONSE']._serialized_end=1238
+  _globals['_LOGRECORD']._serialized_start=1240
+  _globals['_LOGRECORD']._serialized_end=1317
+  _globals['_GETREPORTREQUEST']._serialized_start=1320
+  _globals['_GETREPORTREQUEST']._serialized_end=1508
+  _globals['_GETREPORTRESPONSE']._serialized_start=1511
+  _globals['_GETREPORTRESPONSE']._serialized_end=1863
+  _globals['_GETREPORTRESPONSE_RULESENTRY']._serialized_start=1750
+  _globals['_GETREPORTRESPONSE_RULESENTRY']._serialized_end=1794
+  _globals['_GETREPORTRESPONSE_TOTALSENTRY']._serialized_start=1796
+  _globals['_GETREPORTRESPONSE_TOTALSENTRY']._serialized_end=1863
+  _globals['_GETWAGERREQUEST']._serialized_start=1865
+  _globals['_GETWAGERREQUEST']._serialized_end=1921
+  _globals['_WALLETTRANSACTION']._serialized_start=1924
+  _globals['_WALLETTRANSACTION']._serialized_end=2141
+  _globals['_GETWAGERRESPONSE']._serialized_start=2144
+  _globals['_GETWAGERRESPONSE']._serialized_end=2287
+  _globals['_AUDITSERVICE']._serialized_start=2290
+  _globals['_AUDITSERVICE']._serialized_end=2965
 # @@protoc_insertion_point(module_scope)

@@ -193,17 +193,52 @@ class PublicKey(_message.Message):
 Global___PublicKey: _TypeAlias = PublicKey  # noqa: Y015
 
 @_typing.final
-class GetCheckpointRequest(_message.Message):
-    """Takes nothing."""
+class Witnessed(_message.Message):
+    """Asks for a checkpoint that witnesses have cosigned."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    POLICY_FIELD_NUMBER: _builtins.int
+    EARLIEST_FIELD_NUMBER: _builtins.int
+    policy: _builtins.str
+    """Your C2SP tlog-policy, of at most 128 KiB, if it may ask for other witnesses than the service's own does. The
+    service prefers a checkpoint that meets it. Check the cosignatures yourself all the same.
+    """
+    earliest: _builtins.bool
+    """For a proof: the earliest that is kept, which shows best by when the round existed. Otherwise the newest."""
     def __init__(
         self,
+        *,
+        policy: _builtins.str = ...,
+        earliest: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["earliest", b"earliest", "policy", b"policy"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Witnessed: _TypeAlias = Witnessed  # noqa: Y015
+
+@_typing.final
+class GetCheckpointRequest(_message.Message):
+    """Which checkpoints to give."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    WITNESSED_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def witnessed(self) -> Global___Witnessed:
+        """If set, even empty, the response has `witnessed_checkpoint` too."""
+
+    def __init__(
+        self,
+        *,
+        witnessed: Global___Witnessed | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["witnessed", b"witnessed"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["witnessed", b"witnessed"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -217,8 +252,13 @@ class GetCheckpointResponse(_message.Message):
 
     CHECKPOINT_FIELD_NUMBER: _builtins.int
     RECOVERIES_FIELD_NUMBER: _builtins.int
+    WITNESSED_CHECKPOINT_FIELD_NUMBER: _builtins.int
     checkpoint: _builtins.str
     """A C2SP tlog-checkpoint: the origin, the number of records and the root hash, signed. Keep it."""
+    witnessed_checkpoint: _builtins.str
+    """The newest checkpoint that a quorum of witnesses has cosigned, with their C2SP tlog-cosignature lines. It is no
+    larger than `checkpoint`, and its origin line may differ. Empty if it was not asked for, or there is none.
+    """
     @_builtins.property
     def recoveries(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The receipts of the last 20 recovery records. Each names the checkpoints that a restore abandoned."""
@@ -228,10 +268,11 @@ class GetCheckpointResponse(_message.Message):
         *,
         checkpoint: _builtins.str = ...,
         recoveries: _abc.Iterable[_builtins.str] | None = ...,
+        witnessed_checkpoint: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["checkpoint", b"checkpoint", "recoveries", b"recoveries"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["checkpoint", b"checkpoint", "recoveries", b"recoveries", "witnessed_checkpoint", b"witnessed_checkpoint"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -244,16 +285,22 @@ class GetProofRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     ROUND_ID_FIELD_NUMBER: _builtins.int
+    WITNESSED_FIELD_NUMBER: _builtins.int
     round_id: _builtins.str
     """The round's id."""
+    @_builtins.property
+    def witnessed(self) -> Global___Witnessed:
+        """If set, even empty, the proofs are under a cosigned checkpoint. Until one covers the round, they are as without it."""
+
     def __init__(
         self,
         *,
         round_id: _builtins.str = ...,
+        witnessed: Global___Witnessed | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["witnessed", b"witnessed"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["round_id", b"round_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["round_id", b"round_id", "witnessed", b"witnessed"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -2,8 +2,8 @@
 
 import base64
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 
 from baccarat.base.text import quote
 from baccarat.evidence.canonical import BadEvidence, Unreadable, from_base64, to_base64
@@ -11,7 +11,8 @@ from baccarat.evidence.keys import SigningKey, TrustedKeys
 from baccarat.evidence.log import merkle
 
 PROOF_HEADER = "c2sp.org/tlog-proof@v1"
-MAX_NOTE_CHARACTERS = 64 * 1024
+# Room for 16 signatures of 5 kB in base64, as signed-note asks.
+MAX_NOTE_CHARACTERS = 128 * 1024
 MAX_SIGNATURES = 100
 
 _KEY_ID_BYTES = 4
@@ -20,6 +21,18 @@ _BODY = re.compile(f"([^\\s+]+)\n{_NUMBER}\n(.+)\n(?:.+\n)*")
 _SIGNATURE = re.compile(r"— ([^\s+]+) (\S+)")
 _PROOF = re.compile(f"{re.escape(PROOF_HEADER)}\n(?:extra .*\n)?index {_NUMBER}\n((?:.+\n){{0,64}})\n")
 _NOT_IN_NOTES = re.compile("[\x00-\x09\x0b-\x1f\ud800-\udfff]")
+
+
+@dataclass(frozen=True, slots=True)
+class Signature:
+    """One signature line of a note."""
+
+    name: str
+    key_id: str
+    data: bytes
+
+    def __str__(self) -> str:
+        return f"— {self.name} {to_base64(bytes.fromhex(self.key_id) + self.data)}\n"
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,8 +48,8 @@ class Checkpoint:
     def sign(cls, size: int, root: bytes, keys: Sequence[SigningKey]) -> "Checkpoint":
         origin = keys[0].verifier.origin
         body = f"{origin}\n{size}\n{to_base64(root)}\n"
-        signatures = (to_base64(bytes.fromhex(key.verifier.key_id) + key.sign(body.encode())) for key in keys)
-        return cls(origin, size, root, body + "\n" + "".join(f"— {origin} {each}\n" for each in signatures))
+        signatures = (Signature(origin, key.verifier.key_id, key.sign(body.encode())) for key in keys)
+        return cls(origin, size, root, body + "\n" + "".join(map(str, signatures)))
 
     @classmethod
     def parse(cls, text: str) -> "Checkpoint":
@@ -50,23 +63,47 @@ class Checkpoint:
             raise Unreadable('the checkpoint is cut off or garbled: each signature line starts with "— "')
         return cls(match[1], int(match[2]), from_base64(match[3], merkle.HASH_BYTES, "the checkpoint's hash"), text)
 
-    def check_signature(self, keys: TrustedKeys) -> None:
-        """A trusted key must have signed it, and none wrongly. Other signers, such as witnesses, are passed over."""
-        body, lines = _split_note(self.text)
-        signed = False
-        for _, name, encoded in (line.split(" ") for line in lines):
+    @property
+    def body(self) -> str:
+        """What is signed."""
+        return _split_note(self.text)[0]
+
+    def signatures(self) -> list[Signature]:
+        found = []
+        for _, name, encoded in (line.split(" ") for line in _split_note(self.text)[1]):
             try:
                 data = base64.b64decode(encoded, validate=True)
             except ValueError:
                 data = b""
             if len(data) <= _KEY_ID_BYTES or to_base64(data) != encoded:
                 raise BadEvidence("a signature of the checkpoint is cut off, or is not base64")
-            if name == self.origin and (key := keys.find(name, data[:_KEY_ID_BYTES].hex())):
-                if not key.verifies(body.encode(), data[_KEY_ID_BYTES:]):
+            found.append(Signature(name, data[:_KEY_ID_BYTES].hex(), data[_KEY_ID_BYTES:]))
+        return found
+
+    def with_signatures(self, signatures: Iterable[Signature]) -> "Checkpoint":
+        """The same tree, with these in place of its own."""
+        return replace(self, text=self.body + "\n" + "".join(map(str, signatures)))
+
+    def check_signature(self, keys: TrustedKeys) -> None:
+        """A trusted key must have signed it, and none wrongly. Other signers, such as witnesses, are passed over."""
+        body, signed = self.body.encode(), False
+        for signature in self.signatures():
+            if signature.name == self.origin and (key := keys.find(signature.name, signature.key_id)):
+                if not key.verifies(body, signature.data):
                     raise BadEvidence(f"the checkpoint's signature does not match its content under key {key.key_id}")
                 signed = True
         if not signed:
             raise BadEvidence(f"the checkpoint of {quote(self.origin)} is not signed by any of the trusted keys")
+
+    def as_of(self, origin: str, keys: TrustedKeys) -> "Checkpoint":
+        """This tree as one of `origin`, whose trusted key must have signed it, under whatever origin line."""
+        try:
+            self.check_signature(keys.renamed(origin, self.origin))
+        except BadEvidence:
+            if self.origin == origin:
+                raise
+            raise BadEvidence(f"the checkpoint is for another log, {quote(self.origin)}") from None
+        return replace(self, origin=origin)
 
     def __str__(self) -> str:
         return self.text

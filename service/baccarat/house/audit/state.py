@@ -10,7 +10,7 @@ from baccarat.evidence.log.chains import Standing
 from baccarat.evidence.log.checkpoints import Checkpoint
 
 STATE_FORMAT = "baccarat.audit-state.v1"
-MAX_LINE_BYTES = 128 * 1024
+MAX_LINE_BYTES = 1024 * 1024
 
 
 @dataclass(frozen=True, slots=True)

@@ -14,7 +14,7 @@ import { findKey } from "./keys.js";
 const PROOF = /^c2sp\.org\/tlog-proof@v1\n(?:extra [^\n]*\n)?index (0|[1-9]\d{0,17})\n((?:[^\n]+\n){0,64})\n/;
 const NOTE = /^(([^\s+]+)\n(0|[1-9]\d{0,17})\n([^\n]+)\n(?:[^\n]+\n)*)\n((?:— [^\s+]+ \S+\n){1,100})$/;
 const NOT_IN_NOTES = /[\0-\t\v-\x1f\p{Surrogate}]/u;
-const MAX_PROOF_CHARACTERS = 64 * 1024;
+const MAX_PROOF_CHARACTERS = 136 * 1024;
 const HASH_BYTES = 32;
 const KEY_ID_BYTES = 4;
 

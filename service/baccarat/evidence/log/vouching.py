@@ -1,0 +1,124 @@
+"""What the cosignatures on a checkpoint show under a policy: who vouched for it, and when."""
+
+from dataclasses import dataclass
+
+from baccarat.base.clock import MICROSECONDS, format_time, parse_time
+from baccarat.base.text import count, printable, quote
+from baccarat.evidence.canonical import BadEvidence
+from baccarat.evidence.keys import TrustedKeys
+from baccarat.evidence.log.checkpoints import Checkpoint
+from baccarat.evidence.log.policy import NO_QUORUM, WitnessPolicy
+from baccarat.evidence.records import Record
+
+# A cosignature that is dated further ahead than this says nothing of when, so it does not count.
+MAX_CLOCK_SKEW_SECONDS = 300
+
+
+class NotYetWitnessed(Exception):
+    """No quorum has cosigned it, and the deadline has not passed."""
+
+
+@dataclass(frozen=True, slots=True)
+class Vouching:
+    """`times` says when each of the policy's witnesses cosigned, in seconds since 1970."""
+
+    policy: WitnessPolicy
+    checkpoint: Checkpoint
+    times: dict[str, int]
+
+    @classmethod
+    def of(cls, policy: WitnessPolicy, checkpoint: Checkpoint, origin: str, now_us: int) -> "Vouching":
+        """Check every cosignature of the policy's witnesses. Raises `BadEvidence` for a forged one, or another log.
+
+        `origin` is that of the records. Its own plain checkpoint is never a fault, but may count for nothing.
+        """
+        times: dict[str, int] = {}
+        for signature in checkpoint.signatures():
+            for witness in (each for each in policy.witnesses if each.key.is_named_by(signature)):
+                seconds = witness.key.check(checkpoint, signature)
+                if 0 < seconds <= now_us // MICROSECONDS + MAX_CLOCK_SKEW_SECONDS:
+                    times.setdefault(witness.name, seconds)
+        may_count = bool(times) or policy.quorum == NO_QUORUM
+        if checkpoint.origin not in policy.origin_lines(origin):
+            if may_count or checkpoint.origin != origin:
+                raise BadEvidence(
+                    f"the checkpoint is under the origin line {quote(checkpoint.origin)}, which the policy does not "
+                    "name; a new line starts a new history, so ask the operator why before you name it"
+                )
+        elif policy.logs and may_count:
+            try:
+                checkpoint.check_signature(TrustedKeys(policy.logs))
+            except BadEvidence:
+                raise BadEvidence("no key of the policy's log lines signed the checkpoint") from None
+        return cls(policy, checkpoint, times)
+
+    @property
+    def is_quorum(self) -> bool:
+        return self.policy.is_met_by(self.times)
+
+    @property
+    def existed_by(self) -> int | None:
+        """When the quorum was complete. To date it earlier, every one of a quorum would have to lie."""
+        return self.policy.first_met(self.times)
+
+    @property
+    def newest_at(self) -> int | None:
+        """The latest time at which a whole quorum still knew of no longer log."""
+        negated = self.policy.first_met({name: -seconds for name, seconds in self.times.items()})
+        return None if negated is None else -negated
+
+    def describe(self, what: str) -> str:
+        """Such as "a and b vouch that the round existed by …". Only for a quorum."""
+        if self.existed_by is None:
+            return "the policy asks for no witness"
+        verb = "vouches" if len(self.times) == 1 else "vouch"
+        return f"{self._who} {verb} that {what} existed by {show_seconds(self.existed_by)}"
+
+    def describe_lack(self) -> str:
+        return f"only {self._who} cosigned, which is no quorum" if self.times else "no witness of the policy cosigned"
+
+    def check_fresh(self, now_us: int) -> None:
+        """A log that was cut back to a cosigned checkpoint shows only by that checkpoint's age."""
+        if (at := self.newest_at) is not None and now_us / MICROSECONDS - at > self.policy.deadline_seconds:
+            raise BadEvidence(
+                f"no quorum has cosigned since {show_seconds(at)}, which is past {show_deadline(self.policy)}; "
+                "the witnesses may know of records that are not here"
+            )
+
+    def to_json(self) -> dict[str, object]:
+        return {
+            "checkpoint": self.checkpoint.text,
+            "size": self.checkpoint.size,
+            "cosigned_at": {name: format_time(seconds * MICROSECONDS) for name, seconds in self.times.items()},
+            "existed_by": self.existed_by and format_time(self.existed_by * MICROSECONDS),
+        }
+
+    @property
+    def _who(self) -> str:
+        *others, last = (printable(each.name) for each in self.policy.witnesses if each.name in self.times)
+        return f"{', '.join(others)} and {last}" if others else last
+
+
+def made_at(record: Record) -> int:
+    """By its own word. One that gives no true time counts as old."""
+    try:
+        return parse_time(record.get("played_at") or record["recorded_at"])
+    except (KeyError, TypeError, ValueError):
+        return 0
+
+
+def unwitnessed(policy: WitnessPolicy, lack: str, made_us: int, now_us: int) -> BadEvidence | NotYetWitnessed:
+    """What to raise for something of that time that no quorum covers. A date far ahead must not buy time."""
+    if abs(now_us - made_us) <= policy.deadline_seconds * MICROSECONDS:
+        due = show_seconds(int(made_us / MICROSECONDS + policy.deadline_seconds))
+        return NotYetWitnessed(f"{lack}; the witnesses have until {due}")
+    made = show_seconds(made_us // MICROSECONDS)
+    return BadEvidence(f"{lack}; it dates from {made}, which is outside {show_deadline(policy)}")
+
+
+def show_seconds(seconds: int) -> str:
+    return f"{format_time(seconds * MICROSECONDS)[:19].replace('T', ' ')} UTC"
+
+
+def show_deadline(policy: WitnessPolicy) -> str:
+    return f"the deadline of {count(round(policy.deadline_seconds), 'second')}"
