@@ -52,7 +52,7 @@ _CAUSES = {
         Cause.SEARCH_TOO_BROAD,
         Cause.LOG_REWOUND,
     ),
-    StatusCode.OUT_OF_RANGE: (Cause.LOG_TOO_SHORT,),
+    StatusCode.OUT_OF_RANGE: (Cause.LOG_TOO_SHORT, Cause.RECORD_TOO_LONG),
     StatusCode.UNAVAILABLE: (
         Cause.OUTCOME_UNKNOWN,
         Cause.SEED_KEY_MISSING,

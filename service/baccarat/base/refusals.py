@@ -63,6 +63,7 @@ class Cause(Enum):
     WALLET_REFUSED = auto()
     WALLET_FAILED = auto()
     WAGER_CANCELLED = auto()
+    RECORD_TOO_LONG = auto()
 
 
 class Refusal(Exception):

@@ -45,11 +45,16 @@ Checkpoints = Annotated[
 ]
 Receipts = Annotated[
     list[Path] | None,
-    typer.Option("--receipt", metavar="FILE", help="An export, or receipts or evidence files, one a line. Repeats."),
+    typer.Option(
+        "--receipt", metavar="FILE", help="An export, a mirror, or receipts or evidence files, one a line. Repeats."
+    ),
 ]
 AcceptedRecoveries = Annotated[
     list[str] | None,
     setting("--accept-recovery", "Accept the break that this recovery record admits. Repeats.", metavar="ID"),
+]
+MirrorFolder = Annotated[
+    Path | None, setting("--mirror", "Read this folder from `export --format tiles` instead.", metavar="FOLDER")
 ]
 Actor = Annotated[str | None, setting("--actor", "Your name, for the log. Your account's by default.", metavar="NAME")]
 PlayerId = Annotated[str, typer.Option("--player", metavar="ID", help="The player's id.")]

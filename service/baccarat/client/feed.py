@@ -1,11 +1,13 @@
 """The log as a feed that survives broken connections."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import chain
 
 import grpc
 
 from baccarat.client.connection import MAX_BACKOFF_SECONDS, CallError, Connection
+from baccarat.evidence.log.checkpoints import Checkpoint
 from baccarat.v1 import audit_pb2
 
 
@@ -46,3 +48,25 @@ def stream_records(
         if time.monotonic() - away_since > connection.timeout:
             raise error
         time.sleep(MAX_BACKOFF_SECONDS / 4)
+
+
+def read_log(
+    connection: Connection, advance: Callable[[int, int], None], start: int = 0, previous_leaf_hash: str = ""
+) -> tuple[Checkpoint, Iterator[str]]:
+    """The log's checkpoint now, and the receipts of just the records that it signs, from `start` on."""
+    messages = stream_records(connection, start, previous_leaf_hash)
+    if (first := next(messages, None)) is None:
+        raise ValueError("the server sent no checkpoint; nothing was written")
+    checkpoint = Checkpoint.parse(first.checkpoint)
+
+    def receipts() -> Iterator[str]:
+        # A feed that resumed after a break goes on past the first checkpoint.
+        records = chain.from_iterable(message.records for message in chain([first], messages))
+        for index in range(start, checkpoint.size):
+            record = next(records, None)
+            if record is None or record.index != index:
+                raise ValueError(f"the server left out record {index:,} of {checkpoint.size:,}; nothing was written")
+            yield record.receipt
+            advance(index + 1 - start, checkpoint.size - start)
+
+    return checkpoint, receipts()

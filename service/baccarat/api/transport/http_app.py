@@ -1,7 +1,8 @@
-"""The HTTP port: the services, and the pages."""
+"""The HTTP port: the services, the log's tiles, and the pages."""
 
 import asyncio
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -19,6 +20,7 @@ from starlette.websockets import WebSocketClose
 from baccarat.api.demo import admit_guest
 from baccarat.api.dispatch import Dispatcher
 from baccarat.api.limits.buffers import ARRIVAL_SECONDS
+from baccarat.api.transport import tiles
 from baccarat.api.transport.connect import ConnectApp, path_within, refusal_response
 from baccarat.api.transport.host_login import HostLogin
 from baccarat.api.transport.sites import check_local
@@ -87,16 +89,17 @@ class HttpApp:
 
     async def _route(self, scope: Scope, receive: Receive, send: Send) -> None:
         path, login = path_within(scope), self._login
-        call = self._dispatcher.calls.get(path)
+        call = self._dispatcher.calls.get(path) or tiles.call_at(path)
+        services = partial(tiles.serve_log, self._dispatcher, path) if path.startswith(tiles.PREFIX) else self._services
         if login and call and call.roles is not None:
             with login.answering(await login.ask(Request(scope))):
-                await self._services(scope, receive, send)
+                await services(scope, receive, send)
         elif login and path == "/config.json":
             found = await login.ask(Request(scope))
             config = self._config | {"playerId": None if isinstance(found, Refusal) else found.player_id}
             await JSONResponse(config, headers={"cache-control": "private, no-store"})(scope, receive, send)
-        elif path.startswith("/baccarat."):
-            await self._services(scope, receive, send)
+        elif path.startswith(("/baccarat.", tiles.PREFIX)):
+            await services(scope, receive, send)
         elif not path:
             # The pages' links are relative, so the prefix needs its slash.
             await RedirectResponse(f"./{quote(scope['path'].rpartition('/')[2])}/")(scope, receive, send)

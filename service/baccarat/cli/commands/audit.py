@@ -1,5 +1,8 @@
 """`baccarat audit`."""
 
+import os
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -16,6 +19,7 @@ from baccarat.cli.options import (
     Jobs,
     Json,
     Keys,
+    MirrorFolder,
     Receipts,
     Schema,
     required_keys,
@@ -27,8 +31,11 @@ from baccarat.cli.read.evidence_files import load_checkpoints, signed_documents
 from baccarat.cli.render.findings import DEFAULT_MAX_FINDINGS, Findings, MaxFindings
 from baccarat.cli.render.progress import progress
 from baccarat.evidence.canonical import Unreadable
+from baccarat.house.audit.common import AuditRun
+from baccarat.house.audit.mirror import MirrorAudit
 from baccarat.house.audit.state import AuditState
 from baccarat.house.audit.whole import Audit
+from baccarat.house.mirror.folder import Mirror
 from baccarat.store.location import locate
 
 
@@ -36,6 +43,7 @@ def audit(
     database_url: DatabaseUrl = None,
     schema: Schema = None,
     data_dir: DataDir = DEFAULT_DATA_DIR,
+    mirror: MirrorFolder = None,
     key: Keys = None,
     checkpoint: Checkpoints = None,
     receipt: Receipts = None,
@@ -48,7 +56,7 @@ def audit(
     max_findings: MaxFindings = DEFAULT_MAX_FINDINGS,
     as_json: Json = False,
 ) -> None:
-    """Check every record of a database, its chains and its log. Reads only, and may run during play."""
+    """Check every record of a database or a mirror, its chains and its log. Reads only, and may run during play."""
     keys = required_keys(key)
     for path in receipt or ():
         path.stat()
@@ -56,8 +64,7 @@ def audit(
     unread: set[str] = set()
     collect_garbage_seldom()
     with progress("Auditing") as show_progress:
-        run = Audit(
-            location=locate(database_url, data_dir, schema),
+        run = _choose_audit(mirror, database_url, data_dir, schema)(
             keys=keys,
             checkpoints=load_checkpoints(checkpoint, keys),
             accepted=split_list(accept_recovery),
@@ -65,6 +72,7 @@ def audit(
             resume=AuditState.load(state) if state and state.exists() else None,
             jobs=jobs or count_cores(),
             progress=show_progress,
+            unread=unread,
         )
         for finding in run.run():
             findings.add(finding)
@@ -82,9 +90,19 @@ def audit(
         raise typer.Exit(EXIT_EVIDENCE_FAILS)
 
 
-def _summary(run: Audit, faults: int) -> list[str]:
+def _choose_audit(mirror: Path | None, url: str | None, data_dir: Path, schema: str | None) -> Callable[..., AuditRun]:
+    if not mirror:
+        return partial(Audit, location=locate(url, data_dir, schema))
+    # Where variables name a database for other commands, --mirror still wins.
+    if url not in (None, os.environ.get("BACCARAT_DATABASE_URL")):
+        raise ValueError("give either --mirror or --database-url")
+    return partial(MirrorAudit, mirror=Mirror(mirror))
+
+
+def _summary(run: AuditRun, faults: int) -> list[str]:
     lines = [""] if faults else []
-    lines.append(f"Checked {count(run.sealed_checked, 'sealed record')}, and {run.unsealed_checked:,} not yet sealed.")
+    rest = " in the mirror" if isinstance(run, MirrorAudit) else f", and {run.unsealed_checked:,} not yet sealed"
+    lines.append(f"Checked {count(run.sealed_checked, 'sealed record')}{rest}.")
     if run.resume:
         lines.append(f"The first {run.resume.checkpoint.size:,} passed before, and were not read again.")
     if run.checkpoints or run.documents_checked or run.resume:

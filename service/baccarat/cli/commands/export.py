@@ -15,6 +15,7 @@ import typer
 from baccarat.base.files import writing_whole
 from baccarat.base.text import count, quote
 from baccarat.cli.commands.dispute import fetch_evidence
+from baccarat.cli.mirroring import update_mirror
 from baccarat.cli.options import Json, reads_house
 from baccarat.cli.output import say, say_json, warn
 from baccarat.cli.read.searches import PAGE_SIZE, Players, Tables, search, search_requests
@@ -22,7 +23,7 @@ from baccarat.cli.read.times import From, Period, To, Zone, read_period, read_zo
 from baccarat.cli.render.progress import progress
 from baccarat.cli.render.spreadsheet import Cell, Money, Sheet, Verbatim, currency_cells
 from baccarat.client.connection import Connection
-from baccarat.client.feed import stream_records
+from baccarat.client.feed import read_log
 from baccarat.evidence.canonical import BadEvidence, parse_json
 from baccarat.evidence.files.exports import end_line, header_line
 from baccarat.evidence.log.checkpoints import Checkpoint
@@ -50,6 +51,7 @@ ReadPage: TypeAlias = Callable[[Sequence[round_pb2.Round]], Iterator[str]]
 class Format(StrEnum):
     JSONL = "jsonl"
     CSV = "csv"
+    TILES = "tiles"
 
 
 _SUFFIXES = {".jsonl": Format.JSONL, ".ndjson": Format.JSONL, ".csv": Format.CSV}
@@ -58,7 +60,9 @@ _SUFFIXES = {".jsonl": Format.JSONL, ".ndjson": Format.JSONL, ".csv": Format.CSV
 @reads_house
 def export(
     connection: Connection,
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The file to write or replace.")],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="FILE", help="The file to write, or a mirror's folder.")
+    ],
     file_format: Annotated[
         Format | None, typer.Option("--format", case_sensitive=False, help="By default, the file's suffix.")
     ] = None,
@@ -69,18 +73,23 @@ def export(
     zone: Zone = None,
     as_json: Json = False,
 ) -> None:
-    """Save the whole log or some rounds: as JSON Lines for `verify`, or as CSV for a spreadsheet."""
+    """Save the whole log or some rounds: as JSON Lines for `verify`, CSV for a spreadsheet, or a mirror's tiles."""
     file_format = file_format or _SUFFIXES.get(output.suffix.lower())
     if file_format is None:
         raise ValueError(f"cannot tell the format of {quote(output.name)}; end it in .jsonl or .csv, or give --format")
     local = read_zone(zone)
     period = read_period(start, end, local)
     whole_log = not (players or tables) and period == Period()
+    if file_format is Format.TILES:
+        if not whole_log:
+            raise ValueError("a mirror holds the whole log, so --format tiles takes no player, table or time")
+        _export_mirror(connection, output, as_json)
+        return
     requests = search_requests(players, tables, period)
 
     with writing_whole(output) as file, progress("records" if whole_log else "rounds found so far") as advance:
         if whole_log:
-            checkpoint, lines = _read_log(connection, advance)
+            checkpoint, lines = read_log(connection, advance)
         else:
             read: ReadPage = _receipts if file_format is Format.CSV else partial(_evidence, connection)
             checkpoint, lines = None, _read_pages(search(connection, requests), read, advance)
@@ -95,24 +104,15 @@ def export(
         say(f"Wrote {count(written, noun)}{scope} to {output}")
 
 
-def _read_log(connection: Connection, advance: Advance) -> tuple[Checkpoint, Iterator[str]]:
-    """The log's checkpoint now, and the receipts of just the records that it signs."""
-    messages = stream_records(connection)
-    if (first := next(messages, None)) is None:
-        raise ValueError("the server sent no checkpoint; nothing was written")
-    checkpoint = Checkpoint.parse(first.checkpoint)
-
-    def receipts() -> Iterator[str]:
-        # A feed that resumed after a break goes on past the first checkpoint.
-        records = chain.from_iterable(message.records for message in chain([first], messages))
-        for index in range(checkpoint.size):
-            record = next(records, None)
-            if record is None or record.index != index:
-                raise ValueError(f"the server left out record {index:,} of {checkpoint.size:,}; nothing was written")
-            yield record.receipt
-            advance(index + 1, checkpoint.size)
-
-    return checkpoint, receipts()
+def _export_mirror(connection: Connection, folder: Path, as_json: bool) -> None:
+    with progress("records") as advance:
+        head, added = update_mirror(connection, folder, advance)
+    if as_json:
+        counts = {"records": head.size, "added": added}
+        say_json({"file": str(folder), "format": Format.TILES, **counts, "checkpoint": head.text})
+    else:
+        say(f"Added {count(added, 'record')} to the mirror {folder}, which now has {head.size:,}.")
+        say("Its entries hold players' ids and bets: keep them confidential.")
 
 
 def _read_pages(rounds: Iterator[round_pb2.Round], read: ReadPage, advance: Advance) -> Iterator[str]:

@@ -11,12 +11,22 @@ import typer
 
 from baccarat.base.text import count
 from baccarat.cli.checkpoint_storage import CheckpointStorage, ConfigMapStorage, FileStorage
-from baccarat.cli.options import AcceptedRecoveries, Json, Keys, calls_server, required_keys, setting, split_list
+from baccarat.cli.options import (
+    AcceptedRecoveries,
+    Json,
+    Keys,
+    MirrorFolder,
+    calls_server,
+    required_keys,
+    setting,
+    split_list,
+)
 from baccarat.cli.output import say, say_json, warn
 from baccarat.client.connection import CallError, Connection
 from baccarat.client.monitor import LogDiverged, next_checkpoint
 from baccarat.evidence.canonical import BadEvidence
 from baccarat.evidence.log.checkpoints import Checkpoint
+from baccarat.house.mirror.folder import Mirror
 from baccarat.outbound.configmap import SERVICE_ACCOUNT, ConfigMap, KubernetesBusy
 
 
@@ -33,6 +43,7 @@ def monitor(
     service_account: Annotated[
         Path, setting("--service-account", "The pod's credentials, for --configmap.", metavar="FOLDER")
     ] = SERVICE_ACCOUNT,
+    mirror: MirrorFolder = None,
     key: Keys = None,
     interval: Annotated[float, setting("--interval", "Seconds between checks.", min=0.05, max=86_400)] = 5.0,
     heartbeat: Annotated[
@@ -42,10 +53,11 @@ def monitor(
     accept_recovery: AcceptedRecoveries = None,
     as_json: Json = False,
 ) -> None:
-    """Follow a service's log from outside, and exit 1 if it is ever rolled back or forked."""
+    """Follow a service's log or a mirror, and exit 1 if it is ever rolled back or forked."""
     keys = required_keys(key)
     storage = _choose_storage(checkpoint, configmap, service_account)
-    check = partial(next_checkpoint, connection, keys, accepted=split_list(accept_recovery))
+    if mirror and checkpoint and checkpoint.resolve().is_relative_to(mirror.resolve()):
+        raise ValueError("keep --checkpoint outside the mirror: whoever can change one could change both")
     stop = threading.Event()
     signal.signal(signal.SIGTERM, lambda *_: stop.set())
     seen: Checkpoint | None = None
@@ -53,6 +65,8 @@ def monitor(
     while not stop.is_set():
         try:
             stored = storage.load(keys)
+            source = Mirror(mirror).with_checked_root() if mirror else connection
+            check = partial(next_checkpoint, source, keys, accepted=split_list(accept_recovery))
             # Someone else may have written there, or a save failed. The log must extend both.
             if seen and stored and seen != stored:
                 check(seen)

@@ -13,8 +13,10 @@ from baccarat.evidence.files.documents import MAX_DOCUMENT_BYTES, Document, read
 from baccarat.evidence.files.exports import Export, is_export
 from baccarat.evidence.findings import Finding, name_receipt
 from baccarat.evidence.keys import TrustedKeys
+from baccarat.evidence.log import tiles
 from baccarat.evidence.log.checkpoints import Checkpoint
 from baccarat.evidence.records import LaterType
+from baccarat.house.mirror.folder import Mirror
 
 
 def load_checkpoints(paths: Iterable[Path] | None, keys: TrustedKeys | None) -> list[Checkpoint]:
@@ -74,7 +76,10 @@ def _join(lines: Iterator[str], until: Callable[[str], bool] = lambda _: False) 
 
 
 def load_documents(path: Path) -> Iterator[Document]:
-    """The one document of a receipt or an evidence file, or each of an export or of a file with one a line."""
+    """The one document of a receipt or an evidence file, or each of an export, a mirror or a file with one a line."""
+    if (path / tiles.CHECKPOINT).is_file():
+        yield from map(Document, Mirror(path).read_receipts())
+        return
     with naming(path), open_evidence(path, lambda first: is_export(first) or _is_whole_json(first)) as content:
         if isinstance(content, str):
             yield read_document(content)

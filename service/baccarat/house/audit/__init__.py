@@ -1,1 +1,1 @@
-"""The audit of a whole database."""
+"""The audit of a whole database, or of a mirror."""

@@ -3,9 +3,10 @@
 import multiprocessing
 import signal
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor
-from typing import NamedTuple
+from functools import partial
+from typing import NamedTuple, TypeVar
 
 from sqlalchemy import Connection
 
@@ -20,6 +21,9 @@ from baccarat.store.queries import log, records
 LEAVES_A_RUN = 1000
 # Below this, starting processes costs more than it saves.
 MIN_LEAVES_FOR_WORKERS = 10_000
+
+Run = TypeVar("Run")
+T = TypeVar("T")
 
 
 class Examined(NamedTuple):
@@ -51,13 +55,18 @@ def examine_span(
     """The leaves of a span, in order. Only a few runs are in memory at a time."""
     start, end = span
     runs = ((first, min(first + LEAVES_A_RUN, end)) for first in range(start, end, LEAVES_A_RUN))
-    if jobs == 1 or end - start < MIN_LEAVES_FOR_WORKERS:
-        yield from (_examine_run(location, origin, keys, run) for run in runs)
+    return in_order(partial(_examine_run, location, origin, keys), runs, end - start, jobs)
+
+
+def in_order(work: Callable[[Run], T], runs: Iterable[Run], leaves: int, jobs: int) -> Iterator[T]:
+    """What `work` makes of each run, with that many leaves in all."""
+    if jobs == 1 or leaves < MIN_LEAVES_FOR_WORKERS:
+        yield from map(work, runs)
         return
     with ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"), _start_worker) as pool:
-        pending: deque[Future[Examined]] = deque()
+        pending: deque[Future[T]] = deque()
         for run in runs:
-            pending.append(pool.submit(_examine_run, location, origin, keys, run))
+            pending.append(pool.submit(work, run))
             if len(pending) > 2 * jobs:
                 yield pending.popleft().result()
         while pending:

@@ -1,7 +1,8 @@
 """The audit of protected players: no round against an exclusion or a limit, and a row that says what the records do."""
 
+import math
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from sqlalchemy import Connection
 
@@ -30,15 +31,34 @@ def check_player(connection: Connection, origin: str, player_id: str, first_roun
     yield from findings
 
 
-class _History:
+def money_of(played: Record) -> RoundMoney:
+    staked, returned = (sum(paid[part] for paid in played["payouts"]) for part in ("stake", "returned"))
+    loss = Loss(parse_time(played["played_at"]), played["rules"].get("currency") or "", staked - returned)
+    return RoundMoney(played["round_id"], played["number"], staked, loss)
+
+
+class History:
     """One player's protection, followed through their records and rounds."""
 
-    def __init__(self) -> None:
+    def __init__(self, changes: Iterable[Record]) -> None:
         self.protection = Protection()
+        self._changes = deque(sorted(changes, key=lambda each: (each["next_number"], each["record_id"])))
         self._windows: dict[LimitKey, deque[Loss]] = {}
         self._totals: dict[LimitKey, int] = {}
 
-    def change(self, record: Record) -> Iterator[str]:
+    def follow_changes(self, up_to_number: float = math.inf) -> Iterator[Finding]:
+        while self._changes and self._changes[0]["next_number"] <= up_to_number:
+            record = self._changes.popleft()
+            name = name_record(record["type"], record["record_id"])
+            yield from (Finding(CHECK, name, fault) for fault in self._change(record))
+
+    def follow_round(self, played: RoundMoney, *, judged: bool) -> Iterator[Finding]:
+        yield from self.follow_changes(played.number)
+        if judged:
+            yield from (Finding(CHECK, name_record(ROUND, played.round_id), each) for each in self._judge(played))
+        self._count(played.loss)
+
+    def _change(self, record: Record) -> Iterator[str]:
         if record["type"] == EXCLUSION:
             self.protection.excluded_until_us = max(self.protection.excluded_until_us, parse_time(record["until"]))
             return
@@ -48,7 +68,7 @@ class _History:
         if limit.effective_us != parse_time(record["effective_at"]):
             yield f"takes effect at {record['effective_at']}, not at {format_time(limit.effective_us)}"
 
-    def judge(self, played: RoundMoney) -> Iterator[str]:
+    def _judge(self, played: RoundMoney) -> Iterator[str]:
         time_us, currency, _ = played.loss
         if time_us < self.protection.excluded_until_us:
             yield f"was played while its player was excluded, until {format_time(self.protection.excluded_until_us)}"
@@ -56,7 +76,7 @@ class _History:
             if not limit.allows(at_risk := self._loss_at((period, currency), time_us) + played.staked, time_us):
                 yield f"put {at_risk:,} at risk in a {period}, past its player's limit of {limit.amount_at(time_us):,}"
 
-    def count(self, loss: Loss) -> None:
+    def _count(self, loss: Loss) -> None:
         for key in ((period, loss.currency) for period in Period):
             self._totals[key] = self._loss_at(key, loss.time_us) + loss.amount
             self._windows[key].append(loss)
@@ -71,23 +91,12 @@ class _History:
 
 def _check(connection: Connection, origin: str, player_id: str, first_round_id: str | None) -> Iterator[Finding]:
     stored = (each for kind in PROTECTIONS for each in protection.read_changes(connection, origin, kind, player_id))
-    changes = deque(sorted((each.record for each in stored), key=lambda each: (each["next_number"], each["record_id"])))
-    history = _History()
-
-    def follow_changes(up_to_number: float) -> Iterator[Finding]:
-        while changes and changes[0]["next_number"] <= up_to_number:
-            name = name_record(changes[0]["type"], changes[0]["record_id"])
-            yield from (Finding(CHECK, name, fault) for fault in history.change(changes.popleft()))
-
+    history = History(each.record for each in stored)
     if first_round_id:
-        for played in protection.read_rounds(
-            connection, player_id, time_of_id(first_round_id) - Period.MONTH.length_us
-        ):
-            yield from follow_changes(played.number)
-            if played.round_id >= first_round_id:
-                yield from (Finding(CHECK, name_record(ROUND, played.round_id), each) for each in history.judge(played))
-            history.count(played.loss)
-    yield from follow_changes(float("inf"))
+        start_us = time_of_id(first_round_id) - Period.MONTH.length_us
+        for played in protection.read_rounds(connection, player_id, start_us):
+            yield from history.follow_round(played, judged=played.round_id >= first_round_id)
+    yield from history.follow_changes()
     for fault in _compare_row(connection, player_id, history.protection):
         yield Finding(CHECK, f"player {quote(player_id)}", f"by their row in players, {fault}")
 

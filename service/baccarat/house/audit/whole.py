@@ -1,21 +1,20 @@
 """The audit of a whole database. It only reads, trusts only the keys that it is given, and may run during play."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 
 from sqlalchemy import Connection
 
 from baccarat.evidence.canonical import BadEvidence, Unreadable
-from baccarat.evidence.files.documents import Document
 from baccarat.evidence.findings import Finding, name_receipt, name_record
-from baccarat.evidence.keys import TrustedKeys
 from baccarat.evidence.log import merkle
 from baccarat.evidence.log.chains import Chains, Standing
 from baccarat.evidence.log.checkpoints import Checkpoint
 from baccarat.evidence.log.recoveries import abandons, signed_recoveries
 from baccarat.evidence.receipts import Receipt
 from baccarat.evidence.records import RECOVERY, ROUND, ROUNDS, id_of
+from baccarat.house.audit.common import AuditRun
 from baccarat.house.audit.leaves import LEAVES_A_RUN, Examined, examine_leaves, examine_span
 from baccarat.house.audit.protection import check_player
 from baccarat.house.audit.state import AuditState
@@ -31,26 +30,9 @@ from baccarat.store.queries.protection import list_protected
 
 
 @dataclass(kw_only=True)
-class Audit:
-    """`checkpoints` and `documents` were kept outside the database. `run` gives the findings, and fills in the rest.
-
-    `accepted` has the ids of the recovery records whose breaks are no fault.
-    """
-
+class Audit(AuditRun):
     location: Location
-    keys: TrustedKeys
-    checkpoints: Sequence[Checkpoint] = ()
-    documents: Iterable[Document] = ()
-    accepted: Collection[str] = ()
-    resume: AuditState | None = None
-    jobs: int = 1
-    progress: Callable[[int, int], None] = lambda done, total: None
 
-    head: Checkpoint | None = field(default=None, init=False)
-    sealed_checked: int = field(default=0, init=False)
-    unsealed_checked: int = field(default=0, init=False)
-    documents_checked: int = field(default=0, init=False)
-    state: AuditState | None = field(default=None, init=False)
     # On Citus: the log's size before the players' rows were read, and the players with later records.
     _settled_size: int | None = field(default=None, init=False)
     _playing: set[str] = field(default_factory=set, init=False)
@@ -128,11 +110,7 @@ class Audit:
 
     def _check_recoveries(self, connection: Connection) -> Iterator[Finding]:
         recoveries = signed_recoveries(records.all_receipts(connection, self._origin, RECOVERY), self.keys)
-        self._accepted = [each for each in recoveries if each["record_id"] in self.accepted]
-        for each in recoveries:
-            if (each["abandoned"] or each["lost_records"]) and each not in self._accepted:
-                fault = f"admits that a restore lost records; --accept-recovery {each['record_id']} accepts that"
-                yield Finding("history", name_record(RECOVERY, each["record_id"]), fault)
+        return self._weigh_recoveries(recoveries)
 
     def _is_accepted_loss(self, connection: Connection, kept: Receipt) -> bool:
         loss = records.find_loss(connection, self._origin, id_of(kept.record)) if self._accepted else None

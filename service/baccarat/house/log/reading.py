@@ -1,4 +1,4 @@
-"""Reading the log: checkpoints, proofs and the feed of records."""
+"""Reading the log: checkpoints, proofs, tiles and the feed of records."""
 
 import time
 from collections.abc import AsyncGenerator, Callable
@@ -11,7 +11,7 @@ from sqlalchemy import Connection
 from baccarat.base.refusals import Cause, Refusal
 from baccarat.evidence.files.documents import Document
 from baccarat.evidence.findings import name_record
-from baccarat.evidence.log import merkle
+from baccarat.evidence.log import merkle, tiles
 from baccarat.evidence.log.checkpoints import Checkpoint, Proof
 from baccarat.evidence.receipts import Receipt
 from baccarat.evidence.records import RECOVERY, id_of
@@ -97,6 +97,33 @@ class Log:
                 raise Refusal(Cause.NOT_SEALED_YET, "the round is stored, but not in the log yet; try again shortly")
             await self._head.wait_past(size, deadline - time.monotonic())
 
+    async def read_tile(self, tile: tiles.Tile) -> bytes:
+        """One query for at most 256 rows, at any level."""
+
+        def read(connection: Connection, head: Checkpoint) -> bytes:
+            _check_sealed(tile, head)
+            nodes = tile.nodes
+            stored = log.read_hashes(connection, (node.last_leaf for node in nodes))
+            hashes = b"".join(merkle.hash_at(stored.get(last, b""), level) for last, level in nodes)
+            if len(hashes) != tile.width * merkle.HASH_BYTES:
+                raise Refusal(Cause.RECORD_DAMAGED, f"a hash of {tile.path()} is missing from the database")
+            return hashes
+
+        return await self._head.read(Lane.PUBLIC, read)
+
+    async def read_bundle(self, tile: tiles.Tile, bundle: tiles.Bundle) -> bytes:
+        def read(connection: Connection, head: Checkpoint) -> list[Receipt]:
+            _check_sealed(tile, head)
+            (start, end), found = tile.span, list[LogRecord]()
+            while start + len(found) < end:
+                found += self._read_records(connection, start + len(found), end)
+            return [each.receipt for each in found]
+
+        if (content := tiles.write_bundles(await self._head.read(Lane.READ, read)).get(bundle)) is None:
+            message = f"one of these records is over {tiles.MAX_ENTRY_BYTES:,} bytes, so no entry can hold it"
+            raise Refusal(Cause.RECORD_TOO_LONG, f"{message}; {tile.path(tiles.Bundle.SIGNATURES)} has them whole")
+        return content
+
     async def feed(
         self, start_index: int = 0, previous_leaf_hash: str = "", *, follow: bool = False
     ) -> AsyncGenerator[FeedPage, None]:
@@ -145,7 +172,11 @@ class Log:
             if merkle.hash_at(previous, 0).hex() != previous_leaf_hash.lower():
                 message = f"record {start - 1} is not the one that you saw: the log has been rewound"
                 raise Refusal(Cause.LOG_REWOUND, message, "previous_leaf_hash", size=str(head.size))
-        leaves = log.read_leaves(connection, start, min(head.size, start + FEED_RECORDS_A_PAGE))
+        return FeedPage(self._read_records(connection, start, min(head.size, start + FEED_RECORDS_A_PAGE)), head)
+
+    def _read_records(self, connection: Connection, start: int, end: int) -> tuple[LogRecord, ...]:
+        """It stops before a damaged record, and refuses to start at one."""
+        leaves = log.read_leaves(connection, start, end)
         receipts = records.receipts_by_id(connection, self._origin, (leaf.key for leaf in leaves))
         page = []
         for index, leaf in enumerate(leaves, start):
@@ -153,10 +184,15 @@ class Log:
             if leaf.leaf_index != index or receipt is None or merkle.leaf_hash(receipt.body) != sealed:
                 break
             page.append(LogRecord(index, receipt, sealed.hex()))
-        if not page and start < head.size:
+        if not page and start < end:
             name = f" ({name_record(*leaves[0].key)})" if leaves and leaves[0].leaf_index == start else ""
             raise Refusal(Cause.RECORD_DAMAGED, f"record {start}{name} is missing, or has changed since it was sealed")
-        return FeedPage(tuple(page), head)
+        return tuple(page)
+
+
+def _check_sealed(tile: tiles.Tile, head: Checkpoint) -> None:
+    if tile.span[1] > head.size:
+        raise Refusal(Cause.LOG_TOO_SHORT, f"the log has {head.size} records, too few for that tile")
 
 
 def _prove(connection: Connection, head: Checkpoint, receipt: Receipt) -> Proof | None:

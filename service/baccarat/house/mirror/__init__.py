@@ -1,0 +1,1 @@
+"""The log as static files: reading a mirror, and adding to it."""
