@@ -1,12 +1,10 @@
 """Go's sumdb/note and sumdb/tlog check what a real server gives."""
 
 import json
-import os
 import secrets
 import subprocess
 from dataclasses import dataclass
 from itertools import combinations_with_replacement
-from pathlib import Path
 
 import pytest
 import rfc8785
@@ -16,7 +14,7 @@ from baccarat.evidence.keys import SigningKey
 from baccarat.house.keys.keyring import Keyring, Purpose, SecretKey
 from baccarat.v1 import audit_pb2
 from tests.support.calls import play_request
-from tests.support.programs import find_go_libraries, find_program
+from tests.support.programs import build_go
 from tests.support.server import Server
 from tests.support.site import ORIGIN, Site
 
@@ -36,13 +34,7 @@ class Served:
 
 @pytest.fixture(scope="module")
 def program(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("go")
-    (folder / "src").symlink_to(find_go_libraries())
-    # GOPATH mode fetches nothing.
-    settings = {"GO111MODULE": "off", "GOPATH": folder, "GOCACHE": folder / "cache", "GOFLAGS": "", "CGO_ENABLED": "0"}
-    command = [find_program("go"), "build", "-o", folder / "check", Path(__file__).parent / "go" / "main.go"]
-    subprocess.run(command, env={**os.environ, **settings}, check=True, timeout=300)
-    return folder / "check"
+    return build_go("main.go", tmp_path_factory.getbasetemp())
 
 
 @pytest.fixture(scope="module", params=[1, 2], ids=["one key", "two keys"])

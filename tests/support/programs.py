@@ -43,6 +43,18 @@ def find_go_libraries() -> Path:
     raise MissingProgramError("golang.org/x/mod is not installed: on Debian, it is golang-golang-x-mod-dev")
 
 
+def build_go(source: str, folder: Path) -> Path:
+    """Build a program of tests/interop/go. Programs that are built in the same folder share its cache."""
+    if not (folder / "src").exists():
+        (folder / "src").symlink_to(find_go_libraries())
+    # GOPATH mode fetches nothing.
+    settings = {"GO111MODULE": "off", "GOPATH": folder, "GOCACHE": folder / "cache", "GOFLAGS": "", "CGO_ENABLED": "0"}
+    program = folder / source.replace("/", "-").removesuffix(".go")
+    command = [find_program("go"), "build", "-o", program, CHECKOUT / "tests/interop/go" / source]
+    subprocess.run(command, env={**os.environ, **settings}, check=True, timeout=300)
+    return program
+
+
 def free_port() -> int:
     """A loopback TCP port that nothing was listening on a moment ago."""
     with socket.socket() as probe:
