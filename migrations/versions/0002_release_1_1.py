@@ -196,6 +196,7 @@ def upgrade() -> None:
     create_terms()
     create_protections()
     create_wagers()
+    create_totals()
     execute = op.get_bind().exec_driver_sql
     if op.get_bind().dialect.name == "postgresql":
         for statement in (CHECK_DURABLE, AWAIT_PLAYER, SEAT_PLAYERS, LOCK_PLAYERS, TAKE_QUEUE, *GUARD_ORIGIN):
@@ -293,6 +294,25 @@ def create_wagers() -> None:
         sa.CheckConstraint("id = 1", name="wallet_state_one_row"),
     )
     op.bulk_insert(state, [{"id": 1, "frozen": False}])
+
+
+def create_totals() -> None:
+    op.create_table(
+        "totals",
+        sa.Column("minutes", sa.Integer, primary_key=True, autoincrement=False),
+        sa.Column("start_us", sa.BigInteger, primary_key=True, autoincrement=False),
+        sa.Column("table_id", NAME, primary_key=True),
+        sa.Column("rules_id", NAME, primary_key=True),
+        required("sums", sa.Text),
+    )
+    state = op.create_table(
+        "totals_state",
+        sa.Column("id", sa.Integer, primary_key=True, autoincrement=False),
+        required("until_us", sa.BigInteger),
+        required("log_size", sa.BigInteger),
+        sa.CheckConstraint("id = 1", name="totals_state_one_row"),
+    )
+    op.bulk_insert(state, [{"id": 1, "until_us": 0, "log_size": 0}])
 
 
 def bets_view(each_bet: str, element: str) -> str:

@@ -11,7 +11,8 @@ from baccarat.game.odds.returns import Figures, Report
 from baccarat.game.outcome import Winner
 from baccarat.game.rules import Price
 from baccarat.game.tables import DEFAULT_TABLES
-from baccarat.house import reports
+from baccarat.house.reports import pages as reports
+from baccarat.house.reports import slices, tally
 from baccarat.store.queries.search import RoundFilter
 from tests.house.made_up_rounds import MadeUpRounds
 from tests.support.site import slip
@@ -19,6 +20,11 @@ from tests.support.site import slip
 THREE_CARD, PUNTO_BANCO = DEFAULT_TABLES
 NOON = datetime(2026, 8, 14, 12, tzinfo=UTC)
 SLIPS = [{"banker": 100}, {"player": 40, "tie": 20}, {"player": 1000, "banker": 60, "tie": 200}, {"tie": 20}]
+
+
+@pytest.fixture(autouse=True)
+def _no_totals(monkeypatch):
+    monkeypatch.setattr(tally, "TALLY_SECONDS", 3600)
 
 
 def with_tie_at(pays, **more):
@@ -94,7 +100,7 @@ async def test_the_spread_is_that_of_each_slip_added_up_however_the_rounds_are_s
         expected[at.date()] = expected.get(at.date(), Figures()) + played
     made.save(site)
     whole, one_page = await read_all(house)
-    monkeypatch.setattr(reports, "SLICE_ROUNDS", 7)
+    monkeypatch.setattr(slices, "SLICE_ROUNDS", 7)
     monkeypatch.setattr(reports, "PAGE_SECONDS", 0)
     sliced, pages = await read_all(house)
     assert (one_page, pages) == (1, 10)

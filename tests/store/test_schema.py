@@ -9,7 +9,7 @@ from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
 from baccarat import StoreError
-from baccarat.store import schema
+from baccarat.store import deal_index, schema
 from baccarat.store.location import PostgresLocation, connect
 from baccarat.store.migrate import REVISION, migrate
 from tests.support.postgres import Postgres
@@ -19,10 +19,12 @@ from tests.support.site import Site, slip
 ROOT = Path(__file__).parents[2]
 
 
+@pytest.mark.filterwarnings("ignore:Skipped unsupported reflection of expression-based index")
 def test_the_migrated_schema_is_the_declared_one(site):
     migrate(site.location)
     with connect(site.location) as connection:
-        assert compare_metadata(MigrationContext.configure(connection), schema.metadata) == []
+        is_declared = {"include_name": lambda name, *_: name != deal_index.NAME}
+        assert compare_metadata(MigrationContext.configure(connection, opts=is_declared), schema.metadata) == []
     assert ScriptDirectory(str(ROOT / "migrations")).get_current_head() == REVISION
 
 

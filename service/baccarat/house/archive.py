@@ -21,7 +21,7 @@ from baccarat.house.failures import refusing, run_or_refuse
 from baccarat.house.log.reading import Head, Log
 from baccarat.house.play.batch import read_round
 from baccarat.house.protection.status import PlayerState, read_player
-from baccarat.house.reports import Reports
+from baccarat.house.reports.pages import Reports
 from baccarat.house.wallet.ids import bet_id_of
 from baccarat.store.claims import Wager
 from baccarat.store.database import Database, Lane

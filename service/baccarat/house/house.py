@@ -29,6 +29,7 @@ from baccarat.house.play.pit import Pit
 from baccarat.house.play.slips import Slips
 from baccarat.house.protection.orders import ExclusionOrder, LimitOrder
 from baccarat.house.rehearsal import FoundSeed, PeekOrder, check_outcome, search_seeds
+from baccarat.house.reports.tally import Tally
 from baccarat.house.tables import ServedTable, table_not_found
 from baccarat.house.wallet.cashier import Cashier
 from baccarat.house.wallet.outbox import Backlog
@@ -85,6 +86,7 @@ class House(Archive):
             Cashier(wallet, self._timing, database, keys, self._group_commit) if wallet is not None else None
         )
         self._slips = Slips(database, self._group_commit, self._tables, self._cashier)
+        self.tally = Tally(database, lambda: self.health.sealing_lag_seconds)
         self._order = self._group_commit.order
 
     @property
@@ -234,7 +236,7 @@ class House(Archive):
         """What must run for as long as the house is open. `open_house` calls this."""
         outbox = [self._cashier.outbox.run()] if self._cashier else []
         shards = [self._shards.run()] if self._shards else []
-        return [self._sealer.run(), self._keys.follow_file(self._database), *outbox, *shards]
+        return [self._sealer.run(), self.tally.run(), self._keys.follow_file(self._database), *outbox, *shards]
 
     def _served(self, table_id: str) -> ServedTable:
         if table_id not in self._tables:

@@ -54,6 +54,9 @@ def grant(connection: Connection, prefix: str, serve_role: str | None, audit_rol
         "DELETE": ["log_queue"],
         "UPDATE (epoch)": ["house"],
     }
+    for right in ("INSERT", "UPDATE", "DELETE"):
+        serve_rights[right].append("totals")
+    serve_rights["UPDATE"].append("totals_state")
     if is_sharded(connection):
         everything += layout.metadata.tables
         serve_rights["INSERT"].append("shard_queue")

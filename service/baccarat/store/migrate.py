@@ -12,7 +12,7 @@ from pathlib import Path
 from sqlalchemy import Connection, exc, inspect, select, text
 
 from baccarat.base.text import quote
-from baccarat.store import rolling, schema
+from baccarat.store import deal_index, rolling, schema
 from baccarat.store.driver import name_taken
 from baccarat.store.errors import StoreError
 from baccarat.store.grants import check_may_enter, grant, make_room
@@ -35,6 +35,7 @@ class Migration:
     after: str
     granted_roles: tuple[str, ...]
     active: bool
+    deals_indexed: bool
 
 
 def migrate(
@@ -43,12 +44,14 @@ def migrate(
     audit_role: str | None = None,
     *,
     activate: bool = False,
+    index_deals: bool = False,
     on_wait: Callable[[str], None] = lambda _: None,
 ) -> Migration:
     """Upgrade in one transaction, and grant the roles their rights. Any number may run at once.
 
     A role that is named must exist; the default ones, which are named after the schema, are granted only if they do.
     A new database, or SQLite, has no replicas of 1.0 to wait for, and is activated unasked.
+    Only a large PostgreSQL needs `index_deals`, which builds that index afterwards, during play.
     """
     with migrating(location) as connection:
         before = _revision(connection)
@@ -56,12 +59,19 @@ def migrate(
             if is_postgres(connection):
                 make_room(connection)
             _upgrade(connection, on_wait if before and is_postgres(connection) else None)
+            if not is_postgres(connection) or deal_index.is_quick_to_build(connection):
+                deal_index.build(connection)
         else:
             check_schema(connection)
         if (activate or before is None or not is_postgres(connection)) and not state.is_active(connection):
             rolling.activate(connection, is_new=before is None)
         granted = grant(connection, role_prefix(connection), serve_role, audit_role) if is_postgres(connection) else ()
-        return Migration(before, max(before or "", REVISION), granted, state.is_active(connection))
+        active, indexed = state.is_active(connection), deal_index.exists(connection)
+    if index_deals and not indexed:
+        with connect(location) as connection:
+            prefix = f'"{name}".' if (name := schema_of(connection)) else ""
+            deal_index.build(connection, prefix, during_play=is_postgres(connection))
+    return Migration(before, max(before or "", REVISION), granted, active, indexed or index_deals)
 
 
 def check_schema(connection: Connection) -> None:

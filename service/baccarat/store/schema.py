@@ -247,6 +247,24 @@ wagers = Table(
 
 wallet_state = Table("wallet_state", metadata, *_only_row("wallet_state"), _required("frozen", Boolean))
 
+# What the rounds of a quarter, an hour, four hours or a UTC day add up to. `totals_state` says how far they are summed.
+totals = Table(
+    "totals",
+    metadata,
+    Column("minutes", Integer, primary_key=True, autoincrement=False),
+    Column("start_us", BigInteger, primary_key=True, autoincrement=False),
+    Column("table_id", NAME, primary_key=True),
+    Column("rules_id", NAME, primary_key=True),
+    _required("sums", Text),
+)
+totals_state = Table(
+    "totals_state",
+    metadata,
+    *_only_row("totals_state"),
+    _required("until_us", BigInteger),
+    _required("log_size", BigInteger),
+)
+
 # Records that are committed, and wait to be sealed. One player's positions are in their order.
 log_queue = Table(
     "log_queue",

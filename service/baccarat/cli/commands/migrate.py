@@ -29,11 +29,14 @@ def migrate(
         bool,
         typer.Option("--activate", help="Once no 1.0 replica is left: allow what 1.0 lacks. There is no way back."),
     ] = False,
+    index_deals: Annotated[
+        bool, typer.Option("--index-deals", help="Build the index that finds a round by its cards. Play goes on.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Bring the database's schema up to date. Safe to repeat, and to run several times at once."""
     location = locate(database_url, data_dir, schema)
-    done = store.migrate(location, serve_role, audit_role, activate=activate, on_wait=warn)
+    done = store.migrate(location, serve_role, audit_role, activate=activate, index_deals=index_deals, on_wait=warn)
     if activate:
         warn("a feed reader built on 1.0 skips the record types that are new to it; upgrade yours")
     if as_json:
@@ -46,3 +49,5 @@ def migrate(
         say("It is active: every kind of table may be served, and release 1.0 can no longer serve it.")
     elif not done.active:
         say("Release 1.0 can still serve it. For what 1.0 lacks, replace its replicas and add --activate.")
+    if not done.deals_indexed:
+        say("A search by cards alone reads every round. To build its index at any time, add --index-deals.")

@@ -6,6 +6,7 @@ from itertools import islice
 
 from sqlalchemy import Connection
 
+from baccarat.base.clock import time_of_id
 from baccarat.evidence.canonical import BadEvidence, Unreadable
 from baccarat.evidence.findings import Finding, name_receipt, name_record
 from baccarat.evidence.log import merkle
@@ -18,6 +19,7 @@ from baccarat.house.audit.common import AuditRun
 from baccarat.house.audit.leaves import LEAVES_A_RUN, Examined, examine_leaves, examine_span
 from baccarat.house.audit.protection import check_player
 from baccarat.house.audit.state import AuditState
+from baccarat.house.audit.totals import check_totals
 from baccarat.house.audit.tree import TreeCheck
 from baccarat.house.log.sealing import find_break, span_hashes
 from baccarat.store.citus import queue
@@ -27,6 +29,7 @@ from baccarat.store.migrate import check_schema
 from baccarat.store.queries import integrity as queries
 from baccarat.store.queries import log, records, state
 from baccarat.store.queries.protection import list_protected
+from baccarat.store.queries.totals import DAY_US
 
 
 @dataclass(kw_only=True)
@@ -82,7 +85,14 @@ class Audit(AuditRun):
                 yield Finding(
                     "wallet", name_record(ROUND, round_id), "has no wager that takes its stakes and pays its win"
                 )
+            yield from check_totals(connection, self._resumed_at_us(connection))
             yield from self._check_documents(connection)
+
+    def _resumed_at_us(self, connection: Connection) -> int:
+        """The totals lag behind the log, so a resumed audit goes back a day."""
+        size = self.resume.checkpoint.size if self.resume else 0
+        last = log.read_leaves(connection, size - 1, size)
+        return max(time_of_id(last[0].record_id) - DAY_US, 0) if last else 0
 
     def _read_workers(self, connection: Connection) -> tuple[dict[str, Standing], list[queue.Entry]]:
         """Citus has no moment that all servers share. So the rows are read first, and the records after."""

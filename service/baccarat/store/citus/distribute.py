@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from sqlalchemy import Connection, Table, insert, text
 
-from baccarat.store import rolling, schema
+from baccarat.store import deal_index, rolling, schema
 from baccarat.store.citus import functions, layout
 from baccarat.store.citus.layout import Node, Role
 from baccarat.store.errors import StoreError
@@ -46,6 +46,8 @@ def distribute(
             _check_stopped(connection)
             if not state.is_active(connection):
                 rolling.activate(connection, is_new=True)
+            if not deal_index.exists(connection):
+                deal_index.build(connection)
             _spread(connection, shards, on_table)
             connection.info[Role] = Role.COORDINATOR
             grant(connection, role_prefix(connection), serve_role, audit_role)

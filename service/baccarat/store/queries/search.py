@@ -13,7 +13,7 @@ from baccarat.evidence.records import COMMITMENT, ROUND
 from baccarat.game.cards import Card
 from baccarat.game.outcome import Winner
 from baccarat.game.terms import Wallet
-from baccarat.store import schema
+from baccarat.store import deal_index, schema
 from baccarat.store.citus.layout import own_rows
 from baccarat.store.queries import records
 from baccarat.store.statements import statements_for
@@ -83,6 +83,8 @@ def conditions(connection: Connection, wanted: RoundFilter) -> list[ColumnElemen
     dealt = rounds.player_cards + " " + rounds.banker_cards
     for card, copies in Counter(wanted.cards or ()).items():
         found.append(dealt.like("%" + f"{card}%" * copies))
+    if wanted.cards and len(wanted.cards) >= deal_index.MIN_CARDS_DEALT and wanted.player_id is None:
+        found.append(deal_index.has_cards(connection, wanted.cards))
     if wanted.stake:
         stakes = [func.coalesce(rounds[f"{spot}_stake"], 0) for spot in SPOTS]
         in_columns = literal(wanted.stake, BigInteger).in_([*stakes, stakes[0] + stakes[1] + stakes[2]])

@@ -1,110 +1,166 @@
-"""Sums over rounds, by table and rules. The database adds, or counts rounds that paid alike."""
+"""The totals that spare a report from reading rounds. They are only a copy, which can be summed again at any time."""
 
-import math
-import operator
+import json
 from collections import Counter, defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
-from functools import reduce
-from typing import Any
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import astuple
+from typing import NamedTuple
 
-import orjson
-from sqlalchemy import ColumnElement, Connection, Double, Integer, cast, func, literal_column, select
+from sqlalchemy import ColumnElement, Connection, Row, delete, func, or_, select, update
 
-from baccarat.base.clock import first_id_at, to_microseconds
-from baccarat.game.odds.returns import Product, SpotSums, products_of
+from baccarat.base.clock import MICROSECONDS, first_id_at, time_of_id
+from baccarat.evidence.records import ROUNDS
+from baccarat.game.odds.returns import SpotSums
 from baccarat.game.outcome import Winner
-from baccarat.game.slip import SPOTS
 from baccarat.store import schema
-from baccarat.store.queries.search import RoundFilter, conditions
+from baccarat.store.queries.sums import ByTable, Sums, add_all
+from baccarat.store.statements import insert_rows
 
-# SQLite's sums stop at 2^63. The halves of a round's money, which is under 2^53, leave room for 2^36 rounds.
-_HALF = 2**27
-_MONEY = ("stake", "returned", "commission")
-_ROUNDS = schema.rounds.c
-_PLAIN_PRODUCTS = tuple(products_of(SPOTS))
+# Every time zone's midnight is on a quarter of an hour, and its day is then a dozen spans at most.
+SPAN_MINUTES = (24 * 60, 4 * 60, 60, 15)
+MINUTE_US = 60 * MICROSECONDS
+DAY_US, QUARTER_US = SPAN_MINUTES[0] * MINUTE_US, SPAN_MINUTES[-1] * MINUTE_US
+MAX_LEAVES_A_LOOK = 200_000
 
-
-@dataclass(slots=True)
-class Sums:
-    """`products` and `largest` are the arguments of `spread_of`."""
-
-    wins: Counter[Winner] = field(default_factory=Counter)
-    spots: defaultdict[str, SpotSums] = field(default_factory=lambda: defaultdict(SpotSums))
-    products: defaultdict[Product, float] = field(default_factory=lambda: defaultdict(float))
-    largest: dict[str, int] = field(default_factory=dict)
+_TOTALS, _STATE, _LEAVES = schema.totals.c, schema.totals_state.c, schema.log_leaves.c
 
 
-def nth_round_id(
-    connection: Connection, wanted: RoundFilter, start_id: str, skip: int = 0, end_id: str | None = None
-) -> str | None:
-    """Among the wanted rounds in a range of ids, the id of the one that comes after `skip` others."""
-    query = select(_ROUNDS.round_id).where(*_within(connection, wanted, start_id, end_id))
-    return connection.execute(query.order_by(_ROUNDS.round_id).offset(skip).limit(1)).scalar()
+class Span(NamedTuple):
+    minutes: int
+    start_us: int
 
 
-def sum_rounds(connection: Connection, wanted: RoundFilter, start_id: str, end_id: str) -> dict[tuple[str, str], Sums]:
-    """The wanted rounds from one id until just before the other, by their table's id and their rules'."""
-    found: defaultdict[tuple[str, str], Sums] = defaultdict(Sums)
-    for row in connection.execute(_SUMS.where(*_within(connection, wanted, start_id, end_id))).all():
-        table_id, rules_id, payouts, *values = row
-        sums = found[table_id, rules_id]
-        wins = Counter(dict(zip(Winner, values, strict=False)))
-        sums.wins.update(wins)
-        if payouts is None:
-            _add_columns(sums, iter(values[len(Winner) :]))
-        else:
-            _add_alike(sums, orjson.loads(payouts), wins.total())
+class State(NamedTuple):
+    """The totals have the rounds from before `until_us`: all that are among the log's first `log_size` records."""
+
+    until_us: int
+    log_size: int
+
+
+def spans_between(start_us: int, end_us: int) -> Iterator[Span]:
+    """The fewest spans that fill the time between two quarters of an hour."""
+    while start_us < end_us:
+        fitting = (each for each in SPAN_MINUTES if start_us + each * MINUTE_US <= end_us)
+        minutes = next(each for each in fitting if start_us % (each * MINUTE_US) == 0)
+        yield Span(minutes, start_us)
+        start_us += minutes * MINUTE_US
+
+
+def spans_around(time_us: int) -> list[Span]:
+    return [Span(minutes, time_us - time_us % (minutes * MINUTE_US)) for minutes in SPAN_MINUTES]
+
+
+def read_state(connection: Connection) -> State:
+    return State(*connection.execute(select(_STATE.until_us, _STATE.log_size)).one())
+
+
+def look_for_late_rounds(connection: Connection, state: State) -> tuple[State, bool]:
+    """What still holds after the log's later records, and whether those were all of them.
+
+    A round that is committed after its time was summed, as when the clock is set back, spoils its day and those after.
+    """
+    size = connection.execute(select(func.coalesce(func.max(_LEAVES.leaf_index) + 1, 0))).scalar_one()
+    if state.until_us == 0 or size < state.log_size:
+        return State(0, size), True
+    end, until_id = min(size, state.log_size + MAX_LEAVES_A_LOOK), first_id_at(state.until_us)
+    late: list[str] = []
+    for columns, *recent in (
+        (_LEAVES, _LEAVES.leaf_index >= state.log_size, _LEAVES.leaf_index < end),
+        (schema.log_queue.c,),
+    ):
+        is_late = columns.record_type.in_(ROUNDS) & (columns.record_id < until_id)
+        late += connection.execute(select(columns.record_id).where(is_late, *recent)).scalars()
+    return State(start_of_day(min(late)) if late else state.until_us, end), end == size
+
+
+def covered_us(connection: Connection, state: State) -> int:
+    """The time before which the totals stand for the rounds."""
+    state, is_whole = look_for_late_rounds(connection, state)
+    return state.until_us if is_whole else 0
+
+
+def start_of_day(record_id: str) -> int:
+    return time_of_id(record_id) // DAY_US * DAY_US
+
+
+def read_spans(connection: Connection, spans: Collection[Span], table_id: str | None = None) -> dict[Span, ByTable]:
+    """Raises `ValueError` for a damaged row."""
+    starts = defaultdict(list)
+    for span in spans:
+        starts[span.minutes].append(span.start_us)
+    wanted = or_(*((_TOTALS.minutes == minutes) & _TOTALS.start_us.in_(each) for minutes, each in starts.items()))
+    return _read(connection, wanted if table_id is None else wanted & (_TOTALS.table_id == table_id))
+
+
+def read_day(connection: Connection, day_us: int) -> dict[Span, ByTable]:
+    """Every span that starts in it."""
+    return _read(connection, _starts_from(day_us) & (_TOTALS.start_us < day_us + DAY_US))
+
+
+def first_start(connection: Connection, from_us: int) -> int | None:
+    """That of the earliest span which has totals, from a time on."""
+    earliest = select(func.min(_TOTALS.start_us)).where(_TOTALS.start_us >= from_us)
+    found = (connection.execute(earliest.where(_TOTALS.minutes == each)).scalar() for each in SPAN_MINUTES)
+    return min((each for each in found if each is not None), default=None)
+
+
+def move_on(connection: Connection, old: State, new: State, quarters: Mapping[int, ByTable]) -> bool:
+    """Add what some quarters have gained, or forget the days after `new`. False if someone else has moved first."""
+    is_still_old = (_STATE.until_us == old.until_us) & (_STATE.log_size == old.log_size)
+    if not connection.execute(update(schema.totals_state).where(is_still_old).values(new._asdict())).rowcount:
+        return False
+    if new.until_us < old.until_us or old.until_us == 0:
+        connection.execute(delete(schema.totals).where(_starts_from(min(old.until_us, new.until_us))))
+    if quarters:
+        stored = read_spans(connection, {span for quarter in quarters for span in spans_around(quarter)})
+        add_quarters(stored, quarters)
+        rows = [
+            {**span._asdict(), "table_id": table_id, "rules_id": rules_id, "sums": _write_sums(sums)}
+            for span, by_table in stored.items()
+            for (table_id, rules_id), sums in by_table.items()
+        ]
+        insert_rows(connection, schema.totals, rows, replace=True)
+    return True
+
+
+def forget_from(connection: Connection, record_id: str, log_size: int) -> None:
+    """For when records from this one on are gone, and the log is cut back to that size."""
+    old = State(*connection.execute(select(_STATE.until_us, _STATE.log_size).with_for_update()).one())
+    move_on(connection, old, State(min(old.until_us, start_of_day(record_id)), min(old.log_size, log_size)), {})
+
+
+def add_quarters(spans: dict[Span, ByTable], quarters: Mapping[int, ByTable]) -> None:
+    for quarter, gained in quarters.items():
+        for span in spans_around(quarter):
+            add_all(spans.setdefault(span, defaultdict(Sums)), gained)
+
+
+def _starts_from(time_us: int) -> ColumnElement[bool]:
+    return _TOTALS.minutes.in_(SPAN_MINUTES) & (_TOTALS.start_us >= time_us)
+
+
+def _read(connection: Connection, wanted: ColumnElement[bool]) -> dict[Span, ByTable]:
+    found: dict[Span, ByTable] = {}
+    for row in connection.execute(select(schema.totals).where(wanted)).all():
+        by_table = found.setdefault(Span(row.minutes, row.start_us), defaultdict(Sums))
+        by_table[row.table_id, row.rules_id] = _read_sums(row)
     return found
 
 
-def _within(
-    connection: Connection, wanted: RoundFilter, start_id: str, end_id: str | None
-) -> list[ColumnElement[bool]]:
-    # Of two bounds on one side SQLite seeks by either, and would then read the whole period for each slice.
-    if wanted.start_time:
-        start_id = max(start_id, first_id_at(to_microseconds(wanted.start_time)))
-    ends = [end_id, wanted.end_time and first_id_at(to_microseconds(wanted.end_time))]
-    found = [*conditions(connection, replace(wanted, start_time=None, end_time=None)), _ROUNDS.round_id >= start_id]
-    return [*found, _ROUNDS.round_id < min(filter(None, ends))] if any(ends) else found
+def _write_sums(sums: Sums) -> str:
+    # Not orjson, whose integers stop at 64 bits.
+    spots = {spot: [*astuple(each), sums.largest[spot]] for spot, each in sums.spots.items()}
+    products = {" ".join(product): total for product, total in sums.products.items()}
+    return json.dumps({"wins": sums.wins, "spots": spots, "products": products}, separators=(",", ":"))
 
 
-def _spot_sums(spot: str) -> list[ColumnElement[Any]]:
-    half, stake = literal_column(str(_HALF), Integer), _ROUNDS[f"{spot}_stake"]
-    amounts = (_ROUNDS[f"{spot}_{part}"] for part in _MONEY)
-    return [func.count(stake), func.max(stake), *(func.sum(x) for each in amounts for x in (each // half, each % half))]
-
-
-def _product(spots: Product) -> ColumnElement[float]:
-    # Null, and so left out of the sum, unless the slip has a stake on each of the spots.
-    return reduce(operator.mul, [cast(_ROUNDS[f"{spot}_stake"], Double) for spot in spots])
-
-
-_GROUPS = _ROUNDS["table_id", "rules_id", "payouts"]
-_SUMS = select(
-    *_GROUPS,
-    *(func.count().filter(_ROUNDS.winner == winner.value) for winner in Winner),
-    *(column for spot in SPOTS for column in _spot_sums(spot)),
-    *(func.sum(_product(spots)) for spots in _PLAIN_PRODUCTS),
-).group_by(*_GROUPS)
-
-
-def _add_columns(sums: Sums, values: Iterator[Any]) -> None:
-    """Version 1 rounds, as the database has summed them."""
-    for spot in SPOTS:
-        bets, largest = next(values), next(values)
-        money = [int(next(values) or 0) * _HALF + int(next(values) or 0) for _ in _MONEY]
-        if bets:
-            sums.spots[spot], sums.largest[spot] = SpotSums(bets, *money), largest
-    sums.products.update({spots: total for spots, total in zip(_PLAIN_PRODUCTS, values, strict=True) if total})
-
-
-def _add_alike(sums: Sums, payouts: list[list[Any]], rounds: int) -> None:
-    """So many version 2 rounds, each with these payouts."""
-    stakes = {}
-    for spot, stake, _, _, commission, returned in payouts:
-        sums.spots[spot] += SpotSums(rounds, rounds * stake, rounds * returned, rounds * commission)
-        sums.largest[spot] = max(sums.largest.get(spot, 0), stake)
-        stakes[spot] = stake
-    for spots in products_of(list(stakes)):
-        sums.products[spots] += rounds * math.prod([stakes[spot] for spot in spots])
+def _read_sums(row: Row[tuple[object, ...]]) -> Sums:
+    try:
+        stored = json.loads(row.sums)
+        sums = Sums(Counter({Winner(winner): int(rounds) for winner, rounds in stored["wins"].items()}))
+        for spot, (*money, largest) in stored["spots"].items():
+            sums.spots[spot], sums.largest[spot] = SpotSums(*map(int, money)), int(largest)
+        sums.products.update({tuple(spots.split()): float(total) for spots, total in stored["products"].items()})
+    except (TypeError, LookupError, AttributeError, OverflowError, RecursionError) as error:
+        raise ValueError("damaged totals") from error
+    return sums

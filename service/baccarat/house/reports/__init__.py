@@ -1,0 +1,1 @@
+"""Reports, and the totals that keep them quick."""
