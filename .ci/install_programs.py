@@ -7,8 +7,9 @@ import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
+from pathlib import Path
 
-from tests.support.programs import CHECKOUT, MissingProgramError, find_program
+from tests.support.programs import CHECKOUT, NEWEST_POSTGRES, MissingProgramError, find_program
 
 TOOLS = CHECKOUT / ".tools"
 APT_LOCK_TIMEOUT_SECONDS = 300
@@ -68,6 +69,10 @@ NEEDS = {
 
 
 def main(targets: list[str]) -> None:
+    if os.environ.get("POSTGRES") == "newest" and not (NEWEST_POSTGRES / "bin" / "postgres").exists():
+        if not shutil.which("micromamba"):
+            sys.exit("POSTGRES=newest takes PostgreSQL from conda-forge. Install micromamba and try again.")
+        create_environment(NEWEST_POSTGRES, "postgresql")
     for target in targets:
         for need in NEEDS[target]:
             if need.missing():
@@ -122,13 +127,17 @@ def with_micromamba(need: Need) -> None:
     # An environment each, so that no two needs have to agree on their libraries.
     programs = need.programs.split()
     prefix = TOOLS / "conda" / programs[0]
-    options = ["--yes", "--quiet", "--prefix", str(prefix), "--override-channels", "--channel", "conda-forge"]
-    run("micromamba", "create", *options, *need.conda.split())
+    create_environment(prefix, *need.conda.split())
     (TOOLS / "bin").mkdir(exist_ok=True)
     for program in programs:
         link = TOOLS / "bin" / program
         link.unlink(missing_ok=True)
         link.symlink_to(prefix / "bin" / program)
+
+
+def create_environment(prefix: Path, *packages: str) -> None:
+    options = ["--yes", "--quiet", "--prefix", str(prefix), "--override-channels", "--channel", "conda-forge"]
+    run("micromamba", "create", *options, *packages)
 
 
 def run_as_root(*command: str) -> None:

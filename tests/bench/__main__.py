@@ -8,10 +8,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-import psutil
-
-from tests.bench import neighbours, rates, release, reports, scale, wallet
+from tests.bench import neighbours, rates, release, reports, scale, shards, wallet
 from tests.bench.figures import verdicts_table
+from tests.bench.stage import postmaster_of
 from tests.support.postgres import Postgres
 
 PARTS = {
@@ -21,6 +20,7 @@ PARTS = {
     "neighbours": neighbours,
     "release": release,
     "wallet": wallet,
+    "shards": shards,
 }
 # What a small production server would have. fsync and synchronous_commit are on.
 SETTINGS = {"shared_buffers": "1GB", "max_wal_size": "4GB"}
@@ -28,7 +28,7 @@ SETTINGS = {"shared_buffers": "1GB", "max_wal_size": "4GB"}
 
 def main():
     parser = argparse.ArgumentParser(prog="make bench ARGS=", description=__doc__)
-    parser.add_argument("--only", choices=PARTS, help="run one part")
+    parser.add_argument("--only", choices=PARTS, help="run one part; shards, which needs Citus, runs only so")
     parser.add_argument("--passes", type=int, default=5, help="how often each run is made (5)")
     parser.add_argument("--seconds", type=float, default=3, help="about how long each run of the rates takes (3)")
     parser.add_argument("--rounds", type=int, default=1_000_000, help="the larger database's rounds (1000000)")
@@ -36,14 +36,14 @@ def main():
     options = parser.parse_args()
     options.json.parent.mkdir(parents=True, exist_ok=True)
     with Postgres(SETTINGS) as postgres, tempfile.TemporaryDirectory() as folder:
-        postmaster = psutil.Process(int((postgres.data_dir / "postmaster.pid").read_text().split()[0]))
+        postmaster = postmaster_of(postgres)
         database = postgres.run("postgres", "--version").stdout.split()[2]
         machine = (
             f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}, PostgreSQL {database}"
         )
         print(f"{machine}. Medians of {options.passes} passes, with the least and the most.\n")
         results = {"machine": machine, "passes": options.passes, "targets": []}
-        for name in [options.only] if options.only else PARTS:
+        for name in [options.only] if options.only else [name for name in PARTS if name != "shards"]:
             results[name], shown, verdicts = PARTS[name].run(postgres, postmaster, Path(folder), options, _note)
             results["targets"] += verdicts
             print(shown, flush=True)

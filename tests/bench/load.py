@@ -30,7 +30,8 @@ _OLDEST_UNSEALED = """
 class Work:
     """With a `rate`, calls start on a schedule whatever the replies do, and are timed from when they were due.
 
-    With a `table_id`, the players take turns, since one may have only one wager open.
+    With a `table_id`, the players take turns, since one may have only one wager open. `new_players` have no
+    credits, so they play where the host keeps the money.
     """
 
     in_flight: int = 64
@@ -39,6 +40,7 @@ class Work:
     rate: int | None = None
     six_spots: bool = False
     table_id: str | None = None
+    new_players: bool = False
 
 
 def make_slip(target, players, six_spots=False, table_id=None):
@@ -60,10 +62,12 @@ def make_slip(target, players, six_spots=False, table_id=None):
     )
 
 
-def measure(target, work, rounds, postgres):
+def measure(target, work, rounds, postgres, check=True):
     """Play that many rounds. Requests are made before the clock starts, and replies are read after it stops."""
     size = work.slips_a_call
-    if work.table_id:
+    if work.new_players:
+        slips = [make_slip(target, [os.urandom(6).hex()], table_id="host") for _ in range(rounds)]
+    elif work.table_id:
         turns = islice(cycle(random.sample(work.players, len(work.players))), rounds)
         slips = [make_slip(target, [player_id], table_id=work.table_id) for player_id in turns]
     else:
@@ -80,7 +84,7 @@ def measure(target, work, rounds, postgres):
         server, database = cpu_seconds(target.process) - before[0], cpu_seconds(postgres) - before[1]
     finally:
         gc.enable()
-    if target.url:
+    if target.url and check:
         _check_stored(target, slips, replies, size)
     return {
         "rounds_per_second": rounds / seconds,

@@ -2,12 +2,14 @@
 
 from tests.bench.figures import show, summarise, table, verdict
 from tests.bench.load import Work, measure
-from tests.bench.stage import PLAYERS, baseline, product, textbook
+from tests.bench.stage import PLAYERS, TABLES, baseline, product, textbook
 
 WARM_UP_ROUNDS = 300
 OFFERED_RATE = 1000
 
-MANY, ALONE = "64 in flight", "1 in flight"
+HOST_TABLE = '[tables.host]\ngame = "punto-banco"\n'
+
+MANY, ALONE, NEW_PLAYERS = "64 in flight", "1 in flight", "64 in flight, every player new"
 ONE_PLAYER, BATCHES, STEADY = (
     "64 in flight, one player",
     "`PlayRounds`, 8 × 100 in flight",
@@ -15,6 +17,7 @@ ONE_PLAYER, BATCHES, STEADY = (
 )
 WORK = {
     MANY: Work(),
+    NEW_PLAYERS: Work(new_players=True),
     ALONE: Work(in_flight=1),
     ONE_PLAYER: Work(players=(PLAYERS[0],)),
     BATCHES: Work(in_flight=8, slips_a_call=100),
@@ -22,7 +25,8 @@ WORK = {
 }
 # The runs of one pass, with those that are compared side by side.
 RUNS = [
-    *[(MANY, "textbook"), (MANY, "baccarat"), (MANY, "empty"), (BATCHES, "baccarat"), (ONE_PLAYER, "baccarat")],
+    *[(MANY, "textbook"), (MANY, "baccarat"), (MANY, "empty"), (BATCHES, "baccarat"), (NEW_PLAYERS, "baccarat")],
+    (ONE_PLAYER, "baccarat"),
     *[(ALONE, "textbook"), (ALONE, "baccarat"), (ALONE, "empty"), (STEADY, "baccarat"), (STEADY, "empty")],
 ]
 COLUMNS = {
@@ -36,7 +40,11 @@ COLUMNS = {
 
 def run(postgres, postmaster, folder, options, note):
     runs = {key: [] for key in RUNS}
-    with baseline("empty") as empty, textbook(postgres) as by_the_book, product(postgres, folder / "rates") as service:
+    with (
+        baseline("empty") as empty,
+        textbook(postgres) as by_the_book,
+        product(postgres, folder / "rates", tables_file=TABLES + HOST_TABLE) as service,
+    ):
         targets = {"empty": empty, "textbook": by_the_book, "baccarat": service}
         rates = {}
         for work, name in RUNS:
@@ -57,11 +65,12 @@ def _verdicts(runs):
         return [ours[figure] / theirs[figure] for ours, theirs in zip(runs[work, "baccarat"], runs[other], strict=True)]
 
     rate = "rounds_per_second"
-    yield verdict("64 in flight: rate ÷ the empty call's", ratios(rate, MANY, (MANY, "empty")), at_least=0.5)
+    yield verdict("64 in flight: rate ÷ the empty call's", ratios(rate, MANY, (MANY, "empty")), at_least=0.6)
+    yield verdict("The same, with every player new", ratios(rate, NEW_PLAYERS, (MANY, "empty")), at_least=0.5)
     yield verdict("64 in flight: rate ÷ the textbook's", ratios(rate, MANY, (MANY, "textbook")), at_least=8)
     yield verdict("64 in flight: p99 ÷ the empty call's", ratios("p99_ms", MANY, (MANY, "empty")), at_most=3)
     yield verdict("A lone call's median ÷ the textbook's", ratios("median_ms", ALONE, (ALONE, "textbook")), at_most=0.6)
-    yield verdict("`PlayRounds` rounds ÷ the empty call's rate", ratios(rate, BATCHES, (MANY, "empty")), at_least=1.2)
+    yield verdict("`PlayRounds` rounds ÷ the empty call's rate", ratios(rate, BATCHES, (MANY, "empty")), at_least=2)
     yield verdict("One player's rate ÷ many players'", ratios(rate, ONE_PLAYER, (MANY, "baccarat")), at_least=0.5)
     longest = max(each["longest_unsealed_ms"] for of_one_kind in runs.values() for each in of_one_kind)
     yield verdict("The longest wait to be sealed, ms", [longest], at_most=1000)

@@ -1,60 +1,61 @@
-"""How long a report takes, and what play pays for it meanwhile."""
+"""A report over a year beside one over a day, from the totals and without them."""
 
-import threading
+import asyncio
 import time
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+from unittest import mock
 
-from baccarat.client.connection import Connection
-from baccarat.v1 import audit_pb2
-from tests.bench.figures import show, spread, summarise, table
-from tests.bench.load import Work, measure
-from tests.bench.scale import fill
-from tests.bench.stage import product
+from baccarat import RoundFilter, Spot
+from baccarat.game.tables import DEFAULT_TABLES
+from baccarat.house.reports import tally
+from baccarat.store.migrate import migrate
+from tests.bench.figures import show, spread, table
+from tests.house.made_up_rounds import MadeUpRounds
+from tests.support.site import Site
 
-WORK = {"1 in flight": (Work(in_flight=1), 800), "64 in flight": (Work(), 4000)}
-COLUMNS = {"rounds_per_second": "Rounds/s", "median_ms": "Median ms", "p99_ms": "p99 ms"}
-IDLE, BUSY = "none", "one after another"
+START = datetime(2025, 1, 1, tzinfo=UTC)
+HOURS = 365 * 24
+ROUNDS_AN_HOUR = 6
+PERIODS = {"A day": 1, "A month": 31, "A year": 365}
+ZONES = ("UTC", "Europe/Berlin")
 
 
 def run(postgres, postmaster, folder, options, note):
-    rounds, runs = options.rounds // 5, {(work, reports): [] for work in WORK for reports in (IDLE, BUSY)}
-    with (
-        product(postgres, folder / "reports") as target,
-        Connection(target.address, api_key=target.audit_key) as connection,
-    ):
-        note(f"reports: storing {rounds:,} rounds")
-        fill(target, rounds, postmaster)
-        seconds = spread([_time_report(connection) for _ in range(options.passes)])
-        for number in range(options.passes):
-            for work, reports in list(runs)[:: -1 if number % 2 else 1]:
-                with _reporting(connection, reports == BUSY):
-                    runs[work, reports].append(measure(target, *WORK[work], postmaster))
-    play = [{"work": work, "reports": reports, **summarise(each)} for (work, reports), each in runs.items()]
-    rows = [[each["work"], each["reports"], *(show(each[name]) for name in COLUMNS)] for each in play]
-    shown = f"A report over {rounds:,} rounds takes {show(seconds)} s.\n\n"
-    return {"seconds": seconds, "play": play}, shown + table(["`PlayRound`", "Reports", *COLUMNS.values()], rows), []
+    site, made = Site(folder / "reports", postgres.url(postgres.create_database())), MadeUpRounds()
+    migrate(site.location)
+    note(f"reports: storing {HOURS * ROUNDS_AN_HOUR * len(DEFAULT_TABLES):,} rounds")
+    for hour in range(HOURS):
+        for each in DEFAULT_TABLES:
+            at = START + timedelta(hours=hour)
+            made.play(each.rules, {Spot.BANKER: 100}, at, ROUNDS_AN_HOUR, table_id=each.table_id)
+    made.save(site)
+    site.sql("ANALYZE")
+    with mock.patch.multiple(tally, TALLY_SECONDS=3600, REST_FACTOR=0):
+        figures = asyncio.run(_time_all(site, options.passes))
+    rows = [[period, *map(show, each.values())] for period, each in figures.items()]
+    return figures, table(["ms for", *figures["A day"]], rows), []
 
 
-def _time_report(connection):
-    started, request = time.perf_counter(), audit_pb2.GetReportRequest()
-    while token := connection.audit.GetReport(request, metadata=connection.metadata).next_page_token:
-        request.page_token = token
-    return time.perf_counter() - started
+async def _time_all(site, passes):
+    async with site.open() as house:
+        figures = {period: {"From rounds": await _time(house, days, "UTC", 1)} for period, days in PERIODS.items()}
+        await house.tally.catch_up(0)
+        site.sql("ANALYZE")
+        for period, days in PERIODS.items():
+            figures[period] |= {f"From totals, {zone}": await _time(house, days, zone, passes) for zone in ZONES}
+    return figures
 
 
-@contextmanager
-def _reporting(connection, wanted):
-    done = threading.Event()
-
-    def keep_reporting():
-        while wanted and not done.is_set():
-            _time_report(connection)
-
-    with ThreadPoolExecutor(1) as pool:
-        reporting = pool.submit(keep_reporting)
-        try:
-            yield
-        finally:
-            done.set()
-        reporting.result()
+async def _time(house, days, zone, passes):
+    wanted, taken = RoundFilter(start_time=START, end_time=START + timedelta(days=days)), []
+    # The first counts the odds.
+    await house.reports.page(RoundFilter(end_time=START + timedelta(hours=1)), time_zone=zone)
+    for _ in range(passes):
+        started, token, rounds = time.perf_counter(), None, 0
+        while token or not rounds:
+            page = await house.reports.page(wanted, time_zone=zone, page_token=token)
+            token, rounds = page.next_page_token, rounds + page.report.total.rounds
+        taken.append((time.perf_counter() - started) * 1000)
+        if rounds != days * 24 * ROUNDS_AN_HOUR * len(DEFAULT_TABLES):
+            raise AssertionError(f"the report over {days} days has {rounds} rounds")
+    return spread(taken)

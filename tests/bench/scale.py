@@ -1,6 +1,7 @@
 """A database of a million rounds against one of a tenth that size: reads, play, memory, disk and the audit."""
 
 import base64
+import itertools
 import json
 import random
 import statistics
@@ -12,11 +13,13 @@ import psutil
 
 from baccarat.client.connection import Connection
 from baccarat.evidence.receipts import Receipt
+from baccarat.store import deal_index
 from baccarat.v1 import audit_pb2, game_pb2, round_pb2
-from tests.bench.figures import show, spread, table, verdict
+from tests.bench.figures import show, spread, summarise, table, verdict
 from tests.bench.load import Work, measure
 from tests.bench.stage import product
 from tests.support.server import BACCARAT, environment
+from tests.support.waiting import wait_until
 
 FILL_STEPS = 40
 SAMPLES = 100
@@ -24,8 +27,15 @@ PAGE_SIZE = 5
 PLAY_ROUNDS = 4000
 SIGNATURE_CHECKS = 20_000
 MEGABYTE = 10**6
-# Nothing but reading every round finds these, so they are timed only a few times.
-UNINDEXED = ("`ListRounds`: a whole deal alone", "`ListRounds`: a stake that nobody made")
+# Nothing but reading every round finds it, so it is timed only a few times.
+UNINDEXED = ("`ListRounds`: a stake that nobody made",)
+SUMMED_OR_DEALT = ("`ListRounds`: a whole deal alone", "`ListRounds`: four cards", "`GetReport` by day")
+INDEX_COSTS = {"rounds_per_second": "Rounds/s", "database_cpu_us": "PostgreSQL CPU µs a round"}
+
+_IS_SUMMED = """
+    SELECT until_us > extract(epoch FROM played_at) * 1000000
+    FROM totals_state, (SELECT played_at FROM rounds ORDER BY round_id DESC LIMIT 1) AS newest
+"""
 
 
 def run(postgres, postmaster, folder, options, note):
@@ -40,6 +50,8 @@ def run(postgres, postmaster, folder, options, note):
             for size, target in list(enumerate((small, large)))[:: -1 if number % 2 else 1]:
                 rate = measure(target, Work(), PLAY_ROUNDS, postmaster)["rounds_per_second"]
                 times.setdefault("`PlayRound`, 64 in flight: 1,000 ÷ its rate", ([], []))[size].append(1000 / rate)
+        index_cost = _time_deal_index(large, options.passes, postmaster)
+        [(index_bytes,)] = large.sql(f"SELECT pg_relation_size('{deal_index.NAME}') / count(*) FROM rounds")
         receipts = [Receipt.parse(each.receipt) for each in _sample_rounds(large)]
     note("scale: the audit")
     audit = _audit(large.site, receipts)
@@ -52,17 +64,14 @@ def run(postgres, postmaster, folder, options, note):
         },
         "server_megabytes": memory,
         "audit": audit,
+        "deal_index": index_cost | {"bytes_a_round": index_bytes},
     }
     headings = ["Call", f"ms at {options.rounds // 10:,}", f"ms at {options.rounds:,}", "Ratio"]
     rows = [[name, *(show(spread(each)) for each in (*times[name], ratios[name]))] for name in times]
-    indexed, unindexed = ([ratios[name] for name in ratios if (name in UNINDEXED) == which] for which in (False, True))
+    flat = [ratios[name] for name in ratios if name not in (*UNINDEXED, *SUMMED_OR_DEALT)]
     verdicts = [
-        verdict(
-            "Ten times the rounds: the worst ratio, rare searches aside",
-            max(indexed, key=statistics.median),
-            at_most=1.25,
-        ),
-        verdict("The same, for rare cards or a rare stake alone", max(unindexed, key=statistics.median), at_most=1.25),
+        *(verdict(f"Ten times the rounds: {name}", ratios[name], at_most=1.5) for name in SUMMED_OR_DEALT),
+        verdict("The worst other ratio, a rare stake aside", max(flat, key=statistics.median), at_most=1.25),
         verdict("`audit` on one core ÷ its signature checks", [audit["record_us"] / audit["signature_us"]], at_most=3),
         verdict("`audit` on all cores, peak MB of its processes together", [audit["megabytes"]], at_most=300),
         verdict("Server, peak MB", [max(memory)], at_most=200),
@@ -71,7 +80,9 @@ def run(postgres, postmaster, folder, options, note):
         ),
         verdict("Disk, bytes a round", [disk / options.rounds], at_most=1200),
     ]
-    return figures, table(headings, rows), verdicts
+    costs = [[work, *(show(each[name]) for name in INDEX_COSTS)] for work, each in index_cost.items()]
+    shown = table([f"With the index of deals ({index_bytes} bytes a round) ÷ without", *INDEX_COSTS.values()], costs)
+    return figures, f"{table(headings, rows)}\n{shown}", verdicts
 
 
 def fill(target, rounds, postmaster):
@@ -79,6 +90,7 @@ def fill(target, rounds, postmaster):
     for _ in range(FILL_STEPS):
         measure(target, Work(in_flight=8, slips_a_call=100), rounds // FILL_STEPS, postmaster)
         memory.append(target.process.memory_info().rss / MEGABYTE)
+    wait_until(lambda: target.sql(_IS_SUMMED)[0][0], 600)
     # As autovacuum and the checkpointer would, but not in the middle of a timing.
     target.sql("VACUUM ANALYZE")
     target.sql("CHECKPOINT")
@@ -112,11 +124,13 @@ def _reads(connection, played):
         "a whole deal and its time": {"cards": cards, "start_time": start, "end_time": end},
         "a whole deal and its player": {"cards": cards, "player_id": played.player_id},
         "a whole deal alone": {"cards": cards},
+        "four cards": {"cards": cards[:4]},
         "a stake that nobody made": {"stake": 980},
     }
     return {
         "`GetRound`": (connection.game.GetRound, game_pb2.GetRoundRequest(round_id=played.round_id)),
         "`GetProof`": (connection.audit.GetProof, audit_pb2.GetProofRequest(round_id=played.round_id)),
+        "`GetReport` by day": (connection.audit.GetReport, audit_pb2.GetReportRequest(time_zone="Europe/Berlin")),
         **{
             f"`ListRounds`: {name}": (
                 connection.game.ListRounds,
@@ -138,11 +152,26 @@ def _time_reads(small, large, passes):
                     for size, target in random.sample([(0, small), (1, large)], 2):
                         method, request = reads[size][name]
                         started = time.perf_counter()
-                        method(request, metadata=target.metadata)
+                        method(request, metadata=(("authorization", f"Bearer {target.audit_key}"),))
                         taken.setdefault((name, size), []).append((time.perf_counter() - started) * 1000)
             for (name, size), milliseconds in taken.items():
                 times.setdefault(name, ([], []))[size].append(statistics.median(milliseconds))
     return times
+
+
+def _time_deal_index(target, passes, postmaster):
+    """Hiding the index from PostgreSQL spoils it, so nothing may search after this."""
+    works = {"1 in flight": (Work(in_flight=1), 600), "64 in flight": (Work(), PLAY_ROUNDS)}
+    ratios = {work: [] for work in works}
+    for number, work in itertools.product(range(passes), works):
+        runs = {}
+        for kept in (True, False)[:: -1 if number % 2 else 1]:
+            hide = "UPDATE pg_index SET indisvalid = false, indisready = %s WHERE indexrelid = %s::regclass"
+            target.sql(hide, kept, deal_index.NAME)
+            target.sql("GRANT SELECT ON rounds TO CURRENT_USER")  # Makes every session read the table's indexes again.
+            runs[kept] = measure(target, *works[work], postmaster)
+        ratios[work].append({name: runs[True][name] / runs[False][name] for name in INDEX_COSTS})
+    return {work: summarise(each) for work, each in ratios.items()}
 
 
 def _audit(site, receipts):

@@ -12,7 +12,9 @@ import psycopg
 from baccarat.api.access import Role, new_api_key
 from baccarat.evidence.rounds import id_of_rules, rules_to_json
 from baccarat.house.tables import load_tables
+from baccarat.store.citus.distribute import distribute
 from baccarat.store.migrate import migrate
+from tests.support.citus import Citus
 from tests.support.release import HEAD
 from tests.support.server import Server
 from tests.support.site import Site, buy_in
@@ -54,6 +56,10 @@ def cpu_seconds(process):
     return seconds
 
 
+def postmaster_of(postgres):
+    return psutil.Process(int((postgres.data_dir / "postmaster.pid").read_text().split()[0]))
+
+
 @contextmanager
 def baseline(*arguments, module="tests.bench.baselines"):
     with subprocess.Popen([sys.executable, "-m", module, *arguments], stdout=subprocess.PIPE) as process:
@@ -78,6 +84,8 @@ def product(postgres, folder, players=PLAYERS, release=HEAD, tables_file=TABLES,
     # A database that the working tree had made would be active, and so shut an older release out.
     release.run("migrate", *site.flags)
     migrate(site.location)
+    if isinstance(postgres, Citus):
+        distribute(site.location)
     (folder / "tables.toml").write_text(tables_file)
     tables = load_tables(folder / "tables.toml")
     asyncio.run(_fund(site, tables, players))

@@ -17,6 +17,10 @@ POSTGRES_FOLDERS = (
     "usr/local/opt/postgresql*/bin",
     "home/linuxbrew/.linuxbrew/opt/postgresql*/bin",
 )
+# Root's tests run the server as nobody, who may not be let into the checkout.
+NEWEST_POSTGRES = (
+    Path("/opt/baccarat-newest-postgres") if os.geteuid() == 0 else CHECKOUT / ".tools/conda/newest-postgres"
+)
 # Where Debian and Fedora put the source of Go libraries.
 SYSTEM_GO_LIBRARIES = Path("/usr/share/gocode/src")
 
@@ -28,6 +32,8 @@ class MissingProgramError(RuntimeError):
 def find_program(name: str) -> Path:
     """Look in .tools/bin, then on PATH, then in PostgreSQL's own folders, newest release first."""
     folders = [CHECKOUT / ".tools" / "bin", *os.get_exec_path(), *_postgres_folders()]
+    if os.environ.get("POSTGRES") == "newest" and name.startswith(("postgres", "pg_", "psql", "initdb", "createdb")):
+        folders = [NEWEST_POSTGRES / "bin"]
     found = shutil.which(name, path=os.pathsep.join(map(str, folders)))
     if found is None:
         raise MissingProgramError(f"{name} is not installed: the make target that runs these tests installs it")
