@@ -18,6 +18,8 @@ database:
   name: baccarat
   # The schema to live in, if the database is shared. Name that schema's roles below. Never change it while serving.
   schema: ""
+  # For Citus: shard the database into this many, once, while no replica runs. See docs/operator/scaling.md.
+  shards: null
   sslmode: verify-full
   # The authority of the database's certificate. With no Secret, the public ones are trusted.
   ca: {secret: "", key: ca.crt}

@@ -43,6 +43,7 @@ UP, HALTED, DROPPED = (
 WALLET_DOWN, STUCK, FROZEN = (
     f'baccarat_wallet_{name}{{job="NAME",instance="a"}}' for name in ("down", "stuck", "frozen")
 )
+WORKERS_DOWN = 'baccarat_workers_down{job="NAME",instance="a"}'
 AUDIT_FAILED = 'kube_job_failed{job_name="NAME-audit-1",condition="true"}'
 AUDIT_PASSED = 'kube_cronjob_status_last_successful_time{cronjob="NAME-audit"}'
 MONITORS = 'kube_deployment_status_replicas_available{deployment="NAME-monitor"}'
@@ -62,6 +63,8 @@ CASES = [
     ({READY: "1+0x25 0+0x30"}, []),
     ({READY: None, UP: "0+0x60"}, ["ReplicaNotReady"]),
     ({HALTED: "0+0x29 1+0x30"}, ["Halted"]),
+    ({WORKERS_DOWN: "0+0x25 1+0x30"}, ["WorkerDown"]),
+    ({WORKERS_DOWN: "0+0x29 1+0x30"}, []),
     ({LAG: "0+60x60"}, []),
     ({LAG: "0+60x60", OTHER_LAG: "0+60x60"}, ["SealingLag"]),
     ({FAILED: "0+20x60"}, ["Errors"]),

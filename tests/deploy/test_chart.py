@@ -99,6 +99,20 @@ def test_the_migration_activates_only_when_asked(helm):
         assert container["command"] == ["baccarat", "migrate", *flags]
 
 
+def test_on_citus_the_database_is_distributed_after_the_migration_and_recovered_by_its_owner(helm):
+    plain, citus = (helm.render(LEAST_VALUES, *more) for more in ([], ["--values", DEPLOY / "examples/citus.yaml"]))
+    assert pods(citus).keys() - pods(plain).keys() == {"distribute"}
+    assert pods(citus)["distribute"]["containers"][0]["command"] == ["baccarat", "distribute", "--shards=32"]
+    hooks = [citus["Job", f"baccarat-{name}"]["metadata"]["annotations"] for name in ("migrate", "distribute")]
+    assert [hook["helm.sh/hook-weight"] for hook in hooks] == ["0", "1"]
+    for rendered, name, role in [
+        (plain, "recover", "serve"),
+        (citus, "recover", "migrate"),
+        (citus, "distribute", "migrate"),
+    ]:
+        assert f"//baccarat_{role}@" in variables(pods(rendered)[name])["BACCARAT_DATABASE_URL"]
+
+
 def test_only_replicas_reach_the_wallet_and_only_if_there_is_one(helm):
     rendered = helm.render(EVERYTHING, *PRODUCTION)
     policy, serve = rendered["NetworkPolicy", "baccarat-wallet"]["spec"], pods(rendered)["serve"]

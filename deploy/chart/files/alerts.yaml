@@ -25,6 +25,14 @@ groups:
           summary: A replica has taken no bets for 10 minutes.
           runbook_url: docs/operator/runbook.md#baccaratreplicanotready
 
+      - alert: BaccaratWorkerDown
+        expr: max by (namespace, job) (baccarat_workers_down{job="baccarat"}) > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: One of Citus's workers is out of reach, so its players cannot play.
+          runbook_url: docs/operator/runbook.md#baccaratworkerdown
+
       # Any replica may seal, so the log is as fresh as the freshest.
       - alert: BaccaratSealingLag
         expr: min by (namespace, job) (baccarat_sealing_lag_seconds{job="baccarat"}) > 30

@@ -43,7 +43,7 @@ securityContext:
   readOnlyRootFilesystem: true
   capabilities: {drop: [ALL]}
 resources:
-  {{- (get $.Values (last .)).resources | toYaml | nindent 2 }}
+  {{- (get $.Values (last . | replace "distribute" "migrate")).resources | toYaml | nindent 2 }}
 {{- end }}
 
 {{/* A container's variables, from a map. Empty ones are left out. */}}

@@ -22,7 +22,8 @@ spec:
             - {{- include "baccarat.container" $it | nindent 14 }}
               command: [sleep, "14400"]
               env:
-                {{- include "baccarat.databaseEnv" (list . "serve") | nindent 16 }}
+                {{- /* On Citus it may have to cut the log back, which only the tables' owner can. */}}
+                {{- include "baccarat.databaseEnv" (list . (ternary "serve" "migrate" (empty .Values.database.shards))) | nindent 16 }}
                 - {name: BACCARAT_KEYS_FILE, value: /etc/baccarat/keys/keys.json}
                 - {name: BACCARAT_CHECKPOINT, value: /etc/baccarat/checkpoint}
           {{- include "baccarat.files" (list . "keys" "checkpoint" "database-ca") | indent 10 }}
