@@ -197,6 +197,7 @@ def upgrade() -> None:
     create_protections()
     create_wagers()
     create_totals()
+    create_offers()
     execute = op.get_bind().exec_driver_sql
     if op.get_bind().dialect.name == "postgresql":
         for statement in (CHECK_DURABLE, AWAIT_PLAYER, SEAT_PLAYERS, LOCK_PLAYERS, TAKE_QUEUE, *GUARD_ORIGIN):
@@ -265,6 +266,18 @@ def create_protections() -> None:
             required("signature", BYTES),
             sa.Index(f"{name}_by_record", "record_id"),
         )
+
+
+def create_offers() -> None:
+    op.create_table(
+        "log_offers",
+        sa.Column("origin_line", NAME, primary_key=True),
+        sa.Column("number", sa.BigInteger, primary_key=True, autoincrement=False),
+        *(required(name, sa.BigInteger) for name in ("size", "offered_us")),
+        required("note", sa.Text),
+        required("witnessed", sa.Boolean),
+        sa.Index("log_offers_by_size", "size", "offered_us"),
+    )
 
 
 def create_wagers() -> None:

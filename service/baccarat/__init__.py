@@ -57,6 +57,8 @@ if TYPE_CHECKING:
     from baccarat.house.wallet.port import WalletTiming as WalletTiming
     from baccarat.house.wallet.port import WalletTransaction as WalletTransaction
     from baccarat.house.wallet.practice import PracticeWallet as PracticeWallet
+    from baccarat.house.witnesses.finding import Witnessed as Witnessed
+    from baccarat.outbound.witnesses import HttpWitnesses as HttpWitnesses
     from baccarat.store.errors import StoreError as StoreError
     from baccarat.store.queries.search import RoundFilter as RoundFilter
 
@@ -101,6 +103,8 @@ _EXPORTS = {
         "WalletTransaction",
     ),
     "house.wallet.practice": ("PracticeWallet",),
+    "house.witnesses.finding": ("Witnessed",),
+    "outbound.witnesses": ("HttpWitnesses",),
     "store.errors": ("StoreError",),
     "store.queries.search": ("RoundFilter",),
 }

@@ -56,6 +56,12 @@ AcceptedRecoveries = Annotated[
 MirrorFolder = Annotated[
     Path | None, setting("--mirror", "Read this folder from `export --format tiles` instead.", metavar="FOLDER")
 ]
+WitnessPolicyFile = Annotated[
+    Path | None, setting("--witness-policy", "Require the cosignatures that this C2SP policy asks for.", metavar="FILE")
+]
+WitnessDeadline = Annotated[
+    int, setting("--witness-deadline", "Seconds after which unwitnessed is a failure.", min=1, max=10**10, metavar="N")
+]
 Actor = Annotated[str | None, setting("--actor", "Your name, for the log. Your account's by default.", metavar="NAME")]
 PlayerId = Annotated[str, typer.Option("--player", metavar="ID", help="The player's id.")]
 RoundId = Annotated[str, typer.Argument(metavar="ROUND_ID", help="The round's id.")]

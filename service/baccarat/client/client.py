@@ -12,6 +12,7 @@ from baccarat.base.text import quote
 from baccarat.client.connection import CallError, Connection
 from baccarat.client.ledger import Ledger, Tally, Unplayed
 from baccarat.client.players import PlayerCalls
+from baccarat.client.proofs import ProofCalls
 from baccarat.client.receipts import Receipts
 from baccarat.client.terms import broken_terms, false_fields, rules_of, shown_terms, signed_terms
 from baccarat.client.turns import Turns
@@ -61,7 +62,7 @@ class _Open:
     commitment: str
 
 
-class Client(PlayerCalls):
+class Client(PlayerCalls, ProofCalls):
     """Trusts only `keys`. Without any, it takes the service's word for them, as `ListKeys` gives them.
 
     Methods raise `CallError` when a call fails, `Refusal` for a malformed slip, and `BadEvidence` when the

@@ -22,6 +22,14 @@ class Receipts:
         self._keys = keys if isinstance(keys, TrustedKeys) else TrustedKeys(keys)
         self._asks_for_keys = not self._keys
 
+    def trusted(self) -> TrustedKeys:
+        """All of them, for checking more than one receipt."""
+        if self._asks_for_keys:
+            listed = self._connection.call(self._connection.audit.ListKeys, audit_pb2.ListKeysRequest())
+            self._keys = keys = TrustedKeys(key.verifier_key for key in listed.keys)
+            return keys
+        return self._keys
+
     def verified(self, text: str) -> Receipt:
         try:
             receipt = Receipt.parse(text)
@@ -30,8 +38,7 @@ class Receipts:
         # Another thread may put an older list in its place meanwhile.
         keys = self._keys
         if self._asks_for_keys and not keys.find(receipt.record["origin"], receipt.key_id):
-            listed = self._connection.call(self._connection.audit.ListKeys, audit_pb2.ListKeysRequest())
-            self._keys = keys = TrustedKeys(key.verifier_key for key in listed.keys)
+            keys = self.trusted()
         if not keys:
             raise BadEvidence("the service lists no keys")
         if findings := examine(receipt, keys):

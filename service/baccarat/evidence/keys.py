@@ -80,6 +80,10 @@ class TrustedKeys:
     def __bool__(self) -> bool:
         return bool(self._keys)
 
+    @property
+    def origins(self) -> set[str]:
+        return {origin for origin, _ in self._keys}
+
     def find(self, origin: str, key_id: str) -> VerifierKey | None:
         return self._keys.get((origin, key_id))
 

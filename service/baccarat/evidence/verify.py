@@ -161,7 +161,7 @@ def _inclusion(receipt: Receipt, proof: Proof | None, keys: TrustedKeys) -> Chec
     origin, line = receipt.record["origin"], proof.checkpoint.origin
     try:
         # Witnesses may know the log by another origin line, under which the same keys sign it.
-        if line != origin and _has_signed(renamed := keys.renamed(origin, line), proof.checkpoint):
+        if line != origin and proof.checkpoint.bears_any(renamed := keys.renamed(origin, line)):
             origin, keys = line, renamed
         proof.check(origin, receipt.body)
         if not keys:
@@ -170,10 +170,6 @@ def _inclusion(receipt: Receipt, proof: Proof | None, keys: TrustedKeys) -> Chec
     except BadEvidence as bad:
         return Check("inclusion", Status.FAILED, str(bad))
     return Check("inclusion", Status.HELD, f"at index {proof.index:,} of a signed log of {proof.checkpoint.size:,}")
-
-
-def _has_signed(keys: TrustedKeys, checkpoint: Checkpoint) -> bool:
-    return any(keys.find(each.name, each.key_id) for each in checkpoint.signatures())
 
 
 def _witnessed(document: Document, policy: WitnessPolicy, inclusion: Check) -> Check:

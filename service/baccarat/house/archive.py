@@ -23,6 +23,7 @@ from baccarat.house.play.batch import read_round
 from baccarat.house.protection.status import PlayerState, read_player
 from baccarat.house.reports.pages import Reports
 from baccarat.house.wallet.ids import bet_id_of
+from baccarat.house.witnesses.finding import Witnessed
 from baccarat.store.claims import Wager
 from baccarat.store.database import Database, Lane
 from baccarat.store.queries import players, search, wagers
@@ -134,9 +135,12 @@ class Archive(ABC):
         """Deal a stored round again from its seeds, and compare it with its record and signature."""
         return replay((await self.get_round(round_id)).receipt, TrustedKeys(self.verifier_keys))
 
-    async def get_evidence(self, round_id: str) -> Document:
-        """A round's receipt with its inclusion proof, and the record that announced its commitment."""
-        return await self.log.prove(await self.get_round(round_id))
+    async def get_evidence(self, round_id: str, witnessed: Witnessed | None = None) -> Document:
+        """A round's receipt with its inclusion proof, and the record that announced its commitment.
+
+        With `witnessed`, the proofs are under a cosigned checkpoint, once one covers the round.
+        """
+        return await self.log.prove(await self.get_round(round_id), witnessed)
 
     async def _read(self, work: Callable[[Connection], T], lane: Lane = Lane.READ, player_id: str | None = None) -> T:
         return await run_or_refuse(self._database.of_player(player_id) if player_id else self._database, lane, work)

@@ -34,6 +34,7 @@ from baccarat.house.tables import ServedTable, table_not_found
 from baccarat.house.wallet.cashier import Cashier
 from baccarat.house.wallet.outbox import Backlog
 from baccarat.house.wallet.port import OperatorWallet, WalletAccount, WalletTiming
+from baccarat.house.witnesses.courier import Courier, WitnessHealth
 from baccarat.store.database import Database, Lane
 
 
@@ -51,6 +52,7 @@ class Health:
     wallet_backlog: Backlog = field(default_factory=Backlog)
     # On Citus. Only their own players are refused.
     workers_down: int = 0
+    witnesses: WitnessHealth | None = None
 
 
 class House(Archive):
@@ -71,6 +73,7 @@ class House(Archive):
         rehearsal: bool = False,
         wallet: OperatorWallet | None = None,
         wallet_timing: WalletTiming | None = None,
+        courier: Courier | None = None,
     ) -> None:
         super().__init__(database, keys.current.origin, sealer)
         self.rehearsal = rehearsal
@@ -78,6 +81,7 @@ class House(Archive):
         self._sealer = sealer
         self._tables = {served.table.table_id: served for served in tables}
         self._shards = shards
+        self._courier = courier
         greeting = partial(welcome, welcome_credits) if welcome_credits else None
         self._pit = Pit(database, keys, sealer, shards, self._tables, greeting)
         self._group_commit = GroupCommit(self._pit.transact, max_queued, database.node_of)
@@ -113,6 +117,7 @@ class House(Archive):
             queued=self._group_commit.queued,
             wallet_down=bool(self._cashier and self._cashier.is_down),
             wallet_backlog=self._cashier.outbox.backlog if self._cashier else Backlog(),
+            witnesses=self._courier.health if self._courier else None,
         )
 
     def rules_id(self, table_id: str) -> str:
@@ -236,7 +241,9 @@ class House(Archive):
         """What must run for as long as the house is open. `open_house` calls this."""
         outbox = [self._cashier.outbox.run()] if self._cashier else []
         shards = [self._shards.run()] if self._shards else []
-        return [self._sealer.run(), self.tally.run(), self._keys.follow_file(self._database), *outbox, *shards]
+        courier = [self._courier.run()] if self._courier else []
+        always = self._sealer.run(), self.tally.run(), self._keys.follow_file(self._database)
+        return [*always, *outbox, *shards, *courier]
 
     def _served(self, table_id: str) -> ServedTable:
         if table_id not in self._tables:

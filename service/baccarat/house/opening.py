@@ -28,6 +28,8 @@ from baccarat.house.play.group_commit import DEFAULT_MAX_QUEUED
 from baccarat.house.rehearsal import REHEARSAL_CREDITS, check_origin, practice_wallet
 from baccarat.house.tables import ServedTable
 from baccarat.house.wallet.port import OperatorWallet, WalletTiming
+from baccarat.house.witnesses.courier import Courier
+from baccarat.house.witnesses.port import Witnesses
 from baccarat.store.citus.database import CitusDatabase
 from baccarat.store.citus.layout import has_been_distributed
 from baccarat.store.database import Database, Lane
@@ -53,6 +55,7 @@ async def open_house(
     rehearsal: bool = False,
     wallet: OperatorWallet | None = None,
     wallet_timing: WalletTiming | None = None,
+    witnesses: Witnesses | None = None,
 ) -> AsyncIterator[House]:
     """A `House` on PostgreSQL or, without `database_url`, on SQLite in `data_dir`.
 
@@ -60,7 +63,7 @@ async def open_house(
     database, the keys or a table is not fit to serve, or if the log does not extend `checkpoints`.
     With `schema`, all of it lives in that PostgreSQL schema, and needs keys that no other schema has.
     A `rehearsal` has keys and a default folder of its own, plays for no real money, and offers `find_client_seed`.
-    Tables with `wallet = "operator"` need a `wallet`.
+    Tables with `wallet = "operator"` need a `wallet`. With `witnesses`, the log is offered to them to cosign.
     """
     if rehearsal:
         data_dir = DEFAULT_DATA_DIR / "rehearsal" if Path(data_dir) == DEFAULT_DATA_DIR else data_dir
@@ -102,13 +105,24 @@ async def open_house(
         keys = Keys(keys_path)
         await database.run(Lane.WRITE, lambda connection: _prepare(connection, keys.current, served, checkpoints))
         sealer = Sealer(database, keys)
+        courier = Courier(witnesses, keys, sealer) if witnesses else None
         await sealer.seal(wait=True)
         if shards := ShardSealer(database, keys, sealer) if isinstance(database, CitusDatabase) else None:
             await shards.seal_all()
         if fault := sealer.halted or sealer.failure:
             raise StoreError(f"cannot seal the log: {fault}")
         house = House(
-            database, keys, sealer, shards, served, max_queued, welcome_credits, rehearsal, wallet, wallet_timing
+            database,
+            keys,
+            sealer,
+            shards,
+            served,
+            max_queued,
+            welcome_credits,
+            rehearsal,
+            wallet,
+            wallet_timing,
+            courier,
         )
         stack.push_async_callback(house.close)
         for chore in house.chores():
@@ -139,8 +153,7 @@ def _prepare(
 ) -> None:
     state.check_durable(connection)
     register_keys(connection, keyring)
-    for checkpoint in kept:
-        checkpoint.check_signature(keyring.trusted)
+    kept = [checkpoint.checked(keyring.trusted) for checkpoint in kept]
     try:
         check_kept(connection, keyring, kept)
     except LogBroken as broken:

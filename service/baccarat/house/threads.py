@@ -145,6 +145,7 @@ if TYPE_CHECKING:
 
     class _SyncLog:
         checkpoint = _waits(Log.checkpoint)
+        witnessed_checkpoint = _waits(Log.witnessed_checkpoint)
         prove_consistency = _waits(Log.prove_consistency)
         feed = _yields(Log.feed)
 

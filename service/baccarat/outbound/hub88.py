@@ -2,7 +2,6 @@
 
 import asyncio
 import base64
-import ipaddress
 import re
 import ssl
 import uuid
@@ -19,7 +18,7 @@ from cryptography.hazmat.primitives.asymmetric.padding import PKCS1v15
 from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
 from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
-from pyqwest import Headers, HTTPTransport, Proxy, Request
+from pyqwest import Headers, Request
 
 from baccarat.base.files import read_limited
 from baccarat.base.text import decode_saved
@@ -28,15 +27,13 @@ from baccarat.game.money import Currency
 from baccarat.game.tables import Table
 from baccarat.game.terms import Wallet
 from baccarat.house.wallet.port import WalletAccount, WalletRefusal, WalletStatus, WalletTransaction
+from baccarat.outbound.transport import is_loopback, is_prefix, is_url, open_transport
 
 # Hub88 counts every currency in hundred-thousandths.
 DECIMALS = 5
 MIN_KEY_BITS = 2048
 MAX_PEM_BYTES = 1024 * 1024
 MAX_REPLY_BYTES = 64 * 1024
-MAX_IDLE_CONNECTIONS = 256
-# Shorter than common servers wait, so that no bet goes down a connection that is just being closed.
-IDLE_SECONDS = 4.0
 SIGNING_THREADS = 2
 
 # Any other status, RS_ERROR_UNKNOWN among them, does not say that no money moved.
@@ -66,23 +63,10 @@ class Hub88Wallet:
     """An `OperatorWallet`. `url` is what comes before /user/balance, and `key_file` holds our RSA private key."""
 
     def __init__(self, url: str, key_file: Path, *, ca_file: Path | None = None, allow_http: bool = False) -> None:
-        loopback = _check_url(url, allow_http)
+        _check_url(url, allow_http)
         self._url, self._key = url.rstrip("/"), _load_key(key_file)
         self._signers = ThreadPoolExecutor(SIGNING_THREADS, "baccarat-rsa")
-        self._transport = HTTPTransport(
-            tls_ca_cert=_load_authority(ca_file) if ca_file else None,
-            tls_include_system_certs=ca_file is None,
-            # This only switches the environment's proxy off, since a proxy's loopback is not ours.
-            proxy=Proxy(self._url, no_proxy=loopback) if loopback else None,
-            follow_redirects=False,
-            pool_max_idle_per_host=MAX_IDLE_CONNECTIONS,
-            pool_idle_timeout=IDLE_SECONDS,
-            use_system_dns=True,
-            enable_gzip=False,
-            enable_brotli=False,
-            enable_zstd=False,
-            enable_otel=False,
-        )
+        self._transport = open_transport(self._url, _load_authority(ca_file) if ca_file else None)
 
     async def balance(self, account: WalletAccount) -> int:
         """Less any fraction of a minor unit, which cannot be staked."""
@@ -171,27 +155,17 @@ def _units_in_one(currency: Currency) -> int:
     return int(10 ** (DECIMALS - currency.decimals))
 
 
-def _check_url(url: str, allow_http: bool) -> str | None:
-    """The host, if it is this machine. No message repeats the URL, which may hold a password."""
-    try:
-        parts = urlsplit(url)
-        is_whole = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        is_whole = False
-    if not is_whole or re.search(r"[\s\\]", url):
+def _check_url(url: str, allow_http: bool) -> None:
+    """No message repeats the URL, which may hold a password."""
+    if not is_url(url):
         raise ValueError("--wallet-url is not a URL such as https://wallet.example.com/hub88")
-    if "@" in parts.netloc or "?" in url or "#" in url:
+    if not is_prefix(url):
         raise ValueError("--wallet-url takes no password, query or fragment: give what comes before /user/balance")
-    try:
-        is_loopback = ipaddress.ip_address(str(parts.hostname)).is_loopback
-    except ValueError:
-        is_loopback = parts.hostname == "localhost"
-    if parts.scheme == "http" and not (is_loopback or allow_http):
+    if urlsplit(url).scheme == "http" and not (is_loopback(url) or allow_http):
         raise ValueError(
             "--wallet-url must be https, since calls carry sessions and replies are not signed; "
             "give --wallet-allow-http only where the network encrypts them"
         )
-    return parts.hostname if is_loopback else None
 
 
 def _load_key(path: Path) -> RSAPrivateKey:

@@ -49,9 +49,9 @@ def grant(connection: Connection, prefix: str, serve_role: str | None, audit_rol
     everything = [*schema.metadata.tables, *schema.VIEWS, "alembic_version"]
     serve_rights = {
         "SELECT": everything,
-        "INSERT": [*(table.name for table in schema.APPEND_ONLY), "players", "log_queue", "wagers"],
-        "UPDATE": ["players", "log_head", "wagers", "wallet_state"],
-        "DELETE": ["log_queue"],
+        "INSERT": [*(table.name for table in schema.APPEND_ONLY), "players", "log_queue", "log_offers", "wagers"],
+        "UPDATE": ["players", "log_head", "log_offers", "wagers", "wallet_state"],
+        "DELETE": ["log_queue", "log_offers"],
         "UPDATE (epoch)": ["house"],
     }
     for right in ("INSERT", "UPDATE", "DELETE"):

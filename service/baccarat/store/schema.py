@@ -288,6 +288,18 @@ log_leaves = Table(
 
 log_head = Table("log_head", metadata, *_only_row("log_head"), Column("checkpoint", Text))
 
+# Checkpoints as they were offered to witnesses. `Offer` describes the columns.
+log_offers = Table(
+    "log_offers",
+    metadata,
+    Column("origin_line", NAME, primary_key=True),
+    Column("number", BigInteger, primary_key=True, autoincrement=False),
+    *(_required(name, BigInteger) for name in ("size", "offered_us")),
+    _required("note", Text),
+    _required("witnessed", Boolean),
+    Index("log_offers_by_size", "size", "offered_us"),
+)
+
 RECORD_TABLES: dict[str, Table] = {
     records.ROUND: rounds,
     records.COMMITMENT: commitments,

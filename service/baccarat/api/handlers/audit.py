@@ -6,9 +6,12 @@ from contextlib import aclosing
 from baccarat.api.access import Caller
 from baccarat.api.handlers.game import find_round
 from baccarat.api.messages import rounds as messages
-from baccarat.evidence.canonical import to_base64
+from baccarat.base.refusals import Cause, Refusal
+from baccarat.evidence.canonical import Unreadable, to_base64
+from baccarat.evidence.log.policy import WitnessPolicy
 from baccarat.evidence.narration import narrate
 from baccarat.house.archive import Archive
+from baccarat.house.witnesses.finding import Witnessed
 from baccarat.v1 import audit_pb2 as pb
 
 
@@ -36,12 +39,26 @@ async def list_keys(house: Archive, caller: Caller, request: pb.ListKeysRequest)
 
 
 async def get_checkpoint(house: Archive, caller: Caller, request: pb.GetCheckpointRequest) -> pb.GetCheckpointResponse:
+    # First, so that the head is no older.
+    cosigned = await house.log.witnessed_checkpoint(wanted.policy) if (wanted := _witnessed(request)) else None
     head, recoveries = await house.log.checkpoint_and_recoveries()
-    return pb.GetCheckpointResponse(checkpoint=head.text, recoveries=map(str, recoveries))
+    return pb.GetCheckpointResponse(
+        checkpoint=head.text, recoveries=map(str, recoveries), witnessed_checkpoint=str(cosigned or "")
+    )
+
+
+def _witnessed(request: pb.GetCheckpointRequest | pb.GetProofRequest) -> Witnessed | None:
+    if not request.HasField("witnessed"):
+        return None
+    try:
+        policy = WitnessPolicy.parse(request.witnessed.policy) if request.witnessed.policy else None
+    except Unreadable as error:
+        raise Refusal(Cause.FIELD_INVALID, f"witnessed.policy: {error}", "witnessed.policy") from None
+    return Witnessed(policy, request.witnessed.earliest)
 
 
 async def get_proof(house: Archive, caller: Caller, request: pb.GetProofRequest) -> pb.GetProofResponse:
-    evidence = await house.log.prove(await find_round(house, caller, request.round_id))
+    evidence = await house.log.prove(await find_round(house, caller, request.round_id), _witnessed(request))
     return pb.GetProofResponse(
         proof=str(evidence.proof),
         receipt=str(evidence.receipt),

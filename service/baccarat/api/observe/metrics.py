@@ -17,6 +17,7 @@ from baccarat.api.observe.outcomes import code_and_reason
 from baccarat.api.observe.probes import Readiness
 from baccarat.base.refusals import Cause
 from baccarat.house.house import House
+from baccarat.house.witnesses.courier import WitnessHealth, WitnessState
 
 _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10)
 _FAULTS = ("UNAVAILABLE", "RESOURCE_EXHAUSTED", "DATA_LOSS", "INTERNAL")
@@ -90,6 +91,8 @@ class Metrics:
             ("wallet_stuck", "Wins and rollbacks that keep failing.", health.wallet_backlog.stuck),
         ):
             yield GaugeMetricFamily(f"baccarat_{name}", about, float(value))
+        if health.witnesses:
+            yield from _witness_metrics(health.witnesses)
         yield CounterMetricFamily("baccarat_dropped_log_lines", "Lines that nobody read.", self._dropped_log_lines())
 
     def _count_round(self, result: Any) -> None:
@@ -99,3 +102,17 @@ class Metrics:
             totals[0] += 1
             totals[1] += played.total_staked
             totals[2] += played.total_returned
+
+
+def _witness_metrics(health: WitnessHealth) -> Iterator[Metric]:
+    about = "The age of the newest checkpoint that the quorum has cosigned."
+    yield GaugeMetricFamily("baccarat_witness_quorum_age_seconds", about, health.quorum_age_seconds)
+    yield GaugeMetricFamily("baccarat_witnessed_records", "The size of that checkpoint.", health.witnessed_size)
+    for state, about in (
+        (WitnessState.FORKED, "1 while the witness refuses the log as not extending what it has cosigned."),
+        (WitnessState.FAILING, "1 while the witness does not cosign for another reason."),
+    ):
+        family = GaugeMetricFamily(f"baccarat_witness_{state}", about, labels=["witness"])
+        for name, found in health.states.items():
+            family.add_metric([name], float(found is state))
+        yield family

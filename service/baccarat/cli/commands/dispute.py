@@ -14,16 +14,28 @@ from baccarat.base.files import making_folder, writing_together
 from baccarat.base.text import check_id, quote
 from baccarat.cli.commands.dispute_wager import report_unplayed, wager_of
 from baccarat.cli.commands.verify import describe_verdict, exit_unless_verified, verdict_json
-from baccarat.cli.options import Json, KeptClientSeed, KeptCommitment, Keys, reads_house, required_keys
+from baccarat.cli.options import (
+    Json,
+    KeptClientSeed,
+    KeptCommitment,
+    Keys,
+    WitnessDeadline,
+    WitnessPolicyFile,
+    reads_house,
+    required_keys,
+)
 from baccarat.cli.output import EXIT_NOT_DONE, describe_round, rehearsal_mark, say, say_json, to_json
+from baccarat.cli.read.policy_file import load_policy
 from baccarat.cli.read.times import Zone, read_zone, show_time
 from baccarat.cli.render.html import render
 from baccarat.cli.render.terms_words import describe_limits, describe_price, describe_prices
 from baccarat.cli.render.wager_words import say_told, told_of
 from baccarat.client.connection import CallError, Connection
+from baccarat.client.proofs import PROOF_PATIENCE_SECONDS, witnessed_under
 from baccarat.evidence.canonical import BadEvidence, Unreadable, parse_json
 from baccarat.evidence.files.documents import EVIDENCE_FORMAT, Document
 from baccarat.evidence.keys import TrustedKeys
+from baccarat.evidence.log.policy import DEFAULT_DEADLINE_SECONDS, WitnessPolicy
 from baccarat.evidence.narration import narrate
 from baccarat.evidence.records import Record
 from baccarat.evidence.rounds import Round
@@ -34,8 +46,6 @@ from baccarat.game.terms import Payout, Terms
 from baccarat.v1 import audit_pb2, game_pb2
 
 MAX_COPIES = 1000
-# The service waits a moment for a round to be sealed before it says that it is not.
-PROOF_PATIENCE_SECONDS = 5.0
 SERVERS_WORD = (
     "The public key came from the server that is being checked, so it is the server's own word. "
     "For an independent check, use a key that was kept beforehand (--key)."
@@ -61,6 +71,8 @@ def dispute(
     key: Keys = None,
     commitment: KeptCommitment = None,
     client_seed: KeptClientSeed = None,
+    witness_policy: WitnessPolicyFile = None,
+    witness_deadline: WitnessDeadline = DEFAULT_DEADLINE_SECONDS,
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="FOLDER", help="Where to write the two files. Made if missing.")
     ] = Path(),
@@ -68,7 +80,7 @@ def dispute(
     as_json: Json = False,
 ) -> None:
     """Check a round, and write its evidence file and a report to send to the player."""
-    local = read_zone(zone)
+    local, policy = read_zone(zone), load_policy(witness_policy, witness_deadline)
     if output.exists() and not output.is_dir():
         raise ValueError(f"--output {output} is a file; give a folder")
     if round_id is not None and player is None and request_id is None:
@@ -79,12 +91,12 @@ def dispute(
         report_unplayed(connection, player, request_id, local, lambda name: _name_files(output, name)[1], as_json)
         return
     keys = required_keys(key) if key else _servers_keys(connection)
-    evidence = fetch_evidence(connection, round_id)
+    evidence = fetch_evidence(connection, round_id, policy)
     evidence_file, report_file = _name_files(output, f"round-{round_id}")
     try:
         document = Document.from_json(evidence.content)
         played = None if document.receipt.is_later else Round.from_receipt(document.receipt)
-        verdict = verify_document(document, keys, commitment, client_seed)
+        verdict = verify_document(document, keys, commitment, client_seed, policy)
     except BadEvidence as bad:
         document, played, verdict = None, None, malformed(bad)
     wager = wager_of(connection, played)
@@ -122,10 +134,10 @@ def dispute(
         raise typer.Exit(EXIT_NOT_DONE)
 
 
-def fetch_evidence(connection: Connection, round_id: str) -> Evidence:
+def fetch_evidence(connection: Connection, round_id: str, policy: WitnessPolicy | None = None) -> Evidence:
     """All that the server has on a round, sound or not, and nothing of any other player."""
     gaps = []
-    request = audit_pb2.GetProofRequest(round_id=round_id)
+    request = audit_pb2.GetProofRequest(round_id=round_id, witnessed=witnessed_under(policy, earliest=True))
     try:
         reply = connection.call(connection.audit.GetProof, request, patience=PROOF_PATIENCE_SECONDS)
     except CallError as error:

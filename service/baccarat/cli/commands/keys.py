@@ -12,6 +12,7 @@ from baccarat.api.access import Role, new_api_key
 from baccarat.base.files import DEFAULT_DATA_DIR
 from baccarat.cli.options import DataDir, Json, KeysFile, keys_path, setting
 from baccarat.cli.output import say, say_json, say_table
+from baccarat.evidence.keys import VerifierKey, check_origin
 from baccarat.house.keys.keyring import Keyring, Purpose
 
 
@@ -37,9 +38,18 @@ def init(
         )
 
 
-def public(data_dir: DataDir = DEFAULT_DATA_DIR, keys_file: KeysFile = None, as_json: Json = False) -> None:
+def public(
+    data_dir: DataDir = DEFAULT_DATA_DIR,
+    keys_file: KeysFile = None,
+    origin_line: Annotated[
+        str | None, typer.Option(metavar="NAME", help="As they are for witnesses that know the log by this name.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
     """Print the verifier keys, one a line. Publish them."""
-    verifier_keys = [str(key) for key in Keyring.load(keys_path(data_dir, keys_file)).verifier_keys]
+    keyring = Keyring.load(keys_path(data_dir, keys_file))
+    check_origin(line := keyring.origin if origin_line is None else origin_line)
+    verifier_keys = [str(VerifierKey(line, key.public_key)) for key in keyring.verifier_keys]
     if as_json:
         say_json({"verifier_keys": verifier_keys})
     else:

@@ -12,6 +12,7 @@ from baccarat.cli.options import Actor, Checkpoints, DatabaseUrl, DataDir, Json,
 from baccarat.cli.output import EXIT_NOT_DONE, say, say_json, say_table, warn
 from baccarat.cli.read.evidence_files import load_checkpoints, signed_documents
 from baccarat.evidence.findings import name_receipt
+from baccarat.evidence.keys import MAX_ORIGIN_BYTES, VerifierKey
 from baccarat.evidence.log.recoveries import tree_of
 from baccarat.evidence.receipts import Receipt
 from baccarat.evidence.records import CANCELLATION, COMMITMENT, KEY, LOSS, PROTECTIONS, RECOVERY, RULES, RULES_V2, id_of
@@ -64,6 +65,7 @@ def recover(
         _show(damage, len(checkpoints), bool(receipt))
         yes = yes or (sys.stdin.isatty() and typer.confirm(f"Record this in the {location}, for good?"))
     recovery = record_recovery(location, keyring, damage, actor, reason, close=close) if yes else None
+    new_key = _under_new_line(keyring, recovery) if recovery and damage.origin_lines else None
     if as_json:
         lost = {name: getattr(damage, name) for name in ("lost_rounds", "conflicts", "lost_others")}
         say_json(
@@ -72,6 +74,7 @@ def recover(
                 "already_recorded": damage.already_recorded,
                 "without_receipt": damage.without_receipt,
                 "wallet_frozen": bool(recovery and damage.has_wallet),
+                "witness_log_line": f"log {new_key}" if new_key else None,
                 "abandoned": [tree_of(each) for each in damage.abandoned],
                 **{name: [each.to_json() for each in receipts] for name, receipts in lost.items()},
             }
@@ -88,9 +91,25 @@ def recover(
             )
         if recovery.record["abandoned"] or recovery.record["lost_records"]:
             say(f"Give `monitor` and `audit`: --accept-recovery {id_of(recovery.record)}")
+        if new_key:
+            say(
+                "",
+                "If a witness refuses the log as forked, never have it reset. Enrol again, under a new origin line:",
+                "  1. Tell each witness's operator of this recovery, and have them add this log, with this key:",
+                f"       {new_key}",
+                "  2. In the policy of `serve`, and of everyone who verifies, put this in place of our log lines:",
+                f"       log {new_key}",
+                "  3. Restart the replicas. Receipts, --key and plain checkpoints stay as they are.",
+            )
     if not recovery:
         warn("nothing was changed; add --yes to recover")
         raise typer.Exit(EXIT_NOT_DONE)
+
+
+def _under_new_line(keyring: Keyring, recovery: Receipt) -> VerifierKey:
+    ending = f"/recovery-{id_of(recovery.record)[-8:]}"
+    start = keyring.origin.encode()[: MAX_ORIGIN_BYTES - len(ending)].decode(errors="ignore")
+    return VerifierKey(start + ending, keyring.signing_key.verifier.public_key)
 
 
 def _show(damage: Damage, checkpoints: int, has_receipts: bool) -> None:
@@ -102,6 +121,17 @@ def _show(damage: Damage, checkpoints: int, has_receipts: bool) -> None:
     say(*(f"The log no longer extends the checkpoint of {count(each.size, 'record')}." for each in damage.abandoned))
     if not damage.abandoned:
         say("The log extends every checkpoint given." if checkpoints else "No --checkpoint was given.")
+    if damage.origin_lines:
+        is_lost = damage.abandoned or damage.lost or damage.already_recorded
+        say(
+            f"Witnesses know this log as {' and '.join(map(quote, damage.origin_lines))}. "
+            + (
+                "Each that cosigned a lost record"
+                if is_lost
+                else "No loss shows here, but any that cosigned a lost record"
+            )
+            + " will refuse it under that origin line for ever."
+        )
     if not has_receipts:
         say("No --receipt was given, so no lost round can be listed or barred. You can run this again with some.")
     elif damage.already_recorded:

@@ -30,6 +30,7 @@ from baccarat.cli.options import (
 )
 from baccarat.cli.output import program, say, say_json
 from baccarat.cli.read.evidence_files import load_checkpoints
+from baccarat.cli.read.policy_file import load_policy
 from baccarat.client.connection import DEFAULT_SERVER
 from baccarat.game.tables import DEFAULT_TABLES, DEMO_TABLES, Table, with_credits
 from baccarat.game.terms import Wallet
@@ -38,6 +39,7 @@ from baccarat.house.opening import open_house
 from baccarat.house.play.group_commit import DEFAULT_MAX_QUEUED
 from baccarat.house.tables import load_tables
 from baccarat.house.wallet.port import WalletTiming
+from baccarat.outbound.witnesses import HttpWitnesses
 
 OFF = "off"
 USUAL_TIMING = WalletTiming()
@@ -92,6 +94,9 @@ def serve(
         float,
         setting("--wallet-late-bet-seconds", "How late an unanswered bet could reach the wallet.", min=0, max=86_400),
     ] = USUAL_TIMING.late_bet_seconds,
+    witness_policy: Annotated[
+        Path | None, setting("--witness-policy", "Have this C2SP policy's witnesses cosign the log.", metavar="FILE")
+    ] = None,
     drain_seconds: Annotated[
         float, setting("--drain-seconds", "How long to go on serving, not ready, after SIGTERM.", min=0, max=600)
     ] = 0,
@@ -136,6 +141,7 @@ def serve(
 
         check_decimals(served)
         wallet = Hub88Wallet(wallet_url, wallet_key_file, ca_file=wallet_ca, allow_http=wallet_allow_http)
+    policy = load_policy(witness_policy)
     opening = open_house(
         data_dir,
         database_url=database_url,
@@ -148,6 +154,7 @@ def serve(
         rehearsal=rehearsal,
         wallet=wallet,
         wallet_timing=WalletTiming(call_seconds=wallet_timeout, late_bet_seconds=wallet_late_bet_seconds),
+        witnesses=HttpWitnesses(policy) if policy else None,
     )
     with Logs(log_level) as logs, ExitStack() as stack:
         observers = [stack.enter_context(_tracing(otlp_endpoint))] if otlp_endpoint else []

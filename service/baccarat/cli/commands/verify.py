@@ -6,13 +6,23 @@ from typing import Annotated
 
 import typer
 
-from baccarat.cli.options import Json, KeptClientSeed, KeptCommitment, Keys, trusted_keys
+from baccarat.cli.options import (
+    Json,
+    KeptClientSeed,
+    KeptCommitment,
+    Keys,
+    WitnessDeadline,
+    WitnessPolicyFile,
+    trusted_keys,
+)
 from baccarat.cli.output import EXIT_EVIDENCE_FAILS, EXIT_NOT_DONE, describe_round, rehearsal_mark, say, say_json
 from baccarat.cli.read.evidence_files import open_evidence
+from baccarat.cli.read.policy_file import load_policy
 from baccarat.cli.render.findings import DEFAULT_MAX_FINDINGS, Findings, MaxFindings
 from baccarat.evidence.canonical import BadEvidence, Unreadable
 from baccarat.evidence.files.documents import read_document
 from baccarat.evidence.files.exports import verify_export
+from baccarat.evidence.log.policy import DEFAULT_DEADLINE_SECONDS
 from baccarat.evidence.records import ROUNDS
 from baccarat.evidence.rounds import Round
 from baccarat.evidence.verify import Status, Verdict, malformed, verify_document
@@ -21,6 +31,7 @@ DIFFERS_FROM_KEPT = (
     "The record holds, but differs from what was kept. Compare the two above for a slip in copying; "
     "if there is none, this is not the round that the player asked for."
 )
+FETCH_AGAIN = "`dispute` and `export` fetch cosigned evidence when they are given --witness-policy."
 
 
 def verify(
@@ -28,22 +39,25 @@ def verify(
     key: Keys = None,
     commitment: KeptCommitment = None,
     client_seed: KeptClientSeed = None,
+    witness_policy: WitnessPolicyFile = None,
+    witness_deadline: WitnessDeadline = DEFAULT_DEADLINE_SECONDS,
     max_findings: MaxFindings = DEFAULT_MAX_FINDINGS,
     as_json: Json = False,
 ) -> None:
     """Check a receipt, an evidence file or an export offline, trusting only the keys that you give."""
     keys = trusted_keys(key)
+    policy = load_policy(witness_policy, witness_deadline)
     played = None
     findings = Findings(max_findings, as_json)
     try:
         with open_evidence(file) as content:
             if isinstance(content, str):
                 document = read_document(content)
-                verdict = verify_document(document, keys, commitment, client_seed)
+                verdict = verify_document(document, keys, commitment, client_seed, policy)
                 if document.receipt.record["type"] in ROUNDS and not verdict.failed:
                     played = Round.from_receipt(document.receipt)
             elif commitment is None and client_seed is None:
-                verdict = verify_export(content, keys, findings.add)
+                verdict = verify_export(content, keys, findings.add, policy)
             else:
                 raise ValueError("--commitment and --client-seed are about one round, but this file is an export")
     except BadEvidence as bad:
@@ -72,8 +86,11 @@ def describe_verdict(verdict: Verdict) -> list[str]:
     if verdict.differs_from_kept:
         return [*lines, "", DIFFERS_FROM_KEPT]
     if verdict.failed:
-        return [*lines, "", "FAILED."]
+        only_witnesses = [each.name for each in verdict.checks if each.status is Status.FAILED] == ["witnessed"]
+        return [*lines, "", f"FAILED. {FETCH_AGAIN}" if only_witnesses else "FAILED."]
     if verdict.needs_upgrade:
         return [*lines, "", "Cannot check; upgrade baccarat. A record here is of a later release's type."]
+    if verdict.lacks_witnesses and verdict["signature"].status is Status.HELD:
+        return [*lines, "", f"Not yet witnessed. {FETCH_AGAIN}"]
     unsigned = "Not verified: give the operator's public key with --key (`baccarat keys public` prints it)."
     return [*lines, "", "Verified." if verdict.verified else unsigned]

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
@@ -35,9 +36,7 @@ def load_checkpoint(path: Path, keys: TrustedKeys | None) -> Checkpoint:
             checkpoint = read_checkpoint(data)
         except Unreadable as error:
             raise Unreadable(f"{error}{_first_stray(data)}") from None
-        if keys is not None:
-            checkpoint.check_signature(keys)
-    return checkpoint
+        return checkpoint if keys is None else checkpoint.checked(keys)
 
 
 @contextmanager
@@ -102,8 +101,8 @@ def signed_documents(paths: list[Path], keys: TrustedKeys, unread: set[str] | No
             with naming(path):
                 try:
                     document.receipt.check_signature(keys)
-                    if document.proof:
-                        document.proof.checkpoint.check_signature(keys)
+                    if proof := document.proof:
+                        document = replace(document, proof=replace(proof, checkpoint=proof.checkpoint.checked(keys)))
                 except BadEvidence as bad:
                     raise BadEvidence(f"{name_receipt(document.receipt)}: {bad}") from None
             if not document.receipt.is_later:

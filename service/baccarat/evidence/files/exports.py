@@ -18,8 +18,10 @@ from baccarat.evidence.keys import TrustedKeys
 from baccarat.evidence.log import merkle
 from baccarat.evidence.log.chains import Chains, link_of
 from baccarat.evidence.log.checkpoints import Checkpoint
+from baccarat.evidence.log.policy import WitnessPolicy
+from baccarat.evidence.receipts import Receipt
 from baccarat.evidence.records import LaterType
-from baccarat.evidence.verify import NO_KEY, REPLAY_CHECKS, Check, Status, Verdict, verify_document
+from baccarat.evidence.verify import NO_KEY, REPLAY_CHECKS, Check, Status, Verdict, check_witnessed, verify_document
 
 EXPORT_FORMAT = "baccarat.export.v1"
 
@@ -43,6 +45,7 @@ class Export:
     def __init__(self, lines: Iterable[str]) -> None:
         self._lines = ((number, line) for number, line in enumerate(lines, 1) if line.strip())
         self.records = self.line = 0
+        self.last: Receipt | None = None
         self.later_types: Counter[str] = Counter()
         header = _parse_line(*next(self._lines, (1, "")))
         if not isinstance(header, dict) or header.get("format") != EXPORT_FORMAT:
@@ -60,6 +63,7 @@ class Export:
                     yield from self._check_end(number, value["end"])
                     return
                 entry = Document.from_json(value)
+                self.last = entry.receipt
                 if entry.later_type is not None:
                     self.later_types[entry.later_type] += 1
             except (BadEvidence, Unreadable) as bad:
@@ -80,11 +84,15 @@ class Export:
             yield Finding("format", f"line {extra[0]}", "comes after the end line")
 
 
-def verify_export(lines: Iterable[str], keys: TrustedKeys, report: Callable[[Finding], None]) -> Verdict:
+def verify_export(
+    lines: Iterable[str], keys: TrustedKeys, report: Callable[[Finding], None], policy: WitnessPolicy | None = None
+) -> Verdict:
     """Check every record, and call `report` with each fault as it is found."""
     export = Export(lines)
     faults: Counter[str] = Counter()
-    for finding in _check_log(export, export.checkpoint, keys) if export.checkpoint else _check_selection(export, keys):
+    witnessed: Counter[Status] = Counter()
+    head = export.checkpoint
+    for finding in _check_log(export, head, keys) if head else _check_selection(export, keys, policy, witnessed):
         faults[finding.check] += 1
         report(finding)
     if not (export.checkpoint or export.records or faults):
@@ -112,12 +120,29 @@ def verify_export(lines: Iterable[str], keys: TrustedKeys, report: Callable[[Fin
             checks.append(Check(name, Status.NOT_CHECKED, "no record is well formed"))
         else:
             checks.append(Check(name, Status.HELD, meanings[name]))
+    if policy and not faults["witnessed"]:
+        checks.append(_witnessed(export, policy, witnessed, Verdict(tuple(checks))["inclusion"]))
     return Verdict(tuple(checks))
+
+
+def _witnessed(export: Export, policy: WitnessPolicy, statuses: Counter[Status], inclusion: Check) -> Check:
+    if inclusion.status is not Status.HELD or export.last is None:
+        return Check("witnessed", Status.NOT_CHECKED, "needs records whose inclusion holds")
+    if export.checkpoint:
+        return check_witnessed(policy, export.checkpoint, export.last.record, f"all {count(export.records, 'record')}")
+    if early := statuses[Status.NOT_YET]:
+        return Check("witnessed", Status.NOT_YET, f"{early:,} of {count(export.records, 'record')} lack a quorum")
+    return Check("witnessed", Status.HELD, "a quorum of the policy's witnesses vouches for each")
 
 
 def _check_log(export: Export, checkpoint: Checkpoint, keys: TrustedKeys) -> Iterator[Finding]:
     tree, chains = merkle.Frontier(), Chains()
     unchained: set[bytes] = set()
+    faults = []
+    try:
+        checkpoint = checkpoint.checked(keys) if keys else checkpoint
+    except BadEvidence as bad:
+        faults.append(Finding("inclusion", "the checkpoint", str(bad)))
     for entry in export:
         if isinstance(entry, Finding):
             yield entry
@@ -137,25 +162,24 @@ def _check_log(export: Export, checkpoint: Checkpoint, keys: TrustedKeys) -> Ite
             findings.append(Finding("format", name_receipt(receipt), "comes with more than its receipt"))
         for finding in findings:
             yield replace(finding, subject=f"{finding.subject} on line {export.line}")
-    try:
-        if keys:
-            checkpoint.check_signature(keys)
-    except BadEvidence as bad:
-        yield Finding("inclusion", "the checkpoint", str(bad))
+    yield from faults
     if tree.size != checkpoint.size:
         yield Finding("inclusion", "the checkpoint", f"signs {checkpoint.size:,} records, but there are {tree.size:,}")
     elif tree.root != checkpoint.root:
         yield Finding("inclusion", "the checkpoint", "signs other records than these, or another order")
 
 
-def _check_selection(export: Export, keys: TrustedKeys) -> Iterator[Finding]:
+def _check_selection(
+    export: Export, keys: TrustedKeys, policy: WitnessPolicy | None, witnessed: Counter[Status]
+) -> Iterator[Finding]:
     seen: set[int] = set()
     for entry in export:
         if isinstance(entry, Finding):
             yield entry
             continue
         subject = f"{name_receipt(entry.receipt)} on line {export.line}"
-        for check in verify_document(entry, keys).checks:
+        for check in verify_document(entry, keys, policy=policy).checks:
+            witnessed[check.status] += check.name == "witnessed"
             if check.status is Status.FAILED:
                 yield Finding(check.name, subject, check.detail)
         if entry.proof is None or entry.proof.index in seen:

@@ -95,15 +95,18 @@ class Checkpoint:
         if not signed:
             raise BadEvidence(f"the checkpoint of {quote(self.origin)} is not signed by any of the trusted keys")
 
-    def as_of(self, origin: str, keys: TrustedKeys) -> "Checkpoint":
-        """This tree as one of `origin`, whose trusted key must have signed it, under whatever origin line."""
-        try:
-            self.check_signature(keys.renamed(origin, self.origin))
-        except BadEvidence:
-            if self.origin == origin:
-                raise
-            raise BadEvidence(f"the checkpoint is for another log, {quote(self.origin)}") from None
-        return replace(self, origin=origin)
+    def bears_any(self, keys: TrustedKeys) -> bool:
+        """Whether a line names one of the keys. It checks no signature."""
+        return any(keys.find(each.name, each.key_id) for each in self.signatures())
+
+    def checked(self, keys: TrustedKeys) -> "Checkpoint":
+        """As `check_signature`, but it may be under the witnesses' origin line. It comes back with the records'."""
+        for origin in () if self.origin in keys.origins else keys.origins:
+            if self.bears_any(renamed := keys.renamed(origin, self.origin)):
+                self.check_signature(renamed)
+                return replace(self, origin=origin)
+        self.check_signature(keys)
+        return self
 
     def __str__(self) -> str:
         return self.text

@@ -36,7 +36,7 @@ class Vouching:
         for signature in checkpoint.signatures():
             for witness in (each for each in policy.witnesses if each.key.is_named_by(signature)):
                 seconds = witness.key.check(checkpoint, signature)
-                if 0 < seconds <= now_us // MICROSECONDS + MAX_CLOCK_SKEW_SECONDS:
+                if is_believable(seconds, now_us):
                     times.setdefault(witness.name, seconds)
         may_count = bool(times) or policy.quorum == NO_QUORUM
         if checkpoint.origin not in policy.origin_lines(origin):
@@ -97,6 +97,10 @@ class Vouching:
     def _who(self) -> str:
         *others, last = (printable(each.name) for each in self.policy.witnesses if each.name in self.times)
         return f"{', '.join(others)} and {last}" if others else last
+
+
+def is_believable(seconds: int, now_us: int) -> bool:
+    return 0 < seconds <= now_us // MICROSECONDS + MAX_CLOCK_SKEW_SECONDS
 
 
 def made_at(record: Record) -> int:

@@ -13,10 +13,12 @@ from baccarat.evidence.files.documents import Document
 from baccarat.evidence.findings import name_record
 from baccarat.evidence.log import merkle, tiles
 from baccarat.evidence.log.checkpoints import Checkpoint, Proof
+from baccarat.evidence.log.policy import WitnessPolicy
 from baccarat.evidence.receipts import Receipt
 from baccarat.evidence.records import RECOVERY, id_of
 from baccarat.evidence.rounds import Round
 from baccarat.house.log.sealing import span_hashes
+from baccarat.house.witnesses.finding import Witnessed, find_witnessed
 from baccarat.store.database import Lane
 from baccarat.store.queries import log, players, records
 
@@ -74,6 +76,14 @@ class Log:
 
         return await self._head.read(Lane.PUBLIC, read)
 
+    async def witnessed_checkpoint(self, policy: WitnessPolicy | None = None) -> Checkpoint | None:
+        """The newest that a quorum has cosigned: that of `policy` if there is one, or else the service's own."""
+
+        def read(connection: Connection, head: Checkpoint) -> Checkpoint | None:
+            return find_witnessed(connection, self._origin, range(head.size + 1), Witnessed(policy))
+
+        return await self._head.read(Lane.PUBLIC, read)
+
     async def prove_consistency(self, old_size: int, new_size: int) -> list[bytes]:
         """The proof that the log at `new_size` records extends the log at `old_size`."""
         if not 0 <= old_size <= new_size:
@@ -86,11 +96,11 @@ class Log:
 
         return await self._head.read(Lane.PUBLIC, prove)
 
-    async def prove(self, played: Round) -> Document:
+    async def prove(self, played: Round, witnessed: Witnessed | None = None) -> Document:
         """A round's evidence: its proof, and the record that announced its commitment with that one's proof."""
         deadline = time.monotonic() + PROOF_WAIT_SECONDS
         while True:
-            size, document = await self._head.read(Lane.READ, partial(self._read_evidence, played))
+            size, document = await self._head.read(Lane.READ, partial(self._read_evidence, played, witnessed))
             if document.proof:
                 return document
             if time.monotonic() >= deadline:
@@ -156,11 +166,16 @@ class Log:
         self._ending = True
         self._head.wake_waiters()
 
-    def _read_evidence(self, played: Round, connection: Connection, head: Checkpoint) -> tuple[int, Document]:
+    def _read_evidence(
+        self, played: Round, witnessed: Witnessed | None, connection: Connection, head: Checkpoint
+    ) -> tuple[int, Document]:
         announcement = players.find_announcement(
             connection, self._origin, played.player_id, played.number, played.fairness.commitment
         )
-        proofs = [_prove(connection, head, each) if each else None for each in (played.receipt, announcement)]
+        under = head
+        if witnessed and (index := log.find_index(connection, played.round_id)) is not None:
+            under = find_witnessed(connection, self._origin, range(index + 1, head.size + 1), witnessed) or head
+        proofs = [_prove(connection, under, each) if each else None for each in (played.receipt, announcement)]
         return head.size, Document(played.receipt, proofs[0], announcement, proofs[1])
 
     def _read_page(

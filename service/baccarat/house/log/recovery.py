@@ -42,7 +42,7 @@ from baccarat.store.claims import Claim
 from baccarat.store.errors import StoreError
 from baccarat.store.location import Location, connect, transaction
 from baccarat.store.migrate import check_schema
-from baccarat.store.queries import log, players, protection, records, state, wagers
+from baccarat.store.queries import log, offers, players, protection, records, state, wagers
 
 
 @dataclass(slots=True)
@@ -64,6 +64,8 @@ class Damage:
 
     # Whether the database or a lost round shows a table at the operator's wallet.
     has_wallet: bool = False
+    # The origin lines under which the log has been offered to witnesses.
+    origin_lines: list[str] = field(default_factory=list)
 
     @property
     def lost(self) -> list[Receipt]:
@@ -81,6 +83,7 @@ def find_damage(
             check_schema(connection)
             damage.rewind = find_rewind(connection, keyring) if is_sharded(connection) else None
             damage.has_wallet = bool(wagers.currencies(connection))
+            damage.origin_lines = offers.list_lines(connection)
         if (origin := state.read_origin(connection)) not in (None, keyring.origin):
             raise StoreError(f"wrong keys: they are for {keyring.origin}, but this database belongs to {origin}")
         for run in _runs(documents):

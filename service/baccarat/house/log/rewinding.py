@@ -12,7 +12,7 @@ from baccarat.house.keys.keyring import Keyring
 from baccarat.house.log import sealing
 from baccarat.house.log.sealing import MAX_LEAVES_A_SEAL
 from baccarat.store.citus import layout, queue
-from baccarat.store.queries import integrity, log, records, totals
+from baccarat.store.queries import integrity, log, offers, records, totals
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +49,7 @@ def mend(connection: Connection, keyring: Keyring, rewind: Rewind | None) -> Non
         [root] = sealing.span_hashes(connection, [(0, rewind.size)])
         log.cut(connection, rewind.size, Checkpoint.sign(rewind.size, root, keyring.checkpoint_keys).text)
         totals.forget_from(connection, min(rewind.lost), rewind.size)
+        offers.remove_beyond(connection, rewind.size)
     sealed = queue.read_log_marks(connection)
     if any(mark.sealed > sealed[each] for each, mark in queue.read_shard_marks(connection, sealed).items()):
         _queue_strays(connection, keyring)

@@ -1,0 +1,1 @@
+"""Getting the log cosigned by witnesses, and finding what they cosigned."""

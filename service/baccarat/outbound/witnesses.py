@@ -1,0 +1,70 @@
+"""Witnesses over HTTP: the add-checkpoint call of C2SP tlog-witness."""
+
+import re
+from collections.abc import AsyncIterator, Sequence
+from contextlib import aclosing, asynccontextmanager
+from functools import partial
+from http import HTTPStatus
+
+from pyqwest import HTTPTransport, Request
+
+from baccarat.base.text import quote
+from baccarat.evidence.canonical import to_base64
+from baccarat.evidence.log.checkpoints import MAX_NOTE_CHARACTERS, Checkpoint
+from baccarat.evidence.log.policy import NO_QUORUM, Witness, WitnessPolicy
+from baccarat.house.witnesses.port import AddCheckpoint, Forked, OtherSize, WitnessError
+from baccarat.outbound.transport import is_prefix, is_url, open_transport
+
+_SIZE = re.compile("(0|[1-9][0-9]{0,18})\n?")
+
+
+class HttpWitnesses:
+    """Calls each witness of the policy that has a URL. Plain HTTP will do, since both sides sign."""
+
+    def __init__(self, policy: WitnessPolicy) -> None:
+        self.policy = policy
+        urls = {each.name: each.url for each in policy.witnesses if each.url}
+        for name, url in urls.items():
+            if not (is_url(url) and is_prefix(url)) or url.rstrip("/").endswith("/add-checkpoint"):
+                raise ValueError(
+                    f"the URL of the witness {quote(name)} must be what comes before /add-checkpoint, "
+                    "such as https://witness.example/w1, without a password or a query"
+                )
+        if policy.quorum == NO_QUORUM:
+            raise ValueError("the service's witness policy needs a quorum; `group NAME any ...` asks for one witness")
+        if not policy.is_met_by(urls):
+            raise ValueError("the witnesses that have a URL are no quorum; write `witness NAME KEY URL`")
+
+    @asynccontextmanager
+    async def calling(self, witness: Witness) -> AsyncIterator[AddCheckpoint]:
+        url = str(witness.url).rstrip("/")
+        async with aclosing(open_transport(url)) as transport:
+            yield partial(_add_checkpoint, transport, f"{url}/add-checkpoint")
+
+
+async def _add_checkpoint(
+    transport: HTTPTransport, url: str, old_size: int, proof: Sequence[bytes], checkpoint: Checkpoint
+) -> str:
+    body, data = "\n".join([f"old {old_size}", *map(to_base64, proof), "", checkpoint.text]), bytearray()
+    try:
+        async with await transport.execute(Request("POST", url, content=body.encode())) as response:
+            async for chunk in response.content:
+                data += chunk
+                if len(data) > MAX_NOTE_CHARACTERS:
+                    raise WitnessError(f"its answer is larger than the limit of {MAX_NOTE_CHARACTERS // 1024} KiB")
+    except ConnectionError as error:
+        raise WitnessError(f"it cannot be reached: {error}") from None
+    text = data.decode(errors="replace")
+    match response.status:
+        case HTTPStatus.OK:
+            return text
+        case HTTPStatus.CONFLICT if size := _SIZE.fullmatch(text):
+            raise OtherSize(int(size[1]))
+        case HTTPStatus.UNPROCESSABLE_ENTITY:
+            raise Forked(f"the first {old_size:,} records are not those that it has cosigned")
+        case HTTPStatus.NOT_FOUND:
+            raise WitnessError(f"HTTP 404: the URL is wrong, or it has not enrolled {quote(checkpoint.origin)}")
+        case HTTPStatus.FORBIDDEN:
+            key_ids = ", ".join(each.key_id for each in checkpoint.signatures())
+            raise WitnessError(f"HTTP 403: it knows the log by none of the keys that signed: {key_ids}")
+    raise WitnessError(f"HTTP {response.status}: {quote(text.strip())}")
