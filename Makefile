@@ -85,7 +85,7 @@ test-deploy: install-dev
 
 test-faults: install-dev
 	@$(WITH_SBIN) $(INSTALL_PROGRAMS) test test-faults
-	$(WITH_SBIN) $(BIN)/pytest $(or $(ARGS),tests/faults)
+	$(WITH_SBIN) $(BIN)/pytest -n $(WORKERS) --dist loadfile $(or $(ARGS),tests/faults)
 
 soak: install-dev
 	@$(WITH_SBIN) $(INSTALL_PROGRAMS) test test-faults

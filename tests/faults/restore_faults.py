@@ -6,16 +6,12 @@ import shutil
 from contextlib import ExitStack, contextmanager, nullcontext
 from functools import partial
 
-from baccarat import Currency
-from baccarat.house.wallet.reconcile import StatementLine, reconcile, settle
-from baccarat.store.location import PostgresLocation, connect, transaction
 from baccarat.v1 import game_pb2
 from tests.faults.calls import cancel_of, is_answer, new_slip
 from tests.faults.databases import SETTINGS
 from tests.faults.harness import in_parallel
 from tests.faults.history import ROUND
 from tests.support.server import run
-from tests.support.site import ORIGIN
 from tests.support.waiting import wait_until
 
 
@@ -98,7 +94,8 @@ def _recover(harness, lost):
     folder = harness.folder / f"restore-{len(harness.abandoned)}"
     folder.mkdir()
     harness.abandoned.append(shutil.copy(monitor.file, folder / "checkpoint.txt"))
-    flags = ["--database-url", harness.databases.url, "--keys-file", harness.site.keys_file]
+    database = ["--database-url", harness.databases.url, "--keys-file", harness.site.keys_file]
+    flags = [*database]
     receipts, harness.history.receipts = harness.history.receipts, None
     for number, receipt in enumerate(receipts):
         (folder / str(number)).write_text(receipt, encoding="utf-8")
@@ -106,24 +103,21 @@ def _recover(harness, lost):
     report = json.loads(run("recover", *flags, "--checkpoint", monitor.file, "--yes", "--json", cwd=folder).stdout)
     assert sorted(each["record"]["round_id"] for each in report["lost_rounds"]) == sorted(each.id for each in lost)
     assert (len(report["abandoned"]), report["conflicts"]) == (1, [])
-    _reconcile(harness, lost)
+    _reconcile(harness, lost, folder / "statement.csv", database)
     harness.accepted += ["--accept-recovery", report["recovery_id"]]
     abandoned = monitor.file.read_bytes()
     monitor.start(*harness.accepted)
     wait_until(lambda: monitor.size() and monitor.file.read_bytes() != abandoned, 60)
 
 
-def _reconcile(harness, lost):
-    _, statement = harness.wallet.read_books()
-    euros = Currency("EUR", 2)
-    lines = [
-        StatementLine(at, each.key[0], each.transaction_id, each.cents, euros) for at, each in enumerate(statement)
-    ]
-    with connect(PostgresLocation.parse(harness.databases.url)) as connection, transaction(connection):
-        found = reconcile(connection, ORIGIN, lines)
-        settle(connection, harness.site.keyring, found, "harness")
-    said = str(found.differences)
-    assert all(entry.id in said for entry in lost if entry.at_wallet)
+def _reconcile(harness, lost, file, database):
+    rows = [f"{each.transaction_id},{each.key[0]},{each.cents},EUR\n" for each in harness.wallet.read_books()[1]]
+    file.write_text("".join(["transaction_id,player_id,amount,currency\n", *rows]), encoding="utf-8")
+    flags = [*database, "--units", "minor", "--settle", "--complete", "--yes", "--json"]
+    # A win that has yet to be sent is a difference too, and stays one.
+    report = json.loads(run("wallet", "reconcile", file, *flags, expect=(0, 1)).stdout)
+    assert not report["frozen"]
+    assert all(entry.id in str(report["differences"]) for entry in lost if entry.at_wallet)
 
 
 def _retry(harness, lost):

@@ -40,7 +40,7 @@ def start(args, stdout, stderr, *, command=None, env=None, cwd=None):
 
 
 def run(*args, command=None, env=None, cwd=None, expect=0, timeout=120):
-    """Run a command to its end, and check its exit code."""
+    """Run a command to its end, and check that its exit code is `expect`, or one of them."""
     with pipe() as (output, stdout), pipe() as (errors, stderr), ThreadPoolExecutor() as readers:
         process = start(args, stdout, stderr, command=command, env=env, cwd=cwd)
         stdout.close()
@@ -52,7 +52,8 @@ def run(*args, command=None, env=None, cwd=None, expect=0, timeout=120):
             process.kill()
             process.wait()
         done = subprocess.CompletedProcess(args, process.returncode, *texts)
-    assert done.returncode == expect, f"exit {done.returncode}\n{done.stdout}\n{done.stderr}"
+    expected = expect if isinstance(expect, tuple) else (expect,)
+    assert done.returncode in expected, f"exit {done.returncode}\n{done.stdout}\n{done.stderr}"
     assert "Traceback" not in done.stderr, done.stderr
     return done
 
