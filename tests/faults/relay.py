@@ -59,8 +59,9 @@ class Trap:
         self.link = None
 
     def spring(self, link, data):
-        self.round_ids = _values("round_id", link.transaction)
-        self.player_ids = _values("player_id", link.transaction)
+        # Only the parameter that has the rounds: a wager in the same batch names a round that is already stored.
+        rounds = b"".join(each for each in link.transaction.split(b"\0") if b'"server_seed"' in each)
+        self.round_ids, self.player_ids = _values("round_id", rounds), _values("player_id", rounds)
         self._action(link, data)
         self.link = link
 
