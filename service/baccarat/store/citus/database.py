@@ -42,7 +42,8 @@ class CitusDatabase(PostgresDatabase):
         """A worker that has lost its shards keeps its pools, for the transactions that are on their way to it."""
         found = await self.run(Lane.PUBLIC, read_map)
         for node in set(found.nodes) - self._workers.keys():
-            parameters = self._location.parameters | {"host": node.host, "port": node.port, "hostaddr": None}
+            parameters = self._location.parameters | {"host": node.host, "port": node.port}
+            parameters.pop("hostaddr", None)
             self._workers[node] = PostgresDatabase(replace(self._location, parameters=parameters), role=Role.WORKER)
         self.map = found
 

@@ -61,8 +61,10 @@ _FIND_STALLED = f"""
 """
 _END_STALLED = """
     SELECT pg_terminate_backend(pid) FROM (
-        SELECT DISTINCT pid FROM pg_locks WHERE pid = ANY (%s) AND mode = 'RowShareLock'
-            AND relation IN ('players'::regclass, to_regclass('log_head'), to_regclass('house'))) AS holders
+        SELECT DISTINCT pid FROM pg_locks WHERE pid = ANY (%s) AND (
+            mode = 'RowShareLock' AND relation IN ('players'::regclass, to_regclass('log_head'), to_regclass('house'))
+            -- On a worker of Citus, rows are locked in shards, but every batch first writes to this table.
+            OR mode = 'RowExclusiveLock' AND relation = to_regclass('shard_marks'))) AS holders
 """
 
 

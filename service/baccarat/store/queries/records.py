@@ -104,11 +104,12 @@ def insert_records(connection: Connection, receipts: Iterable[Receipt]) -> None:
 
 
 def insert_rules(connection: Connection, rules: Record) -> None:
-    """Keep a set of rules or terms under its id, unless it is kept already."""
+    """Keep a set of rules or terms under its id, unless it is kept already. The caller has locked the house."""
     table, row = (schema.rules, round_rows.flatten_rules(rules)) if "paytable" in rules else (schema.terms, rules)
     # Looking first lets a replica start while one of Citus's workers is down.
     if not connection.execute(select(table.c.rules_id).where(table.c.rules_id == id_of_rules(rules))).first():
-        insert_if_new(connection, table, [{**row, "rules_id": id_of_rules(rules)}])
+        # For ON CONFLICT, Citus would want the right to update.
+        connection.execute(table.insert(), [{**row, "rules_id": id_of_rules(rules)}])
 
 
 def read_rules(connection: Connection, rules_ids: Iterable[str]) -> dict[str, Record]:
