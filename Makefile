@@ -17,6 +17,7 @@ WITH_TOOLS := PATH="$(CURDIR)/.tools/bin:$$PATH"
 WITH_SBIN := PATH="$$PATH:/usr/sbin"
 APART := interop browser deploy faults shards
 QUICK := game evidence house outbound client frozen
+ON_CITUS := shards house cli api faults/wallet/test_races.py
 QUICK_TEST_TOOLS := hypothesis|packaging|psutil|pytest|pytest-asyncio|pytest-xdist|pyyaml|rfc8785
 TSC := $(WITH_TOOLS) $(NODE)/node_modules/.bin/tsc
 
@@ -27,7 +28,7 @@ WORKERS ?= 2
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: lint lint-python format generate check-generated sdk samples lock lock-node
-.PHONY: help run check test test-quick test-floors test-interop test-browser test-deploy test-faults soak bench
+.PHONY: help run check test test-quick test-floors test-interop test-browser test-deploy test-faults test-shards soak bench
 .PHONY: install install-dev node-programs typescript-client
 .NOTPARALLEL:
 
@@ -42,6 +43,7 @@ help:
 	@echo 'make test-deploy   test the chart, the alerts and the Dockerfile, installing Kubernetes and Helm'
 	@echo 'make test-faults   play through crashes and failovers, installing PgBouncer if it is missing'
 	@echo 'make soak          the same at length'
+	@echo 'make test-shards   run the behaviour and fault tests on the Citus that is installed'
 	@echo 'make bench         measure throughput and latency'
 	@echo 'make lint          check style, types, imports, the API and the generated code'
 	@echo 'make format        format the code and sort its imports'
@@ -86,6 +88,10 @@ test-deploy: install-dev
 test-faults: install-dev
 	@$(WITH_SBIN) $(INSTALL_PROGRAMS) test test-faults
 	$(WITH_SBIN) $(BIN)/pytest -n $(WORKERS) --dist loadfile $(or $(ARGS),tests/faults)
+
+test-shards: install-dev
+	@$(INSTALL_PROGRAMS) test
+	$(BIN)/pytest -n $(WORKERS) --dist loadfile --citus $(or $(ARGS),$(ON_CITUS:%=tests/%))
 
 soak: install-dev
 	@$(WITH_SBIN) $(INSTALL_PROGRAMS) test test-faults

@@ -1,9 +1,13 @@
+from contextlib import nullcontext
+
 import pytest
 from hypothesis import HealthCheck, settings
 
 from baccarat import open_house
+from baccarat.store.citus.distribute import distribute
 from baccarat.store.location import PostgresLocation
 from baccarat.store.migrate import migrate
+from tests.support.citus import HOW_TO_INSTALL, SHARDS, Citus, is_installed
 from tests.support.postgres import Postgres
 from tests.support.site import Site
 
@@ -13,6 +17,29 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--citus", action="store_true", help="run only tests of a database, on Citus")
+
+
+def pytest_configure(config):
+    if config.getoption("citus") and not is_installed():
+        raise pytest.UsageError(HOW_TO_INSTALL)
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("citus"):
+        config.hook.pytest_deselected(items=[each for each in items if not _runs_on_citus(each)])
+        items[:] = filter(_runs_on_citus, items)
+
+
+def _runs_on_citus(item):
+    given = item.callspec.params.values() if hasattr(item, "callspec") else ()
+    stores = {each for each in given if isinstance(each, str)}
+    if "sqlite" in stores or item.get_closest_marker("unsharded"):
+        return False
+    return "postgres" in stores or item.path.parent.name == "shards" or {"postgres", "new_site"} & {*item.fixturenames}
+
+
 @pytest.fixture(autouse=True)
 def own_app_folder(tmp_path, monkeypatch):
     """`baccarat play` counts unplayed slips in the user's folder, which no test may read or leave a file in."""
@@ -20,21 +47,37 @@ def own_app_folder(tmp_path, monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def postgres():
-    with Postgres() as server:
+def postgres(pytestconfig):
+    with Citus() if pytestconfig.getoption("citus") else Postgres() as server:
         yield server
 
 
 @pytest.fixture(scope="session")
 def migrated_template(postgres):
     name = postgres.create_database()
-    migrate(PostgresLocation.parse(postgres.url(name)))
+    migrate(location := PostgresLocation.parse(postgres.url(name)))
+    if isinstance(postgres, Citus):
+        distribute(location, SHARDS)
     return name
+
+
+@pytest.fixture(scope="session")
+def new_site(request, tmp_path_factory):
+    """For tests that need only one store. It is SQLite, or with `--citus` that."""
+
+    def make():
+        if not request.config.getoption("citus"):
+            return Site(tmp_path_factory.mktemp("site"))
+        citus, template = map(request.getfixturevalue, ("postgres", "migrated_template"))
+        return Site(tmp_path_factory.mktemp("site"), citus.url(citus.create_database(template)))
+
+    return make
 
 
 @pytest.fixture
 def postgres_site(postgres, migrated_template, tmp_path):
-    return Site(tmp_path / "data", postgres.url(postgres.create_database(migrated_template)))
+    with postgres.tidying() if isinstance(postgres, Citus) else nullcontext():
+        yield Site(tmp_path / "data", postgres.url(postgres.create_database(migrated_template)))
 
 
 @pytest.fixture

@@ -65,8 +65,8 @@ def write_tables(folder):
 
 
 @pytest.fixture(scope="module")
-def home(tmp_path_factory):
-    return Site(tmp_path_factory.mktemp("currencies"))
+def home(new_site):
+    return new_site()
 
 
 @pytest.fixture(scope="module")

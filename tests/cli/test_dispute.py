@@ -65,8 +65,8 @@ class Desk:
 
 
 @pytest.fixture(scope="module")
-def desk(tmp_path_factory):
-    site = Site(tmp_path_factory.mktemp("dispute"))
+def desk(new_site):
+    site = new_site()
     with Server(*site.flags) as server, Connection(server.address) as connection:
         yield Desk(site, server, connection)
 

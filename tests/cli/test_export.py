@@ -18,15 +18,14 @@ from baccarat.evidence.log.checkpoints import Checkpoint
 from baccarat.v1 import audit_pb2, audit_pb2_grpc, round_pb2
 from tests.support.calls import BANKER, TIE, play_request
 from tests.support.server import Server, run
-from tests.support.site import Site
 
 RISKY_IDS = ["=1+1", "007", "+x", "-x", "@x", "1e5", "12345678901234567890", " =1", "'a", "TRUE", "Mar-1", "USD 5"]
 PLAIN_IDS = ["alice", 'Zoë, "the" 王', "p1", "marta"]
 
 
 @pytest.fixture(scope="module")
-def home(tmp_path_factory):
-    return Site(tmp_path_factory.mktemp("export"))
+def home(new_site):
+    return new_site()
 
 
 @pytest.fixture(scope="module")

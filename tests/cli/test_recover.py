@@ -5,6 +5,7 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
+import pytest
 
 from baccarat import Cause, Checkpoint
 from baccarat.client.connection import Connection
@@ -100,6 +101,7 @@ async def test_ids_used_again_are_named_and_only_recorded_losses_are_excused(sql
     assert "line 2: the JSON is empty or cut off" in run("recover", *restored.flags, "--receipt", kept, expect=2).stderr
 
 
+@pytest.mark.unsharded
 def test_a_halted_replica_resumes_after_recover(postgres_site, postgres):
     site, dump = postgres_site, postgres.data_dir.parent / "recover.dump"
     with Server(*site.flags) as server, Connection(server.address) as connection:

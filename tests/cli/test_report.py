@@ -23,7 +23,6 @@ from tests.game.test_returns import BANKER, RULES, TIE, assessment_of, figures
 from tests.house.made_up_rounds import MadeUpRounds
 from tests.support.calls import refused
 from tests.support.server import Server, run
-from tests.support.site import Site
 
 KEYS = {role: new_api_key(role) for role in (Role.AUDIT, Role.PLAY)}
 START = datetime(2025, 1, 1, 23, 30, tzinfo=UTC)
@@ -32,8 +31,8 @@ TABLES = [f"table-{number}" for number in range(PAGE_ROWS // 20)]
 
 
 @pytest.fixture(scope="module")
-def home(tmp_path_factory):
-    return Site(tmp_path_factory.mktemp("report"))
+def home(new_site):
+    return new_site()
 
 
 @pytest.fixture(scope="module")

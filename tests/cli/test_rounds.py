@@ -10,15 +10,14 @@ from baccarat.client.connection import Connection
 from baccarat.v1 import round_pb2
 from tests.support.calls import BANKER, PLAYER, TIE, play_request
 from tests.support.server import Server, run
-from tests.support.site import Site
 
 MARKUP = "<img src=x onerror=alert(1)>[red]\u202e"
 KATHMANDU = timezone(timedelta(hours=5, minutes=45))
 
 
 @pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    with Server(*Site(tmp_path_factory.mktemp("rounds")).flags) as started:
+def server(new_site):
+    with Server(*new_site().flags) as started:
         yield started
 
 

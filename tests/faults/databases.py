@@ -5,11 +5,13 @@ import socket
 import subprocess
 import threading
 from contextlib import contextmanager
+from functools import partial
 
 import psycopg
 
 from baccarat.store.location import PostgresLocation
 from baccarat.store.migrate import migrate
+from baccarat.store.schema import RECORD_TABLES, id_column
 from tests.faults.relay import Relay
 from tests.support.postgres import Postgres
 from tests.support.programs import find_program, free_port
@@ -24,9 +26,14 @@ BOUNCER_POOL_SIZE = 4
 class Databases:
     """`hosts` are the two that the replicas' URL lists, and `place` is the primary's among them."""
 
-    def __enter__(self):
-        self.hosts, self.place = [Postgres(SETTINGS).__enter__(), None], 0
+    QUEUES = ("log_queue",)
+
+    def __init__(self):
+        self.hosts, self.place = [None, None], 0
         self._bouncer_port, self._sessions, self._lock = None, {}, threading.Lock()
+
+    def __enter__(self):
+        self.hosts[0] = Postgres(SETTINGS).__enter__()
         try:
             self.primary.run("createuser", USER)
             self.primary.run("createdb", NAME)
@@ -48,7 +55,16 @@ class Databases:
     def url(self):
         return self.primary.url(NAME)
 
-    def port_at(self, place):
+    @property
+    def servers(self):
+        """Each that the replicas keep a pool to, with the relays' ports for it if those are not the usual ones."""
+        return {self.primary: None}
+
+    def route(self, number):
+        """The relays of that replica, and the environment that it needs to use them."""
+        return [Relay(partial(self._port_at, place)) for place in (0, 1)], None
+
+    def _port_at(self, place):
         host = self.hosts[place]
         return host and (self._bouncer_port if host is self.primary and self._bouncer_port else host.port)
 
@@ -66,19 +82,26 @@ class Databases:
         self.primary.reload()
         wait_until(lambda: self.sql(f"SHOW {name}") == [(value,)])
 
-    def crash(self):
+    def crash(self, host=None):
+        # A coordinator's session keeps connections to its workers.
         self._hang_up(self.primary)
-        self.primary.stop("immediate")
+        self._hang_up(host := host or self.primary)
+        host.stop("immediate")
 
     def stored(self, round_ids):
         """The player and request id of each of these rounds that the primary shows."""
         return self.sql("SELECT player_id, request_id FROM rounds WHERE round_id = ANY(%s::uuid[])", round_ids)
 
     def holds(self, link, table):
-        """Whether the backend behind a relay's link has locked rows of the table."""
+        """Whether the backend behind a relay's link has locked rows of the table, or of one of its shards."""
         query = """SELECT FROM pg_stat_activity JOIN pg_locks USING (pid)
-            WHERE client_port = %s AND relation = %s::regclass AND mode = 'RowShareLock'"""
-        return bool(self.sql(query, link.server_side_port, table))
+            WHERE client_port = %s AND relation::regclass::text ~ %s AND mode = 'RowShareLock'"""
+        host = next((each for each in self.servers if each.port == link.upstream_port), None)
+        return bool(self.sql(query, link.server_side_port, f"^{table}(_[0-9]+)?$", host=host))
+
+    def record_ids(self):
+        columns = {id_column(record_type) for record_type in RECORD_TABLES}
+        return {found for each in columns for (found,) in self.sql(f"SELECT {each.name}::text FROM {each.table.name}")}
 
     @contextmanager
     def standby(self):
@@ -108,10 +131,9 @@ class Databases:
         assert self.sql("SELECT pg_promote()", host=self.hosts[1 - self.place]) == [(True,)]
         self.place = 1 - self.place
 
-    def restore(self, backup):
-        self._discard(self.place)
-        backup.start()
-        self.hosts[self.place] = backup
+    def restore(self, host, backup):
+        self.crash(host)
+        host.restore(backup)
 
     @contextmanager
     def bouncer(self, folder):
@@ -129,8 +151,9 @@ class Databases:
             host.__exit__()
 
     def _hang_up(self, host):
-        if session := self._sessions.pop(host, None):
-            session.close()
+        with self._lock:
+            if session := self._sessions.pop(host, None):
+                session.close()
 
 
 @contextmanager

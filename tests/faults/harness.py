@@ -53,8 +53,9 @@ def in_parallel(action, items):
 class Harness:
     """`figures` collects measurements by name. Only the soak judges them, since they depend on the machine."""
 
-    def __init__(self, seed, command=BACCARAT, table_ids=TABLE_IDS):
+    def __init__(self, seed, command=BACCARAT, table_ids=TABLE_IDS, databases=Databases):
         self._seed, self._command, self._table_ids = seed, command, table_ids
+        self.databases = databases()
         self.wallet = Wallet(key_pair()[1])
         self.random = Random(seed)
         # Retries draw from their own, since their number depends on timing.
@@ -67,15 +68,15 @@ class Harness:
     def __enter__(self):
         with ExitStack() as stack:
             self.folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="baccarat-faults-")))
-            self.databases = stack.enter_context(Databases())
+            stack.enter_context(self.databases)
             self.site = Site(self.folder / "data")
             (self.folder / "tables.toml").write_text(TABLES)
             flags = ["--keys-file", self.site.keys_file, "--tables", self.folder / "tables.toml"]
             flags += stack.enter_context(self.wallet.serving(self.folder))
             self.replicas = []
-            for _ in range(2):
-                relays = [stack.enter_context(Relay(partial(self.databases.port_at, place))) for place in (0, 1)]
-                self.replicas.append(Replica(relays, flags, self._command))
+            for number in range(2):
+                relays, env = self.databases.route(number)
+                self.replicas.append(Replica(list(map(stack.enter_context, relays)), env, flags, self._command))
                 stack.callback(self.replicas[-1].kill)
             front = stack.enter_context(Relay(lambda: self.replicas[0].port or self.replicas[1].port))
             self.monitor = Monitor(front.port, self.site.key, self.folder)
@@ -137,7 +138,8 @@ class Harness:
     def read_stored(self, *, from_start=False):
         """Call it with the load paused."""
         books = wait_until(self._read_settled_books, 120)
-        wait_until(lambda: not self.databases.sql("SELECT FROM log_queue LIMIT 1"), 60)
+        for queue in self.databases.QUEUES:
+            wait_until(lambda queue=queue: not self.databases.sql(f"SELECT 1 FROM {queue} LIMIT 1"), 60)
         if from_start:
             self.log.clear()
         previous = self.log[-1].leaf_hash.hex() if self.log else ""
@@ -211,12 +213,33 @@ class Harness:
 
     def check_connections(self):
         """A leak stays, so waiting for the counts to fall hides none."""
-        backends = "SELECT count(*) FROM pg_stat_activity WHERE usename = %s"
-        old = f"{backends} AND xact_start < now() - interval '2 s'"
+        backends = "SELECT count(*) FROM pg_stat_activity WHERE usename = %s AND application_name NOT LIKE 'citus%%'"
+        old = "SELECT count(*) FROM pg_stat_activity WHERE usename = %s AND xact_start < now() - interval '2 s'"
 
-        def are_within_pools():
-            counts = [replica.database_connections() for replica in self.replicas]
-            [(open_backends,)], [(stuck,)] = self.databases.sql(backends, USER), self.databases.sql(old, USER)
+        def are_within_pools(host, ports):
+            counts = [replica.database_connections(ports) for replica in self.replicas]
+            [(open_backends,)], [(stuck,)] = (self.databases.sql(each, USER, host=host) for each in (backends, old))
             return max(counts) <= POOL_SIZE and open_backends <= sum(counts) and not stuck and counts
 
-        self.figures["connections"] += wait_until(are_within_pools)
+        for host, ports in self.databases.servers.items():
+            self.figures["connections"] += wait_until(partial(are_within_pools, host, ports))
+
+
+class Shared:
+    """A fault that fails may leave anything behind, so the next one starts afresh."""
+
+    def __init__(self, seed, **options):
+        self._new, self._harness = partial(Harness, seed, **options), None
+
+    def run(self, action):
+        self._harness = self._harness or self._new().__enter__()
+        try:
+            action(self._harness)
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self):
+        harness, self._harness = self._harness, None
+        if harness:
+            harness.__exit__()

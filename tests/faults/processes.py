@@ -16,10 +16,10 @@ MAX_QUEUED = 400
 
 
 class Replica:
-    """`relays` lead to the two database hosts. Clients pick a replica only while it is `in_rotation`."""
+    """`relays` lead to the database's hosts. Clients pick a replica only while it is `in_rotation`."""
 
-    def __init__(self, relays, flags, command):
-        self.relays, self._command = relays, command
+    def __init__(self, relays, env, flags, command):
+        self.relays, self._env, self._command = relays, env, command
         hosts = ",".join(f"127.0.0.1:{relay.port}" for relay in relays)
         self.flags = [*flags, "--database-url", f"postgresql://{USER}@{hosts}/{NAME}"]
         self.flags += ["--http-listen", "off", "--probe-listen", "127.0.0.1:0"]
@@ -29,7 +29,7 @@ class Replica:
         self.tracebacks = []
 
     def start(self, *flags):
-        self.server = Server(*self.flags, *flags, command=self._command).__enter__()
+        self.server = Server(*self.flags, *flags, command=self._command, env=self._env).__enter__()
         self.connection = Connection(self.server.address)
         self.port = int(self.server.address.rpartition(":")[2])
         self.in_rotation = True
@@ -68,8 +68,9 @@ class Replica:
         finally:
             connection.close()
 
-    def database_connections(self):
-        ports = {relay.port for relay in self.relays}
+    def database_connections(self, ports=None):
+        """To those of its relays' ports, or else to the primary or coordinator."""
+        ports = ports or {relay.port for relay in self.relays}
         sockets = psutil.Process(self.server.process.pid).net_connections("tcp")
         return sum(1 for each in sockets if each.raddr and each.raddr.port in ports)
 

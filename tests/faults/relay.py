@@ -11,7 +11,7 @@ CHUNK_BYTES = 1 << 20
 
 
 def locking_players(link, data):
-    return b"lock_players" in data
+    return b"lock_players" in data or b"lock_shard_players" in data
 
 
 def writing_rounds(link, data):
@@ -33,7 +33,7 @@ class Link:
 
     def __init__(self, client, server):
         self.client, self.server = client, server
-        self.server_side_port = server.getsockname()[1]
+        self.server_side_port, self.upstream_port = server.getsockname()[1], server.getpeername()[1]
         self.transaction = b""
         self.swallowed = self.client_left = False
 
@@ -69,27 +69,32 @@ class Trap:
 class Relay:
     """`upstream()` gives the port for each new connection, or None to turn it away."""
 
-    def __init__(self, upstream):
-        self._upstream = upstream
-        self._listener = socket.create_server(("127.0.0.1", 0))
-        self.port = self._listener.getsockname()[1]
+    def __init__(self, upstream, address=("127.0.0.1", 0)):
+        self._upstreams = {}
+        self.port = self.listen(upstream, address)
         self._links = set()
         self._lock = threading.Lock()
         self._trap = None
         self._is_black_hole = False
 
     def __enter__(self):
-        self._acceptor = _start(self._accept)
+        self._acceptors = [_start(self._accept, each) for each in self._upstreams]
         return self
 
     def __exit__(self, *exception):
-        # Closing a listener does not wake its accept() on every system; a connection does.
-        self._upstream = None
-        socket.create_connection(("127.0.0.1", self.port)).close()
-        self._acceptor.join()
-        self._listener.close()
+        self._upstreams = dict.fromkeys(self._upstreams)
+        for listener, acceptor in zip(self._upstreams, self._acceptors, strict=True):
+            # Closing a listener does not wake its accept() on every system; a connection does.
+            socket.create_connection(listener.getsockname()).close()
+            acceptor.join()
+            listener.close()
         self.cut()
         wait_until(lambda: not self.links)
+
+    def listen(self, upstream, address):
+        """Before entering: one more way in, with the same traps and black holes. Gives its port."""
+        self._upstreams[listener := socket.create_server(address)] = upstream
+        return listener.getsockname()[1]
 
     @property
     def links(self):
@@ -122,10 +127,10 @@ class Relay:
             if link.swallowed or not only_swallowed:
                 link.cut()
 
-    def _accept(self):
+    def _accept(self, listener):
         while True:
-            client, _ = self._listener.accept()
-            if (upstream := self._upstream) is None:
+            client, _ = listener.accept()
+            if (upstream := self._upstreams[listener]) is None:
                 client.close()
                 return
             _start(self._serve, client, upstream())

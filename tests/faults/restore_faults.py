@@ -8,7 +8,6 @@ from functools import partial
 
 from baccarat.v1 import game_pb2
 from tests.faults.calls import cancel_of, is_answer, new_slip
-from tests.faults.databases import SETTINGS
 from tests.faults.harness import in_parallel
 from tests.faults.history import ROUND
 from tests.support.server import run
@@ -18,39 +17,39 @@ from tests.support.waiting import wait_until
 def restore_and_restart(harness):
     """No process remembers the lost rounds, and one replica is even let play before the recovery."""
     careful, careless = harness.two_replicas()
-    with _restored(harness, stopping=harness.replicas) as lost:
+    with restored(harness, stopping=harness.replicas) as lost:
         flags = [*careful.flags, "--grpc-listen", "127.0.0.1:0", "--checkpoint", harness.monitor.file]
         refused, _ = in_parallel(lambda act: act(), [lambda: run("serve", *flags, expect=2), careless.start])
         assert "baccarat recover" in refused.stderr
         tempted = _bet_on_seen_seeds(harness, lost)
-        _recover(harness, lost)
+        recover(harness, lost)
         harness.start(careful)
-        _retry(harness, lost)
+        retry(harness, lost)
     return f"{len(lost)} rounds lost and reported; {tempted} seen seeds came back, and were bet on"
 
 
 def restore_under_replicas(harness):
-    with _restored(harness, stopping=[]) as lost:
+    with restored(harness, stopping=[]) as lost:
         slip = new_slip(harness.random, table_id="host")
         for replica in harness.replicas:
-            wait_until(partial(_is_halted, harness, replica, slip))
+            wait_until(partial(is_halted, harness, replica, slip))
             assert replica.probe("/readyz") == "halted"
-        _recover(harness, lost)
+        recover(harness, lost)
         wait_until(lambda: all(replica.probe("/readyz") == "ready" for replica in harness.replicas))
         assert is_answer(harness.insist("PlayRound", slip))
-        _retry(harness, lost)
+        retry(harness, lost)
     return f"{len(lost)} rounds lost and reported; both replicas halted, and resumed after `recover`"
 
 
 @contextmanager
-def _restored(harness, stopping):
+def restored(harness, stopping, host=None):
     """Gives the rounds that the restore has lost. The clients wait meanwhile."""
     history, databases = harness.history, harness.databases
-    history.receipts = set()
+    history.receipts, host = set(), host or databases.primary
     with ExitStack() as unused:
         # Nothing tells a replica that starts before the recovery that its open wagers have since been paid.
         with harness.load.paused() if stopping else nullcontext():
-            backup = unused.push(databases.primary.backup(SETTINGS))
+            backup = unused.push(host.backup())
         harness.play_on(100)
         with harness.load.paused():
             # What is about to be lost is checked while it can be.
@@ -58,19 +57,18 @@ def _restored(harness, stopping):
             history.expected.add("LOG_HALTED")
             for replica in stopping:
                 replica.kill()
-            databases.restore(backup)
+            databases.restore(host, backup)
             unused.pop_all()
-            [(size,)] = databases.sql("SELECT count(*) FROM log_leaves")
-            later = "SELECT record_id::text FROM log_queue UNION SELECT record_id::text FROM log_leaves"
-            kept = {record_id for (record_id,) in databases.sql(later)}
+            [(leaves,)], kept = databases.sql("SELECT count(*) FROM log_leaves"), databases.record_ids()
             lost = [entry for entry in harness.log if entry.id not in kept]
+            size = min(leaves, harness.log.index(lost[0])) if lost else leaves
             history.rewind(lost, size)
             del harness.log[size:]
             yield [entry for entry in lost if entry.type == ROUND]
             history.expected.remove("LOG_HALTED")
 
 
-def _is_halted(harness, replica, slip):
+def is_halted(harness, replica, slip):
     outcome = harness.calls.send(replica, "PlayRound", slip)
     assert not is_answer(outcome), "a replica played on a log that it knew to be rolled back"
     return outcome.reason == "LOG_HALTED"
@@ -88,9 +86,13 @@ def _bet_on_seen_seeds(harness, lost):
     return len(slips)
 
 
-def _recover(harness, lost):
+def recover(harness, lost, then=None):
+    """`then` starts the replicas, if none has run since the restore for the monitor to object to."""
     monitor = harness.monitor
-    assert monitor.process.wait(60) == 1, monitor.complaint()
+    if then:
+        monitor.kill()
+    else:
+        assert monitor.process.wait(60) == 1, monitor.complaint()
     folder = harness.folder / f"restore-{len(harness.abandoned)}"
     folder.mkdir()
     harness.abandoned.append(shutil.copy(monitor.file, folder / "checkpoint.txt"))
@@ -102,10 +104,12 @@ def _recover(harness, lost):
         flags += ["--receipt", number]
     report = json.loads(run("recover", *flags, "--checkpoint", monitor.file, "--yes", "--json", cwd=folder).stdout)
     assert sorted(each["record"]["round_id"] for each in report["lost_rounds"]) == sorted(each.id for each in lost)
-    assert (len(report["abandoned"]), report["conflicts"]) == (1, [])
+    assert report["abandoned"] and not report["conflicts"]
     _reconcile(harness, lost, folder / "statement.csv", database)
     harness.accepted += ["--accept-recovery", report["recovery_id"]]
     abandoned = monitor.file.read_bytes()
+    if then:
+        then()
     monitor.start(*harness.accepted)
     wait_until(lambda: monitor.size() and monitor.file.read_bytes() != abandoned, 60)
 
@@ -120,7 +124,7 @@ def _reconcile(harness, lost, file, database):
     assert all(entry.id in str(report["differences"]) for entry in lost if entry.at_wallet)
 
 
-def _retry(harness, lost):
+def retry(harness, lost):
     """A host that sends a lost slip again must get neither a second round nor leave to refund."""
     slips = [new_slip(harness.random, entry.key[0], "host") for entry in lost[:100]]
     for slip, entry in zip(slips, lost, strict=False):

@@ -14,12 +14,17 @@ import psutil
 
 from tests.faults.calls import TABLE_IDS, WALLET_TABLE
 from tests.faults.catalogue import FAULTS, RACES, WAGER_KILLS, WALLET_FAULTS
+from tests.faults.databases import Databases
 from tests.faults.harness import POOL_SIZE, Harness
 from tests.faults.history import UNANSWERED
 from tests.faults.load_faults import overload_wave
+from tests.shards.cluster import Cluster
+from tests.shards.faults import NODE_FAULTS, REPLICA_FAULTS
+from tests.support.citus import HOW_TO_INSTALL, is_installed
 
 WALLET_CYCLE = WALLET_FAULTS + WAGER_KILLS
 CYCLE = FAULTS + 3 * RACES + WALLET_CYCLE
+CITUS_CYCLE = 2 * NODE_FAULTS + REPLICA_FAULTS + WALLET_CYCLE
 MOSTLY_THE_WALLET = TABLE_IDS + 8 * (WALLET_TABLE,)
 CLOSING_ROUNDS = 20_000
 CLOSING_WAVES = 30
@@ -30,6 +35,7 @@ SWING_MIB = 25
 # The name of a figure, its row in the table, its unit, and the most that it may be.
 FIGURES = (
     ("crash", "Serving again after a crashed PostgreSQL's return", "s", RESUME_SECONDS),
+    ("worker down", "Serving the other workers' players after a worker's crash", "s", RESUME_SECONDS),
     ("failover", "Serving again after a promotion", "s", RESUME_SECONDS),
     ("black hole", "Serving again after a black hole's end", "s", RESUME_SECONDS),
     ("kill", "The other replica's next round and proof, after SIGKILL", "s", RESUME_SECONDS),
@@ -52,12 +58,16 @@ def main():
     parser.add_argument("--faults", type=int, default=3 * len(CYCLE), help="how many to inject")
     parser.add_argument("--rounds", type=int, default=100_000, help="the fewest to play")
     parser.add_argument("--only", choices=["wallet"], help="inject only its faults, and play mostly at its table")
+    parser.add_argument("--citus", action="store_true", help="run on a coordinator and its workers, with their faults")
     options = parser.parse_args()
+    if options.citus and not is_installed():
+        parser.error(HOW_TO_INSTALL)
     started = time.monotonic()
-    cycle, table_ids = (WALLET_CYCLE, MOSTLY_THE_WALLET) if options.only else (CYCLE, TABLE_IDS)
-    with Harness(options.seed, table_ids=table_ids) as harness:
+    cycle, databases = (CITUS_CYCLE, Cluster) if options.citus else (CYCLE, Databases)
+    cycle, table_ids = (WALLET_CYCLE, MOSTLY_THE_WALLET) if options.only else (cycle, TABLE_IDS)
+    with Harness(options.seed, table_ids=table_ids, databases=databases) as harness:
         soak(harness, schedule(cycle, options.seed, options.faults))
-        if options.only:
+        if options.only or options.citus:
             harness.load.haste = 8
             harness.play_on(options.rounds - len(harness.history.rounds))
         else:
@@ -110,7 +120,7 @@ def summary(harness, options, verdict, seconds):
     history = harness.history
     [(postgres,)] = harness.databases.sql("SHOW server_version")
     steps = Counter(line.step for line in harness.wallet.read_books()[1])
-    only = f"--only {options.only} " if options.only else ""
+    only = ("--citus " if options.citus else "") + (f"--only {options.only} " if options.only else "")
     return [
         f'`make soak ARGS="{only}--seed {options.seed} --faults {options.faults} --rounds {options.rounds}"` took '
         f"{seconds / 60:.1f} minutes, and every check passed.",

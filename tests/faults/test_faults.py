@@ -5,35 +5,15 @@ from contextlib import closing
 import pytest
 
 from tests.faults.catalogue import FAULTS, WAGER_KILLS, WALLET_FAULTS
-from tests.faults.harness import Harness, in_parallel
+from tests.faults.harness import Shared, in_parallel
 from tests.faults.restore_faults import restore_under_replicas
 
 SEED = 1
 
 
-class Shared:
-    """A fault that fails may leave anything behind, so the next one starts afresh."""
-
-    def __init__(self):
-        self._harness = None
-
-    def run(self, action):
-        self._harness = self._harness or Harness(SEED).__enter__()
-        try:
-            action(self._harness)
-        except BaseException:
-            self.close()
-            raise
-
-    def close(self):
-        harness, self._harness = self._harness, None
-        if harness:
-            harness.__exit__()
-
-
 @pytest.fixture(scope="module")
 def shared():
-    with closing(Shared()) as opened:
+    with closing(Shared(SEED)) as opened:
         yield opened
 
 

@@ -90,7 +90,9 @@ def test_a_dropped_round(site, past, dropped):
 def test_a_round_dropped_before_it_was_sealed_needs_its_receipt(site, past):
     site.sql("CREATE TABLE kept AS SELECT * FROM players")
     gone = play_unsealed(site, "player-0")
-    site.tamper(f"DELETE FROM rounds WHERE round_id = '{gone.round_id}'", "DELETE FROM log_queue")
+    site.tamper(
+        f"DELETE FROM rounds WHERE round_id = '{gone.round_id}'", *(f"DELETE FROM {each}" for each in site.queues)
+    )
     assert 'round 5 of player "player-0" is missing' in findings_of(site)[0]
     site.tamper("DELETE FROM players", "INSERT INTO players SELECT * FROM kept")
     assert findings_of(site) == []
@@ -106,7 +108,7 @@ async def test_a_forged_round(site, past, queued):
     with connect(site.location) as connection, transaction(connection):
         (log.add_records if queued else records.insert_records)(connection, [forged])
     async with site.open():
-        assert site.count("log_queue") == 0
+        assert site.count_queued() == 0
     assert named(findings_of(site)) == {record["round_id"]}
 
 

@@ -29,7 +29,7 @@ async def test_every_record_is_sealed_once_in_its_players_order(house, site):
     )
     for player in {each.player_id for each in rounds}:
         assert [record["number"] for record in records if record.get("player_id") == player] == [1, *range(1, 11)]
-    assert site.count("log_queue") == 0
+    assert site.count_queued() == 0
 
 
 async def test_evidence_waits_for_the_seal_and_holds_nothing_of_others(house, site):

@@ -94,6 +94,7 @@ async def test_a_newer_schema_serves_only_while_it_says_so(site):
         await start(site)
 
 
+@pytest.mark.unsharded
 async def test_a_dump_restored_into_a_running_server_deals_no_seen_seed(postgres, postgres_site):
     dump = postgres.data_dir.parent / "before.dump"
     await start(postgres_site)

@@ -109,7 +109,7 @@ def test_closing_finishes_the_calls_under_way_and_refuses_later_ones(site):
         assert sum(counts) == site.count("rounds")
         following.result()
     house.close()
-    assert site.count("log_queue") == 0
+    assert site.count_queued() == 0
     assert not [each for each in threading.enumerate() if each.name == "baccarat-house"]
     with pytest.raises(HouseClosed, match="is closed"):
         house.seat_player("alice")
@@ -148,7 +148,7 @@ threading.Thread(target=last).start()
     assert verify(played, [site.key]).verified
     heavy = {"grpc", "google", "starlette", "matplotlib", "opentelemetry", "prometheus_client", "pytest"}
     assert heavy & {name.partition(".")[0] for name in modules.split()} == set()
-    assert (site.count("rounds"), site.count("log_queue")) == (1, 0)
+    assert (site.count("rounds"), site.count_queued()) == (1, 0)
 
 
 def test_a_round_as_json_is_the_text_of_the_api_s_message(sqlite_site):

@@ -2,7 +2,7 @@ import pytest
 
 from baccarat.store.citus.distribute import distribute
 from baccarat.store.migrate import migrate
-from tests.support.citus import Citus
+from tests.support.citus import SHARDS, Citus
 from tests.support.site import Site
 
 
@@ -22,5 +22,5 @@ def database(cluster):
 def site(cluster, database, tmp_path):
     site = Site(tmp_path / "data", cluster.url(database))
     migrate(site.location)
-    distribute(site.location, shards=8)
+    distribute(site.location, SHARDS)
     return site

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import shutil
 
 import pytest
 
@@ -23,14 +22,6 @@ def players_on(cluster, database, worker):
 async def play_all(house, players=PLAYERS):
     played = [each.round for each in await asyncio.gather(*(house.play(slip(each)) for each in players))]
     return [await house.get_evidence(each.round_id) for each in played]
-
-
-def restore(node, backup):
-    node.stop("immediate")
-    shutil.rmtree(node.data_dir)
-    backup.data_dir.rename(node.data_dir)
-    backup.__exit__()
-    node.start()
 
 
 def recover(site, evidence):
@@ -95,13 +86,13 @@ async def test_a_worker_restored_alone_halts_until_recovery(cluster, database, s
     async with site.open() as house:
         backup, kept = await lose_rounds(house)
         if is_running:
-            restore(worker, backup)
+            worker.restore(backup)
             assert await cause_of(house.play(slip(own[0]))) is Cause.LOG_HALTED
             assert f"A worker lacks {len(own)} records" in await asyncio.to_thread(recover, site, kept)
             await until(lambda: not house.health.halted)
             await check_recovered(house)
     if not is_running:
-        restore(worker, backup)
+        worker.restore(backup)
         with pytest.raises(StoreError, match="has been rolled back"):
             async with site.open():
                 pass
@@ -116,7 +107,7 @@ async def test_a_coordinator_restored_alone_halts_and_then_seals_every_round_aga
         await play_all(house)
         backup = await asyncio.to_thread(cluster.coordinator.backup)
         kept = await play_all(house) + await play_all(house)
-    restore(cluster.coordinator, backup)
+    cluster.coordinator.restore(backup)
     with pytest.raises(StoreError, match="the log has been rolled back"):
         async with site.open():
             pass

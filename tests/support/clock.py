@@ -15,12 +15,17 @@ class Clock:
         if not site.url:
             monkeypatch.setattr(statements, "now_us", lambda: self.now_us)
             return
+        # Named last, the built-in function gives way to ours.
+        path = f"ALTER DATABASE {site.location.parameters['dbname']} SET search_path = public, pg_catalog"
+        on_workers = ["SELECT create_reference_table('test_clock')", f"SELECT run_command_on_workers('{path}')"]
         site.sql(
             f"CREATE TABLE test_clock AS SELECT {self.now_us}::bigint AS now_us",
+            *(on_workers if site.is_sharded else []),
+        )
+        site.sql(
             "CREATE FUNCTION public.clock_timestamp() RETURNS timestamptz LANGUAGE sql "
             "RETURN (SELECT to_timestamp(0) + now_us * interval '1 microsecond' FROM test_clock)",
-            # Named last, the built-in function gives way to this one.
-            f"ALTER DATABASE {site.location.parameters['dbname']} SET search_path = public, pg_catalog",
+            path,
         )
 
     def after(self, **length):

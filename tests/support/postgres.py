@@ -111,6 +111,14 @@ class Postgres:
             (copy.data_dir / "standby.signal").touch()
         return copy
 
+    def restore(self, backup: "Postgres") -> None:
+        """Crash, and start on the same port from a backup, which is used up."""
+        self.stop("immediate")
+        shutil.rmtree(self.data_dir)
+        backup.data_dir.rename(self.data_dir)
+        backup.__exit__()
+        self.start()
+
     def url(self, database: str = "postgres", user: str = "postgres") -> str:
         return f"postgresql://{user}@127.0.0.1:{self.port}/{database}"
 

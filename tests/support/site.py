@@ -93,5 +93,17 @@ class Site:
         triggers = self.sql("SELECT name FROM sqlite_master WHERE type = 'trigger'")
         return self.sql(*(f"DROP TRIGGER {name}" for (name,) in triggers), *statements)
 
+    @property
+    def is_sharded(self):
+        return bool(self.url) and self.sql("SELECT to_regclass('shard_queue')") != [(None,)]
+
+    @property
+    def queues(self):
+        """The tables in which records wait to be sealed."""
+        return ["log_queue", "shard_queue"] if self.is_sharded else ["log_queue"]
+
+    def count_queued(self):
+        return sum(map(self.count, self.queues))
+
     def count(self, table):
         return self.sql(f"SELECT count(*) FROM {table}")[0][0]
