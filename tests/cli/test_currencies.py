@@ -237,7 +237,7 @@ async def test_the_manuals_query_of_the_bets_view_sums_both_versions(site, tmp_p
             for table, stakes in STAKES.items()
             for _ in range(5)
         ]
-    [query] = blocks("docs/support/reports.md", "sql")
+    [query] = [each for each in blocks("docs/support/reports.md", "sql") if "FROM bets" in each]
     assert {
         (table, spot, currency): [bets, *(Decimal(amount) / 10**decimals for amount in amounts)]
         for table, spot, currency, decimals, bets, *amounts in site.sql(query)
