@@ -44,8 +44,10 @@ def count_json(data: bytes, message: Any) -> None:
 
 def count_binary(data: bytes, message: Any) -> None:
     """Refuse protobuf of too many values or entries. `message` is the request's descriptor."""
+    # An entry takes two bytes at least, so what is short enough cannot be over a limit, and need not be read.
     if len(data) <= 2 * MAX_LIST_ENTRIES:
         return
+    harmless_bytes = 2 * MAX_LIST_ENTRIES if len(data) <= 2 * MAX_ENTRIES else 0
     tally, values = Tally(), 0
     unread = [(message, 0, len(data))]
     while unread:
@@ -61,7 +63,7 @@ def count_binary(data: bytes, message: Any) -> None:
             if list_name:
                 lengths[number] = lengths.get(number, 0) + 1
                 tally.add(list_name, lengths[number], 1)
-            if nested:
+            if nested and at - start > harmless_bytes:
                 unread.append((nested, start, at))
 
 

@@ -1,13 +1,15 @@
 """The secret keys and their file. Nothing here ever shows a secret."""
 
 import hashlib
-import hmac
 import json
 import secrets
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
+
+from cryptography.hazmat.primitives.hashes import SHA256
+from cryptography.hazmat.primitives.hmac import HMAC
 
 from baccarat.base.clock import format_time, new_id
 from baccarat.base.files import read_limited, write_whole
@@ -60,6 +62,8 @@ class Keyring:
         others = [signer for signer in signers if signer.verifier != self.signing_key.verifier]
         self.checkpoint_keys = (self.signing_key, *others[-MAX_COSIGNERS:])
         self.trusted = TrustedKeys(self.verifier_keys)
+        # Keying costs twice what the rest does, and a round derives two seeds.
+        self._seed_macs = {key_id: HMAC(key.secret, SHA256()) for key_id, key in self.of_purpose(Purpose.SEED).items()}
 
     @classmethod
     def generate(cls, origin: str) -> "Keyring":
@@ -117,7 +121,9 @@ class Keyring:
     def server_seed(self, seed_key_id: str, salt: str, incarnation: str, number: int, player_id: str) -> bytes:
         # Ids hold no control characters, so newlines keep the parts apart.
         message = f"baccarat-seed-v1\n{salt}\n{incarnation}\n{number}\n{player_id}"
-        return hmac.digest(self.keys[seed_key_id].secret, message.encode(), "sha256")
+        mac = self._seed_macs[seed_key_id].copy()
+        mac.update(message.encode())
+        return mac.finalize()
 
     def sign_event(self, record_type: str, time_us: int, **fields: object) -> Receipt:
         """Make and sign a record of any type but a round."""
