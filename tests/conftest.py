@@ -4,6 +4,9 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from baccarat import open_house
+from baccarat.house.keys import rotation
+from baccarat.house.log import sealer
+from baccarat.house.witnesses import courier, offering
 from baccarat.store.citus.distribute import distribute
 from baccarat.store.location import PostgresLocation
 from baccarat.store.migrate import migrate
@@ -95,3 +98,16 @@ def site(request):
 async def house(site):
     async with open_house(site.data_dir, database_url=site.url) as opened:
         yield opened
+
+
+@pytest.fixture
+def quick_witnessing(monkeypatch):
+    """Cut short the waits between offers, in a house of this process."""
+    for module, names in (
+        (courier, ("POLL_SECONDS", "RETRY_SECONDS", "TAKE_OVER_SECONDS")),
+        (offering, ("BUSY_SECONDS",)),
+        (sealer, ("SEAL_SECONDS",)),
+        (rotation, ("RELOAD_SECONDS",)),
+    ):
+        for name in names:
+            monkeypatch.setattr(module, name, 0.02)

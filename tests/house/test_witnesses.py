@@ -10,27 +10,13 @@ import pytest
 
 from baccarat import Checkpoint, HttpWitnesses, Witnessed, WitnessPolicy, verify
 from baccarat.evidence.keys import SigningKey, TrustedKeys, VerifierKey
-from baccarat.house.keys import rotation
 from baccarat.house.keys.keyring import Purpose
-from baccarat.house.log import sealer
 from baccarat.house.witnesses import courier, offering
 from tests.support.audits import play_some
 from tests.support.site import ORIGIN, Site, slip
-from tests.support.witnesses import Witness, policy_text, running_witnesses
+from tests.support.witnesses import Witness, play_witnessed, policy_text, running_witnesses, until
 
-pytestmark = pytest.mark.slow
-
-
-@pytest.fixture(autouse=True)
-def quickly(monkeypatch):
-    for module, names in (
-        (courier, ("POLL_SECONDS", "RETRY_SECONDS", "TAKE_OVER_SECONDS")),
-        (offering, ("BUSY_SECONDS",)),
-        (sealer, ("SEAL_SECONDS",)),
-        (rotation, ("RELOAD_SECONDS",)),
-    ):
-        for name in names:
-            monkeypatch.setattr(module, name, 0.02)
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("quick_witnessing")]
 
 
 @pytest.fixture
@@ -47,25 +33,6 @@ def one(sqlite_site):
 
 def policy_of(witnesses, needed=2, logs=()):
     return WitnessPolicy.parse(policy_text(witnesses, needed, logs))
-
-
-async def until(condition):
-    async with asyncio.timeout(30):
-        while not condition():
-            await asyncio.sleep(0.01)
-
-
-async def play_witnessed(house, policy):
-    """Play a round, and give its evidence once that verifies under the policy."""
-    round_id = (await house.play(slip())).round.round_id
-    async with asyncio.timeout(30):
-        while True:
-            evidence = await house.get_evidence(round_id, Witnessed(policy))
-            verdict = verify(json.dumps(evidence.to_json()), house.verifier_keys, witness_policy=policy)
-            assert not verdict.failed, verdict
-            if verdict.verified:
-                return evidence
-            await asyncio.sleep(0.01)
 
 
 def states_of(house):

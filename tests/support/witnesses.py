@@ -1,17 +1,20 @@
 """A small C2SP witness on loopback, which can be stopped, started again and slowed."""
 
+import asyncio
 import base64
+import json
 import threading
 import time
 from contextlib import ExitStack, contextmanager, suppress
 from hashlib import sha256
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from baccarat import BadEvidence, Checkpoint
+from baccarat import BadEvidence, Checkpoint, Witnessed, verify
 from baccarat.evidence.keys import SigningKey, TrustedKeys
 from baccarat.evidence.log import merkle
 from baccarat.evidence.log.checkpoints import Signature
 from baccarat.evidence.log.cosignatures import ED25519, WitnessKey
+from tests.support.site import slip
 
 
 class Witness:
@@ -103,3 +106,22 @@ def running_witnesses(log_keys, names=("ann", "bob", "cy")):
 def policy_text(witnesses, needed=2, logs=()):
     lines = [*(f"log {key}" for key in logs), *(each.policy_line for each in witnesses)]
     return "\n".join([*lines, f"group enough {needed} {' '.join(each.name for each in witnesses)}", "quorum enough\n"])
+
+
+async def until(condition):
+    async with asyncio.timeout(30):
+        while not condition():
+            await asyncio.sleep(0.01)
+
+
+async def play_witnessed(house, policy):
+    """Play a round, and give its evidence once that verifies under the policy."""
+    round_id = (await house.play(slip())).round.round_id
+    async with asyncio.timeout(30):
+        while True:
+            evidence = await house.get_evidence(round_id, Witnessed(policy))
+            verdict = verify(json.dumps(evidence.to_json()), house.verifier_keys, witness_policy=policy)
+            assert not verdict.failed, verdict
+            if verdict.verified:
+                return evidence
+            await asyncio.sleep(0.01)

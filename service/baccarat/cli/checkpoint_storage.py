@@ -54,9 +54,7 @@ class ConfigMapStorage:
         if (text := self._configmap.read().get(NEWEST)) is None:
             return None
         with naming(Path("configmap", self._configmap.name, NEWEST)):
-            checkpoint = read_checkpoint(text.encode())
-            checkpoint.check_signature(keys)
-        return checkpoint
+            return read_checkpoint(text.encode()).checked(keys)
 
     def save(self, checkpoint: Checkpoint) -> None:
         self._configmap.write(NEWEST, checkpoint.text)

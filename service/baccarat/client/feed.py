@@ -51,13 +51,17 @@ def stream_records(
 
 
 def read_log(
-    connection: Connection, advance: Callable[[int, int], None], start: int = 0, previous_leaf_hash: str = ""
+    connection: Connection,
+    advance: Callable[[int, int], None],
+    start: int = 0,
+    previous_leaf_hash: str = "",
+    until: Checkpoint | None = None,
 ) -> tuple[Checkpoint, Iterator[str]]:
-    """The log's checkpoint now, and the receipts of just the records that it signs, from `start` on."""
+    """The log's checkpoint now, or else `until`, and the receipts of just the records that it signs, from `start`."""
     messages = stream_records(connection, start, previous_leaf_hash)
     if (first := next(messages, None)) is None:
         raise ValueError("the server sent no checkpoint; nothing was written")
-    checkpoint = Checkpoint.parse(first.checkpoint)
+    checkpoint = until or Checkpoint.parse(first.checkpoint)
 
     def receipts() -> Iterator[str]:
         # A feed that resumed after a break goes on past the first checkpoint.

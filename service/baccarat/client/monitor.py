@@ -58,7 +58,7 @@ def next_checkpoint(
     """
     log = ServedLog(source) if isinstance(source, Connection) else source
     offered, admitted = log.read_newest()
-    offered.check_signature(keys)
+    offered = offered.checked(keys)
     if kept is None:
         return offered
     try:

@@ -22,15 +22,19 @@ from baccarat.cli.options import (
     MirrorFolder,
     Receipts,
     Schema,
+    WitnessDeadline,
+    WitnessPolicyFile,
     required_keys,
     setting,
     split_list,
 )
-from baccarat.cli.output import EXIT_EVIDENCE_FAILS, say, say_json
+from baccarat.cli.output import EXIT_EVIDENCE_FAILS, EXIT_NOT_DONE, say, say_json
 from baccarat.cli.read.evidence_files import load_checkpoints, signed_documents
+from baccarat.cli.read.policy_file import load_policy
 from baccarat.cli.render.findings import DEFAULT_MAX_FINDINGS, Findings, MaxFindings
 from baccarat.cli.render.progress import progress
 from baccarat.evidence.canonical import Unreadable
+from baccarat.evidence.log.policy import DEFAULT_DEADLINE_SECONDS
 from baccarat.house.audit.common import AuditRun
 from baccarat.house.audit.mirror import MirrorAudit
 from baccarat.house.audit.state import AuditState
@@ -52,6 +56,8 @@ def audit(
         setting("--state", "Go on from this file if it exists, and update it after a pass.", metavar="FILE"),
     ] = None,
     accept_recovery: AcceptedRecoveries = None,
+    witness_policy: WitnessPolicyFile = None,
+    witness_deadline: WitnessDeadline = DEFAULT_DEADLINE_SECONDS,
     jobs: Jobs = None,
     max_findings: MaxFindings = DEFAULT_MAX_FINDINGS,
     as_json: Json = False,
@@ -69,6 +75,7 @@ def audit(
             checkpoints=load_checkpoints(checkpoint, keys),
             accepted=split_list(accept_recovery),
             documents=signed_documents(receipt or [], keys, unread),
+            policy=load_policy(witness_policy, witness_deadline),
             resume=AuditState.load(state) if state and state.exists() else None,
             jobs=jobs or count_cores(),
             progress=show_progress,
@@ -83,11 +90,13 @@ def audit(
         run.state.save(state)
     if as_json:
         counts = {name: getattr(run, name) for name in ("sealed_checked", "unsealed_checked", "documents_checked")}
-        say_json({"passed": not faults, "checkpoint": run.head and run.head.text, **counts, **findings.to_json()})
+        verdict = {"passed": not (faults or run.not_yet), "checkpoint": run.head and run.head.text}
+        witnessed = {"witnessed": run.coverage and run.coverage.to_json(), "not_yet": run.not_yet}
+        say_json({**verdict, **counts, **(witnessed if run.policy else {}), **findings.to_json()})
     else:
         say(*findings.describe_rest(), *_summary(run, faults))
-    if faults:
-        raise typer.Exit(EXIT_EVIDENCE_FAILS)
+    if faults or run.not_yet:
+        raise typer.Exit(EXIT_EVIDENCE_FAILS if faults else EXIT_NOT_DONE)
 
 
 def _choose_audit(mirror: Path | None, url: str | None, data_dir: Path, schema: str | None) -> Callable[..., AuditRun]:
@@ -108,6 +117,12 @@ def _summary(run: AuditRun, faults: int) -> list[str]:
     if run.checkpoints or run.documents_checked or run.resume:
         kept = count(len(run.checkpoints) + bool(run.resume), "checkpoint")
         lines.append(f"Compared with {kept} and {count(run.documents_checked, 'receipt')} kept outside.")
-    else:
+    elif not (run.coverage and run.coverage.vouching.times):
         lines.append("No --checkpoint or --receipt was given, so a log cut back to an earlier state would not show.")
-    return [*lines, f"FAILED: {count(faults, 'fault')}." if faults else "Passed."]
+    if run.coverage and run.coverage.size and not faults:
+        lines.append(f"Witnessed: {run.coverage.describe()}.")
+    elif run.policy and isinstance(run, MirrorAudit) and run.coverage and not run.coverage.size:
+        lines.append("A mirror has cosignatures only if `export` was given --witness-policy.")
+    if faults:
+        return [*lines, f"FAILED: {count(faults, 'fault')}."]
+    return [*lines, f"Not yet witnessed: {run.not_yet}." if run.not_yet else "Passed."]

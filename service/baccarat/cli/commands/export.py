@@ -16,17 +16,20 @@ from baccarat.base.files import writing_whole
 from baccarat.base.text import count, quote
 from baccarat.cli.commands.dispute import fetch_evidence
 from baccarat.cli.mirroring import update_mirror
-from baccarat.cli.options import Json, reads_house
+from baccarat.cli.options import Json, reads_house, setting
 from baccarat.cli.output import say, say_json, warn
+from baccarat.cli.read.policy_file import load_policy
 from baccarat.cli.read.searches import PAGE_SIZE, Players, Tables, search, search_requests
 from baccarat.cli.read.times import From, Period, To, Zone, read_period, read_zone
 from baccarat.cli.render.progress import progress
 from baccarat.cli.render.spreadsheet import Cell, Money, Sheet, Verbatim, currency_cells
 from baccarat.client.connection import Connection
 from baccarat.client.feed import read_log
+from baccarat.client.witnessing import witnessed_head
 from baccarat.evidence.canonical import BadEvidence, parse_json
 from baccarat.evidence.files.exports import end_line, header_line
 from baccarat.evidence.log.checkpoints import Checkpoint
+from baccarat.evidence.log.policy import WitnessPolicy
 from baccarat.evidence.receipts import Receipt
 from baccarat.evidence.rounds import Round
 from baccarat.game.games.registry import GAMES
@@ -71,27 +74,32 @@ def export(
     start: From = None,
     end: To = None,
     zone: Zone = None,
+    witness_policy: Annotated[
+        Path | None,
+        setting("--witness-policy", "Include the cosignatures that this C2SP policy asks for.", metavar="FILE"),
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Save the whole log or some rounds: as JSON Lines for `verify`, CSV for a spreadsheet, or a mirror's tiles."""
     file_format = file_format or _SUFFIXES.get(output.suffix.lower())
     if file_format is None:
         raise ValueError(f"cannot tell the format of {quote(output.name)}; end it in .jsonl or .csv, or give --format")
-    local = read_zone(zone)
+    local, policy = read_zone(zone), load_policy(witness_policy)
     period = read_period(start, end, local)
     whole_log = not (players or tables) and period == Period()
     if file_format is Format.TILES:
         if not whole_log:
             raise ValueError("a mirror holds the whole log, so --format tiles takes no player, table or time")
-        _export_mirror(connection, output, as_json)
+        _export_mirror(connection, output, policy, as_json)
         return
     requests = search_requests(players, tables, period)
 
     with writing_whole(output) as file, progress("records" if whole_log else "rounds found so far") as advance:
         if whole_log:
-            checkpoint, lines = read_log(connection, advance)
+            cosigned = witnessed_head(connection, policy) if policy and file_format is Format.JSONL else None
+            checkpoint, lines = read_log(connection, advance, until=cosigned)
         else:
-            read: ReadPage = _receipts if file_format is Format.CSV else partial(_evidence, connection)
+            read: ReadPage = _receipts if file_format is Format.CSV else partial(_evidence, connection, policy)
             checkpoint, lines = None, _read_pages(search(connection, requests), read, advance)
         written = _write_csv(file, lines, local) if file_format is Format.CSV else _write_jsonl(file, checkpoint, lines)
 
@@ -104,9 +112,9 @@ def export(
         say(f"Wrote {count(written, noun)}{scope} to {output}")
 
 
-def _export_mirror(connection: Connection, folder: Path, as_json: bool) -> None:
+def _export_mirror(connection: Connection, folder: Path, policy: WitnessPolicy | None, as_json: bool) -> None:
     with progress("records") as advance:
-        head, added = update_mirror(connection, folder, advance)
+        head, added = update_mirror(connection, folder, advance, policy)
     if as_json:
         counts = {"records": head.size, "added": added}
         say_json({"file": str(folder), "format": Format.TILES, **counts, "checkpoint": head.text})
@@ -129,10 +137,11 @@ def _receipts(page: Sequence[round_pb2.Round]) -> Iterator[str]:
     return (each.receipt for each in page)
 
 
-def _evidence(connection: Connection, page: Sequence[round_pb2.Round]) -> Iterator[str]:
+def _evidence(connection: Connection, policy: WitnessPolicy | None, page: Sequence[round_pb2.Round]) -> Iterator[str]:
     round_ids = [each.round_id for each in page]
     with ThreadPoolExecutor(PROOFS_IN_FLIGHT) as pool:
-        for round_id, evidence in zip(round_ids, pool.map(partial(fetch_evidence, connection), round_ids), strict=True):
+        fetched = pool.map(partial(fetch_evidence, connection, policy=policy), round_ids)
+        for round_id, evidence in zip(round_ids, fetched, strict=True):
             for gap in evidence.gaps:
                 warn(f"round {round_id}: {gap}")
             yield json.dumps(evidence.content, separators=(",", ":"))

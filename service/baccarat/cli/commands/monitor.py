@@ -16,16 +16,23 @@ from baccarat.cli.options import (
     Json,
     Keys,
     MirrorFolder,
+    WitnessDeadline,
+    WitnessPolicyFile,
     calls_server,
     required_keys,
     setting,
     split_list,
 )
-from baccarat.cli.output import say, say_json, warn
+from baccarat.cli.output import EXIT_NOT_DONE, say, say_json, warn
+from baccarat.cli.read.policy_file import load_policy
 from baccarat.client.connection import CallError, Connection
 from baccarat.client.monitor import LogDiverged, next_checkpoint
+from baccarat.client.witnessing import WitnessWatch
 from baccarat.evidence.canonical import BadEvidence
 from baccarat.evidence.log.checkpoints import Checkpoint
+from baccarat.evidence.log.coverage import Coverage
+from baccarat.evidence.log.policy import DEFAULT_DEADLINE_SECONDS
+from baccarat.evidence.log.vouching import NotYetWitnessed
 from baccarat.house.mirror.folder import Mirror
 from baccarat.outbound.configmap import SERVICE_ACCOUNT, ConfigMap, KubernetesBusy
 
@@ -51,6 +58,8 @@ def monitor(
     ] = None,
     once: Annotated[bool, typer.Option("--once", help="Check once, and exit.")] = False,
     accept_recovery: AcceptedRecoveries = None,
+    witness_policy: WitnessPolicyFile = None,
+    witness_deadline: WitnessDeadline = DEFAULT_DEADLINE_SECONDS,
     as_json: Json = False,
 ) -> None:
     """Follow a service's log or a mirror, and exit 1 if it is ever rolled back or forked."""
@@ -58,10 +67,12 @@ def monitor(
     storage = _choose_storage(checkpoint, configmap, service_account)
     if mirror and checkpoint and checkpoint.resolve().is_relative_to(mirror.resolve()):
         raise ValueError("keep --checkpoint outside the mirror: whoever can change one could change both")
+    policy = load_policy(witness_policy, witness_deadline)
+    watch = WitnessWatch(policy, keys) if policy else None
     stop = threading.Event()
     signal.signal(signal.SIGTERM, lambda *_: stop.set())
     seen: Checkpoint | None = None
-    shown: Checkpoint | str | None = None
+    shown: object = None
     while not stop.is_set():
         try:
             stored = storage.load(keys)
@@ -74,6 +85,7 @@ def monitor(
             seen = check(kept)
             if seen != stored:
                 storage.save(seen)
+            coverage, not_yet = watch.look(source, seen, wait=once) if watch else (None, None)
         except LogDiverged as diverged:
             raise _keep_proof(storage, diverged) from None
         except KubernetesBusy as busy:
@@ -91,9 +103,11 @@ def monitor(
                 warn(f"no checkpoint from {connection.server}; still trying: {error}")
             shown = error.code.name
         else:
-            if seen != shown:
-                _show(seen, kept, as_json)
-            shown = seen
+            if shown != (news := (seen, coverage and coverage.size)):
+                _show(seen, kept, coverage, not_yet, as_json)
+            shown = news
+            if once and not_yet:
+                raise typer.Exit(EXIT_NOT_DONE)
             if heartbeat:
                 heartbeat.touch()
         if once:
@@ -118,9 +132,22 @@ def _keep_proof(storage: CheckpointStorage, diverged: LogDiverged) -> BadEvidenc
     return BadEvidence(f"{diverged}. Both are signed: keep {storage.proof} as proof")
 
 
-def _show(newest: Checkpoint, kept: Checkpoint | None, as_json: bool) -> None:
+def _show(
+    newest: Checkpoint,
+    kept: Checkpoint | None,
+    coverage: Coverage | None,
+    not_yet: NotYetWitnessed | None,
+    as_json: bool,
+) -> None:
     if as_json:
-        say_json({"size": newest.size, "extends": kept and kept.size, "checkpoint": newest.text}, indent=None)
+        witnessed = {"witnessed": coverage.to_json(), "not_yet": not_yet and str(not_yet)} if coverage else {}
+        say_json(
+            {"size": newest.size, "extends": kept and kept.size, "checkpoint": newest.text, **witnessed}, indent=None
+        )
     else:
         basis = f"after the {kept.size:,} seen before" if kept else "kept as the first checkpoint"
         say(f"{newest.origin}: {count(newest.size, 'record')}, {basis}.")
+        if coverage and coverage.size:
+            say(f"Witnessed: {coverage.describe()}.")
+        if not_yet:
+            say(f"Not yet witnessed: {not_yet}.")

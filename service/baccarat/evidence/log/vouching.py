@@ -14,7 +14,7 @@ from baccarat.evidence.records import Record
 MAX_CLOCK_SKEW_SECONDS = 300
 
 
-class NotYetWitnessed(Exception):
+class NotYetWitnessed(ValueError):
     """No quorum has cosigned it, and the deadline has not passed."""
 
 

@@ -7,14 +7,18 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
+from baccarat.base.clock import now_us
 from baccarat.evidence.canonical import BadEvidence, Unreadable
 from baccarat.evidence.findings import Finding, examine, name_receipt, name_record
 from baccarat.evidence.keys import TrustedKeys
 from baccarat.evidence.log import merkle, tiles
 from baccarat.evidence.log.chains import Chains, Link, link_of
 from baccarat.evidence.log.checkpoints import Checkpoint
+from baccarat.evidence.log.coverage import Coverage
+from baccarat.evidence.log.policy import WitnessPolicy
 from baccarat.evidence.log.recoveries import abandons
 from baccarat.evidence.log.tiles import DamagedFile, Tile
+from baccarat.evidence.log.vouching import made_at
 from baccarat.evidence.records import CANCELLATION, LOSS, PROTECTIONS, RECOVERY, ROUNDS, LaterType, Record, id_of
 from baccarat.house.audit.common import AuditRun
 from baccarat.house.audit.leaves import in_order
@@ -51,11 +55,13 @@ class MirrorAudit(AuditRun):
     def run(self) -> Iterator[Finding]:
         head = self.mirror.checkpoint
         try:
-            head.check_signature(self.keys)
+            head = head.checked(self.keys)
         except BadEvidence as bad:
             yield Finding("tree", "the mirror's checkpoint", str(bad))
             return
         self.head = head
+        if self.policy:
+            yield from self._weigh_witnesses(partial(self._read_coverage, self.policy, head))
         yield from self._read_ahead()
         outside = {each.root: each for each in self.checkpoints}
         # Of each receipt kept outside, its leaf's hash, until the mirror is seen to have it.
@@ -79,6 +85,11 @@ class MirrorAudit(AuditRun):
             yield from history.follow_changes()
         for key in self._awaited:
             yield Finding("history", name_record(*key), f"has a signed receipt, but is not in the mirror; {_STALE}")
+
+    def _read_coverage(self, policy: WitnessPolicy, head: Checkpoint) -> tuple[Coverage, int]:
+        """The mirror's own checkpoint bears the cosignatures, so they cover all of it or none."""
+        first = next(self.mirror.skim(bool, min(head.size, 1)), None)
+        return Coverage.of(policy, self.keys, head, None, now_us()), made_at(first.record) if first else 0
 
     def _read_ahead(self) -> Iterator[Finding]:
         """The few records that bear on others, which may come before them or after."""
@@ -121,7 +132,7 @@ class MirrorAudit(AuditRun):
         if start:
             self._recall(start)
         yield from self._check_tiles(head, start)
-        work = partial(_examine, self.mirror, self.keys, start)
+        work = partial(_examine, self.mirror, self.keys, head.origin, start)
         for examined in in_order(work, tiles.leaf_tiles(start, head.size), head.size - start, self.jobs):
             yield from examined.findings
             for link in examined.links:
@@ -172,7 +183,7 @@ class MirrorAudit(AuditRun):
                 yield Finding("tree", str(self.mirror.folder / tile.path()), "is not what the tiles below it give")
 
 
-def _examine(mirror: Mirror, keys: TrustedKeys, start: int, tile: Tile) -> _Examined:
+def _examine(mirror: Mirror, keys: TrustedKeys, origin: str, start: int, tile: Tile) -> _Examined:
     examined = _Examined([], [], [], [], [], set())
     try:
         entries, logged = mirror.read_entries(tile), tiles.split_hashes(mirror.read_tile(tile))
@@ -196,7 +207,7 @@ def _examine(mirror: Mirror, keys: TrustedKeys, start: int, tile: Tile) -> _Exam
             examined.rounds.append(_Played(record["player_id"], record["request_id"], money_of(record)))
         if receipt.is_later:
             examined.later_types.add(record["type"])
-        if record["origin"] != mirror.checkpoint.origin:
+        if record["origin"] != origin:
             findings.append(Finding("inclusion", name_receipt(receipt), "is of another log than the checkpoint"))
         if leaf != sealed:
             fault = f"is at index {index} of the log, but is not what was logged there"

@@ -1,7 +1,7 @@
 """Where an audit that passed left off, so that the next can go on from there."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from baccarat.base.files import writing_whole
@@ -26,7 +26,9 @@ class AuditState:
             with path.open("rb") as file:
                 lines = map(json.loads, iter(lambda: file.readline(MAX_LINE_BYTES), b""))
                 header = next(lines)
-                state = cls(Checkpoint.parse(header["checkpoint"]), {row[0]: Standing(*row[1:]) for row in lines})
+                checkpoint = Checkpoint.parse(header["checkpoint"])
+                checkpoint = replace(checkpoint, origin=header.get("origin", checkpoint.origin))
+                state = cls(checkpoint, {row[0]: Standing(*row[1:]) for row in lines})
             if header["format"] == STATE_FORMAT and header["players"] == len(state.standings):
                 return state
         except (ValueError, LookupError, TypeError, StopIteration, RecursionError):
@@ -35,6 +37,9 @@ class AuditState:
 
     def save(self, path: Path) -> None:
         header = {"format": STATE_FORMAT, "checkpoint": self.checkpoint.text, "players": len(self.standings)}
+        # A cosigned mirror's checkpoint may be under another origin line than its records'.
+        if not self.checkpoint.text.startswith(f"{self.checkpoint.origin}\n"):
+            header["origin"] = self.checkpoint.origin
         with writing_whole(path, mode=0o600) as file:
             file.write(f"{json.dumps(header)}\n".encode())
             for player_id, standing in self.standings.items():

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
 
 from sqlalchemy import Connection
@@ -21,6 +22,7 @@ from baccarat.house.audit.protection import check_player
 from baccarat.house.audit.state import AuditState
 from baccarat.house.audit.totals import check_totals
 from baccarat.house.audit.tree import TreeCheck
+from baccarat.house.audit.witnesses import find_overdue, read_coverage
 from baccarat.house.log.sealing import find_break, span_hashes
 from baccarat.store.citus import queue
 from baccarat.store.citus.layout import is_sharded
@@ -56,6 +58,9 @@ class Audit(AuditRun):
                 # Of each protected player, the earliest round that this run checks.
                 self._first_rounds: dict[str, str | None] = dict.fromkeys(list_protected(connection))
             yield from head_findings
+            if self.policy and self.head:
+                yield from find_overdue(self.policy, queued)
+                yield from self._weigh_witnesses(partial(read_coverage, connection, self.policy, self.keys, self.head))
             yield from self._check_recoveries(connection)
             for outside in self.checkpoints:
                 yield from self._check_extends(connection, outside)
