@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -9,11 +10,20 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests.support.programs import CHECKOUT, NEWEST_POSTGRES, MissingProgramError, find_program
+from tests.support.programs import (
+    CHECKOUT,
+    NEWEST_POSTGRES,
+    WITNESS_MODULE,
+    MissingProgramError,
+    find_program,
+    go_build,
+)
 
 TOOLS = CHECKOUT / ".tools"
 APT_LOCK_TIMEOUT_SECONDS = 300
 OLDEST_NODE = 20
+# What the stock witnesses ask for.
+OLDEST_GO = (1, 25)
 
 
 @dataclass(frozen=True)
@@ -25,6 +35,8 @@ class Need:
     dnf: str = ""
     brew: str = ""
     conda: str = ""
+    # A Go module whose tools they are.
+    go_module: Path | None = None
 
     def missing(self) -> list[str]:
         return [program for program in self.programs.split() if not is_installed(program)]
@@ -52,8 +64,10 @@ NEEDS = {
         BUF,
         Need("curl", apt="curl", dnf="curl", brew="curl", conda="curl"),
         Need("grpcurl", conda="grpcurl", brew="grpcurl"),
-        # Go's own source has a copy of x/mod, which serves where no package of it is installed.
-        Need("go", apt="golang-go golang-golang-x-mod-dev", dnf="golang", brew="go"),
+        # Not from apt, whose Go is too old. Go's own source has a copy of x/mod.
+        Need("go", conda="go-nocgo>={}.{}".format(*OLDEST_GO), brew="go"),
+        Need("ssh-agent ssh-add ssh-keygen", apt="openssh-client", dnf="openssh-clients", conda="openssh"),
+        Need("litewitness witnessctl sigsum-witness", go_module=WITNESS_MODULE),
     ],
     "test-browser": [Need("chromium", apt="chromium"), *([FONT] if sys.platform == "linux" else [])],
     "test-deploy": [
@@ -92,11 +106,18 @@ def is_installed(program: str) -> bool:
     if program == "node":
         version = subprocess.run([path, "--version"], stdout=subprocess.PIPE, text=True, check=True).stdout
         return int(version.removeprefix("v").partition(".")[0]) >= OLDEST_NODE
+    if program == "go":
+        version = subprocess.run([path, "version"], stdout=subprocess.PIPE, text=True, check=True).stdout
+        return tuple(map(int, re.findall(r"\d+", version)[:2])) >= OLDEST_GO
     return True
 
 
 def install(need: Need) -> None:
     """Prefer what asks for no password: the system's packages for root, micromamba or brew for others."""
+    if need.go_module:
+        print(f"Building {need.programs}", flush=True)
+        go_build("-o", f"{TOOLS / 'bin'}/", "tool", cwd=need.go_module)
+        return
     system = [("apt-get", need.apt, with_apt), ("dnf", need.dnf, with_dnf)]
     personal = [("micromamba", need.conda, with_micromamba), ("brew", need.brew, with_brew)]
     managers = system + personal if os.geteuid() == 0 else personal + system

@@ -40,6 +40,8 @@ apiKeyHashes: []
 acceptRecoveries: []
 # The text of a tables file: --set-file tables=tables.toml. The default two tables if empty.
 tables: ""
+# The text of a witness policy: --set-file witnessPolicy=policy.txt. See docs/support/witnesses.md.
+witnessPolicy: ""
 
 # For tables with wallet = "operator". See docs/operator/wallet.md.
 wallet:
@@ -122,6 +124,8 @@ networkPolicy:
   egress: []
   # If there are: the rules that reach wallet.url, for the replicas alone.
   walletEgress: []
+  # Likewise for the URLs of witnessPolicy.
+  witnessEgress: []
 
 migrate:
   # Allow what release 1.0 lacks, in an upgrade after its last replica has gone. There is no way back.

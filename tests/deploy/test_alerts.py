@@ -18,6 +18,7 @@ from tests.support.calls import play_request
 from tests.support.ports import fetch
 from tests.support.programs import find_program
 from tests.support.server import Server
+from tests.support.witnesses import Witness, policy_text
 
 RULES_FILE = CHART / "files/alerts.yaml"
 RULES = {rule["alert"]: rule for group in yaml.safe_load(RULES_FILE.read_text())["groups"] for rule in group["rules"]}
@@ -44,6 +45,8 @@ WALLET_DOWN, STUCK, FROZEN = (
     f'baccarat_wallet_{name}{{job="NAME",instance="a"}}' for name in ("down", "stuck", "frozen")
 )
 WORKERS_DOWN = 'baccarat_workers_down{job="NAME",instance="a"}'
+FORKED = 'baccarat_witness_forked{job="NAME",instance="a",witness="ann"}'
+QUORUM_AGE, OTHER_AGE = (f'baccarat_witness_quorum_age_seconds{{job="NAME",instance="{each}"}}' for each in "ab")
 AUDIT_FAILED = 'kube_job_failed{job_name="NAME-audit-1",condition="true"}'
 AUDIT_PASSED = 'kube_cronjob_status_last_successful_time{cronjob="NAME-audit"}'
 MONITORS = 'kube_deployment_status_replicas_available{deployment="NAME-monitor"}'
@@ -77,6 +80,10 @@ CASES = [
     ({STUCK: "3+0x60"}, ["WalletStuck"]),
     ({STUCK: "0+0x27 3+0x30", WALLET_DOWN: "0+0x29 1+0x30"}, []),
     ({FROZEN: "1+0x60"}, ["WalletFrozen"]),
+    ({FORKED: "0+0x29 1+0x30", QUORUM_AGE: "61+0x60"}, ["WitnessForked"]),
+    ({FORKED: "0+0x60", QUORUM_AGE: "0+0x23 60+60x40"}, ["WitnessQuorumLate"]),
+    ({QUORUM_AGE: "0+0x25 60+60x40"}, []),
+    ({QUORUM_AGE: "0+60x60", OTHER_AGE: "1+0x60"}, []),
     ({AUDIT_FAILED: "1+0x60"}, ["AuditFailed"]),
     ({AUDIT_FAILED.replace("NAME", "another"): "1+0x60"}, []),
     ({AUDIT_PASSED: "-180000+0x60"}, ["AuditOverdue"]),
@@ -138,8 +145,11 @@ def test_the_dashboards_queries_parse(tmp_path):
     promtool("check", "rules", tmp_path / "rules.yaml")
 
 
-def test_only_metrics_and_labels_that_exist_are_named(sqlite_site):
-    with Server(*sqlite_site.flags, "--probe-listen", "127.0.0.1:0") as server, Connection(server.address) as caller:
+def test_only_metrics_and_labels_that_exist_are_named(sqlite_site, tmp_path):
+    flags = [*sqlite_site.flags, "--probe-listen", "127.0.0.1:0", "--witness-policy", tmp_path / "policy"]
+    with Witness("ann", [sqlite_site.key]) as witness:
+        (tmp_path / "policy").write_text(policy_text([witness], 1))
+    with Server(*flags) as server, Connection(server.address) as caller:
         caller.call(caller.game.PlayRound, play_request())
         with build_opener(ProxyHandler({})).open(f"{server.banner['probe']}/metrics") as response:
             families = text_string_to_metric_families(response.read().decode())

@@ -13,6 +13,7 @@ from baccarat.store.namespace import MAX_SCHEMA_LENGTH
 from tests.deploy.helm import CHART, DEPLOY, LEAST_VALUES
 from tests.docs.pages import read
 from tests.support.programs import CHECKOUT
+from tests.support.witnesses import Witness, policy_text
 
 PRODUCTION = ("--values", DEPLOY / "examples/production.yaml")
 EVERYTHING = {
@@ -20,6 +21,7 @@ EVERYTHING = {
     "image": {"repository": "images.example:5000/baccarat", "digest": f"sha256:{'0' * 64}", "pullSecrets": ["pull"]},
     "database": {"schema": "north", "parameters": {"options": "-c work_mem=8MB"}},
     "tables": '[tables.a]\ngame = "three-card"\n',
+    "witnessPolicy": policy_text([Witness("ann", port=7380)], 1),
     "acceptRecoveries": ["01234567-0123-7123-8123-0123456789ab"],
     "serve": {
         "maxQueued": 1_000_000,
@@ -35,6 +37,7 @@ EVERYTHING = {
     "networkPolicy": {
         "egress": [{"to": [{"ipBlock": {"cidr": "192.0.2.0/24"}}], "ports": [{"port": 5432}]}],
         "walletEgress": [{"to": [{"ipBlock": {"cidr": "198.51.100.7/32"}}], "ports": [{"port": 443}]}],
+        "witnessEgress": [{"to": [{"ipBlock": {"cidr": "203.0.113.0/24"}}], "ports": [{"port": 7380}]}],
     },
     "pods": {
         "labels": {"team": "games"},
@@ -128,6 +131,24 @@ def test_only_replicas_reach_the_wallet_and_only_if_there_is_one(helm):
         assert "wallet" not in json.dumps(list(helm.render(LEAST_VALUES | values).values())).lower()
 
 
+def test_the_replicas_get_the_witness_policy_and_may_reach_its_witnesses(helm):
+    rendered = helm.render(EVERYTHING, *PRODUCTION)
+    deployment, serve = rendered["Deployment", "baccarat"]["spec"], pods(rendered)["serve"]
+    assert rendered["NetworkPolicy", "baccarat-witnesses"]["spec"] == {
+        "podSelector": deployment["selector"],
+        "policyTypes": ["Egress"],
+        "egress": EVERYTHING["networkPolicy"]["witnessEgress"],
+    }
+    folder, _, file = variables(serve)["BACCARAT_WITNESS_POLICY"].rpartition("/")
+    [mount] = [each["name"] for each in serve["containers"][0]["volumeMounts"] if each["mountPath"] == folder]
+    [name] = [each["configMap"]["name"] for each in serve["volumes"] if each["name"] == mount]
+    assert rendered["ConfigMap", name]["data"][file] == EVERYTHING["witnessPolicy"]
+    changed = helm.render(EVERYTHING | {"witnessPolicy": policy_text([Witness("bob", port=7380)], 1)}, *PRODUCTION)
+    assert changed["Deployment", "baccarat"]["spec"]["template"] != deployment["template"]
+    for values in ({}, {"witnessPolicy": None}):
+        assert "witness" not in json.dumps(list(helm.render(LEAST_VALUES | values).values())).lower()
+
+
 def test_each_pod_gets_only_its_own_secrets(helm):
     rendered = pods(helm.render(EVERYTHING, *PRODUCTION))
     named = re.compile(r'"(?:secretName|secretKeyRef": \{"name)": "(.+?)"')
@@ -162,6 +183,8 @@ def test_each_pod_gets_only_its_own_secrets(helm):
         ({"serviceMonitor": {"enabled": True}}, "networkPolicy.scrapers: "),
         ({"wallet": {"url": "https://us:secret@wallet.example"}}, "/wallet/url"),
         ({"wallet": {"url": "https://a"}, "networkPolicy": {"egress": [{}]}}, "networkPolicy.walletEgress: "),
+        ({"witnessPolicy": "quorum a", "networkPolicy": {"egress": [{}]}}, "networkPolicy.witnessEgress: "),
+        ({"witnessPolicy": "policy.txt"}, "witnessPolicy: it has no quorum line"),
         ({"autoscaling": {"maxReplicas": 2}}, "autoscaling.maxReplicas: "),
     ],
 )

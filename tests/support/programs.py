@@ -24,6 +24,10 @@ NEWEST_POSTGRES = (
 # Where Debian and Fedora put the source of Go libraries.
 SYSTEM_GO_LIBRARIES = Path("/usr/share/gocode/src")
 
+WITNESS_MODULE = CHECKOUT / "tests/interop/go/witnessed"
+# These programs run for a moment, so optimising them would cost more than it saves. One set of flags shares one cache.
+_GO_BUILD = ("build", "-buildvcs=false", "-gcflags=all=-N -l -dwarf=false", "-ldflags=-s -w")
+
 
 class MissingProgramError(RuntimeError):
     pass
@@ -50,15 +54,18 @@ def find_go_libraries() -> Path:
 
 
 def build_go(source: str, folder: Path) -> Path:
-    """Build a program of tests/interop/go. Programs that are built in the same folder share its cache."""
+    """Build a program of tests/interop/go that needs only golang.org/x/mod."""
     if not (folder / "src").exists():
         (folder / "src").symlink_to(find_go_libraries())
-    # GOPATH mode fetches nothing.
-    settings = {"GO111MODULE": "off", "GOPATH": folder, "GOCACHE": folder / "cache", "GOFLAGS": "", "CGO_ENABLED": "0"}
     program = folder / source.replace("/", "-").removesuffix(".go")
-    command = [find_program("go"), "build", "-o", program, CHECKOUT / "tests/interop/go" / source]
-    subprocess.run(command, env={**os.environ, **settings}, check=True, timeout=300)
+    # GOPATH mode fetches nothing.
+    go_build("-o", program, CHECKOUT / "tests/interop/go" / source, GO111MODULE="off", GOPATH=str(folder), GOFLAGS="")
     return program
+
+
+def go_build(*args: str | Path, cwd: Path | None = None, **settings: str) -> None:
+    env = {**os.environ, "CGO_ENABLED": "0", **settings}
+    subprocess.run([find_program("go"), *_GO_BUILD, *args], cwd=cwd, env=env, check=True, timeout=600)
 
 
 def free_port() -> int:

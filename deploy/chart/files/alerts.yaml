@@ -110,6 +110,21 @@ groups:
           summary: The wallet's tables are closed until a restore is reconciled.
           runbook_url: docs/operator/runbook.md#baccaratwalletfrozen
 
+      - alert: BaccaratWitnessForked
+        expr: max by (namespace, job, witness) (baccarat_witness_forked{job="baccarat"}) == 1
+        labels: {severity: critical}
+        annotations:
+          summary: A witness refuses the log, because it does not extend what that witness has cosigned.
+          runbook_url: docs/operator/runbook.md#baccaratwitnessforked
+
+      - alert: BaccaratWitnessQuorumLate
+        expr: min by (namespace, job) (baccarat_witness_quorum_age_seconds{job="baccarat"}) > 180
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: No quorum of witnesses has cosigned the log for five minutes.
+          runbook_url: docs/operator/runbook.md#baccaratwitnessquorumlate
+
   # These read kube-state-metrics. Leave them out where there is no Kubernetes.
   - name: baccarat-checks
     rules:

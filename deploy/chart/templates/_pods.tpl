@@ -2,9 +2,11 @@
 {{- define "baccarat.pod" -}}
 {{- $ := first . -}}
 {{- $annotations := deepCopy $.Values.pods.annotations -}}
-{{- if and (eq (last .) "serve") $.Values.tables -}}
-{{- /* The tables are read only at start, so a change must replace the replicas. */ -}}
-{{- $_ := set $annotations "checksum/tables" (sha256sum $.Values.tables) -}}
+{{- if eq (last .) "serve" -}}
+{{- /* These are read only at start, so a change must replace the replicas. */ -}}
+{{- range $name := list "tables" "witnessPolicy" -}}
+{{- with get $.Values $name }}{{ $_ := set $annotations (print "checksum/" $name) (sha256sum .) }}{{ end -}}
+{{- end -}}
 {{- end -}}
 metadata:
   labels:

@@ -26,6 +26,10 @@
     "networkPolicy.clients: list the ingress controller or the outside callers, or they will be shut out")
   (list (and (.wallet).url $policy.enabled $policy.egress (not $policy.walletEgress))
     "networkPolicy.walletEgress: list where the wallet is, or the replicas cannot reach it")
+  (list (and .witnessPolicy $policy.enabled $policy.egress (not $policy.witnessEgress))
+    "networkPolicy.witnessEgress: list where the witnesses are, or the replicas cannot reach them")
+  (list (and .witnessPolicy (not (regexMatch "(?m)^[ \\t]*quorum[ \\t]" (toString .witnessPolicy))))
+    "witnessPolicy: it has no quorum line; give the file's text with --set-file, not its name")
   (list (and .serviceMonitor.enabled $policy.enabled (not $policy.scrapers))
     "networkPolicy.scrapers: list Prometheus, or it will be shut out")
 }}

@@ -33,18 +33,20 @@ spec:
               {{- include "baccarat.selector" (list . "serve") | nindent 14 }}
     {{- toYaml $policy.egress | nindent 4 }}
   {{- end }}
-{{- if and $policy.egress $policy.walletEgress }}
+{{- range $name, $rules := dict "wallet" $policy.walletEgress "witnesses" $policy.witnessEgress }}
+{{- if and $policy.egress $rules }}
 ---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:
-  {{- include "baccarat.metadata" (list . "wallet") | nindent 2 }}
+  {{- include "baccarat.metadata" (list $ $name) | nindent 2 }}
 spec:
   podSelector:
     matchLabels:
-      {{- include "baccarat.selector" (list . "serve") | nindent 6 }}
+      {{- include "baccarat.selector" (list $ "serve") | nindent 6 }}
   policyTypes: [Egress]
   egress:
-    {{- toYaml $policy.walletEgress | nindent 4 }}
+    {{- toYaml $rules | nindent 4 }}
+{{- end }}
 {{- end }}
 {{- end }}

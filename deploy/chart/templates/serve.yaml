@@ -21,6 +21,10 @@
   "BACCARAT_OTLP_ENDPOINT" $serve.otlpEndpoint
 }}
 {{- $files := list . "keys" "checkpoint" "tables" "database-ca" "tls" "client-ca" }}
+{{- if .Values.witnessPolicy }}
+{{- $_ := set $settings "BACCARAT_WITNESS_POLICY" "/etc/baccarat/witnesses/policy.txt" }}
+{{- $files = append $files "witnesses" }}
+{{- end }}
 {{- $grace := add $serve.drainSeconds 25 }}
 {{- /* Values that were kept from release 1.0 have no wallet. */}}
 {{- if (.Values.wallet).url }}
@@ -134,4 +138,13 @@ metadata:
   {{- include "baccarat.metadata" (list . "tables") | nindent 2 }}
 data:
   tables.toml: {{ toJson .Values.tables }}
+{{- end }}
+{{- if .Values.witnessPolicy }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  {{- include "baccarat.metadata" (list . "witnesses") | nindent 2 }}
+data:
+  policy.txt: {{ toJson .Values.witnessPolicy }}
 {{- end }}
