@@ -10,6 +10,10 @@ try {
   const seed = await house.rehearse({ playerId, tableId, outcome: "tie" });
   const played: Played = await house.play({ playerId, tableId, bets: { banker: 100, player_pair: 20n }, ...seed });
   const verdict: Verdict = await verify(played.round, { keys: ["key"], clientSeed: played.clientSeed });
+  const witnessed = await house.evidence(played.round, { witnessPolicy: "quorum none", witnessDeadlineSeconds: 60 });
+  if (witnessed.status !== "not yet") witnessed.checks[0].witnesses satisfies string[] | undefined;
+  // @ts-expect-error A policy is text.
+  await verify(witnessed.file, { keys: "key", witnessPolicy: ["quorum none"] });
   // @ts-expect-error Money is text.
   const net: number = played.round.net;
   // @ts-expect-error

@@ -12,6 +12,7 @@ import { Auditor, BadRound } from "./play/audit.js";
 import { Protection } from "./play/protection.js";
 import { Ledgers } from "./play/unplayed.js";
 import { Wagers, makeWager, readBets } from "./play/wagers.js";
+import { askFor, readPolicy } from "./witnesses/policy.js";
 
 /**
  * @typedef {import("./api/messages.js").Table} Table
@@ -202,16 +203,19 @@ export class House {
   /**
    * Fetch and verify a round's proofs. `file` is the text of an evidence file, for `verify` or `baccarat verify`.
    * @param {{roundId: string}} round
+   * @param {import("./witnesses/policy.js").WitnessOptions} [options] Ask again while the status is "not yet".
    * @returns {Promise<import("./evidence/verdict.js").Verdict & {file: string}>}
    */
-  async evidence({ roundId }) {
-    const { answer } = await persist(() => this.#connection.call("AuditService/GetProof", { roundId }));
+  async evidence({ roundId }, options = {}) {
+    const policy = await readPolicy(options);
+    const request = { roundId, witnessed: askFor(policy) };
+    const { answer } = await persist(() => this.#connection.call("AuditService/GetProof", request));
     if (answer instanceof ApiError) throw answer;
     const evidence = readEvidence(answer);
     if (evidence.receipt.record.round_id !== roundId || !evidence.proof) {
       throw new BadEvidence(`the service did not answer with a proof of round ${quote(roundId)}`);
     }
-    const checks = await this.#auditor.checkEvidence(evidence);
+    const checks = await this.#auditor.checkEvidence(evidence, undefined, policy);
     return { ...verdictOf(checks, evidence.receipt), file: writeDocument(evidence) };
   }
 

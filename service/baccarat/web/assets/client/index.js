@@ -29,6 +29,7 @@ export { SlipBuilder } from "./table/slip.js";
  * @typedef {import("./evidence/ledger.js").Tally} Tally
  * @typedef {import("./evidence/verdict.js").Verdict} Verdict
  * @typedef {import("./evidence/verify.js").Check} Check
+ * @typedef {import("./witnesses/policy.js").WitnessOptions} WitnessOptions
  * @typedef {import("./table/roads.js").Bead} Bead
  * @typedef {import("./table/roads.js").RoadCell} RoadCell
  * @typedef {import("./table/slip.js").SlipProblem} SlipProblem

@@ -5,6 +5,7 @@ import { Shelf } from "../client/api/storage.js";
 import { MAX_DOCUMENT_BYTES, readDocument, writeDocument } from "../client/evidence/documents.js";
 import { BadEvidence, Unreadable } from "../client/evidence/faults.js";
 import { malformed, verify } from "../client/evidence/verify.js";
+import { readPolicy } from "../client/witnesses/policy.js";
 import { SERVICE, takeToken } from "../session.js";
 import { drawCard } from "../view/card.js";
 import { byId, onPress, saveFile } from "../view/dom.js";
@@ -16,6 +17,7 @@ import { chooseKeys, describeTrust } from "./trust.js";
 /**
  * @typedef {import("../client/evidence/documents.js").Evidence} Evidence
  * @typedef {{evidence: Evidence, note?: string}} Opened The note says where it came from, if that is unusual.
+ * @typedef {(policy?: import("../client/witnesses/policy.js").Policy) => Promise<Opened>} Read
  */
 
 const fields = {
@@ -23,6 +25,7 @@ const fields = {
   file: byId("file", HTMLInputElement),
   roundId: byId("round-id", HTMLInputElement),
   keys: byId("keys", HTMLTextAreaElement),
+  policy: byId("witness-policy", HTMLTextAreaElement),
   commitment: byId("kept-commitment", HTMLInputElement),
   clientSeed: byId("kept-client-seed", HTMLInputElement),
 };
@@ -31,6 +34,8 @@ const kept = new Shelf(SERVICE, "kept", () => localStorage);
 const search = new Search(openLink);
 /** @type {Opened | null} */
 let current = null;
+/** @type {Read | null} Kept past a mistyped policy, so that mending it is enough. */
+let lastRead = null;
 let latestTicket = 0;
 /** The round that the typed commitment and client seed were last held against. */
 let keptRoundId = "";
@@ -53,7 +58,9 @@ onSubmit("key", () => {
 });
 onSubmit("trust", () => {
   const opened = current;
-  if (opened) examine(async () => opened);
+  // Cosignatures come later than the round, so under a policy the service is asked again.
+  if (opened && !fields.policy.value.trim()) examine(async () => opened);
+  else if (lastRead) examine(lastRead);
 });
 onPress(byId("save"), () => {
   const evidence = current?.evidence;
@@ -100,7 +107,7 @@ function openLink() {
   if (!roundId) return;
   fields.roundId.value = roundId;
   lastAsked = "lookup";
-  examine(() => openRound(roundId, fragment.get("receipt")));
+  examine((lastRead = (policy) => openRound(roundId, fragment.get("receipt"), policy)));
 }
 
 /** @param {File | undefined} file */
@@ -116,10 +123,12 @@ function openFile(file) {
  */
 function openOwn(read) {
   history.replaceState(null, "", location.pathname + location.search);
-  examine(async () => ({ evidence: await read() }));
+  /** @type {Promise<Evidence> | undefined} */
+  let reading;
+  examine((lastRead = async () => ({ evidence: await (reading ??= read()) })));
 }
 
-/** @param {() => Promise<Opened>} read */
+/** @param {Read} read */
 async function examine(read) {
   const ticket = ++latestTicket;
   const isLatest = () => ticket === latestTicket;
@@ -128,10 +137,11 @@ async function examine(read) {
   byId("replay").setAttribute("aria-busy", "true");
   current = null;
   try {
-    const { evidence, note = "" } = await read();
+    const policy = await readPolicy({ witnessPolicy: fields.policy.value.trim() ? fields.policy.value : undefined });
+    const { evidence, note = "" } = await read(policy);
     if (isLatest()) current = { evidence, note };
     const trust = await chooseKeys(fields.keys.value);
-    const checks = await verify(evidence, trust.keys, whatWasKept(evidence));
+    const checks = await verify(evidence, trust.keys, whatWasKept(evidence), policy);
     if (isLatest()) showReport(evidence.receipt, checks, `${note} ${describeTrust(trust)}`.trim());
   } catch (error) {
     if (!isLatest()) return;

@@ -7,7 +7,7 @@ import { termsOf } from "../client/game/terms.js";
 import { drawChecks, drawFacts } from "../view/checks.js";
 import { byId, element } from "../view/dom.js";
 import { lineName, price, summarisePrices } from "../view/prices.js";
-import { count, figure, moment, signed } from "../view/words.js";
+import { count, figure, moment, sentence, signed } from "../view/words.js";
 import { Stepper } from "./stepper.js";
 
 /**
@@ -15,7 +15,12 @@ import { Stepper } from "./stepper.js";
  * @typedef {import("../client/evidence/receipts.js").AnyRecord} AnyRecord
  */
 
-const HEADLINES = { held: "Verified", failed: "Failed verification", "not checked": "Not checked" };
+const HEADLINES = {
+  held: "Verified",
+  failed: "Failed verification",
+  "not checked": "Not checked",
+  "not yet": "Not yet witnessed",
+};
 const GAME_NAMES = { "three-card": "Three-card baccarat", "punto-banco": "Punto banco" };
 const RESULT_NAMES = { win: "Won", lose: "Lost", push: "Handed back" };
 const MAX_FIELDS_SHOWN = 40;
@@ -47,6 +52,9 @@ export function showReport(receipt, checks, trustNote) {
   byId("verdict-title").textContent = headline(checks);
   byId("verdict-rehearsal").hidden = !(receipt && isRehearsal(receipt));
   byId("verdict-text").textContent = summarise(receipt, checks);
+  const witnessed = status === "held" && checks.find(({ name }) => name === "witnessed");
+  byId("verdict-witnesses").hidden = !witnessed;
+  byId("verdict-witnesses-text").textContent = witnessed ? sentence(witnessed.detail) : "";
   byId("verdict-trust").textContent = receipt ? trustNote : "";
   byId("checks").replaceChildren(...drawChecks(checks, round));
   byId("felt").hidden = byId("money").hidden = !round;
@@ -83,6 +91,10 @@ function summarise(receipt, checks) {
   }
   if (needsUpgrade(checks)) return "No check failed, but a record is of a later type than this page can read.";
   if (status === "failed") return `${count(tally("failed"), "check")} failed. Do not rely on what this record says.`;
+  if (status === "not yet") return "No check failed, but no quorum of witnesses has cosigned this yet.";
+  if (status !== "held" && checks.some((check) => check.name === "signature" && check.status === "held")) {
+    return "The signature holds, but nothing here shows that the policy's witnesses have cosigned.";
+  }
   const skipped = tally("not checked") ? `; ${tally("not checked")} could not be made` : "";
   const outcome =
     status === "held"

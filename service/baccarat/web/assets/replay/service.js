@@ -4,12 +4,14 @@ import { Connection } from "../client/api/connect.js";
 import { ApiError } from "../client/api/errors.js";
 import { readDocument, readEvidence } from "../client/evidence/documents.js";
 import { Unreadable } from "../client/evidence/faults.js";
+import { askFor } from "../client/witnesses/policy.js";
 import { SERVICE, Session, borrowToken, fetchConfig } from "../session.js";
 import { byId } from "../view/dom.js";
 import { sentence } from "../view/words.js";
 
 /**
  * @typedef {import("../client/api/messages.js").Calls} Calls
+ * @typedef {import("../client/witnesses/policy.js").Policy} Policy
  * @typedef {Omit<import("../client/api/messages.js").Search, "pageSize">} Filters
  */
 
@@ -20,14 +22,15 @@ const REASONS_TO_SHUT_OUT = ["CREDENTIAL_MISSING", "NOT_ALLOWED", "TOKEN_EXPIRED
  * The round that a link names. A new tab has no token, so it borrows one, or makes do with the link's receipt.
  * @param {string} roundId
  * @param {string | null} receipt
+ * @param {Policy} [policy]
  * @returns {Promise<{evidence: import("../client/evidence/documents.js").Evidence, note?: string}>}
  */
-export async function openRound(roundId, receipt) {
+export async function openRound(roundId, receipt, policy) {
   try {
-    return { evidence: await fetchEvidence(roundId) };
+    return { evidence: await fetchEvidence(roundId, policy) };
   } catch (error) {
     if (!(error instanceof ApiError && REASONS_TO_SHUT_OUT.includes(error.reason)) || readAuditKey()) throw error;
-    if (await borrowToken(roundId)) return { evidence: await fetchEvidence(roundId) };
+    if (await borrowToken(roundId)) return { evidence: await fetchEvidence(roundId, policy) };
     const evidence = receipt ? readDocument(receipt) : null;
     if (evidence?.receipt.round?.round_id !== roundId) throw error;
     return { evidence, note: "The service did not give this tab the round, so this is the receipt in the link." };
@@ -37,11 +40,12 @@ export async function openRound(roundId, receipt) {
 /**
  * A round's receipt with its proofs; or without them, if the log cannot give them just now.
  * @param {string} roundId
+ * @param {Policy} [policy]
  */
-async function fetchEvidence(roundId) {
+async function fetchEvidence(roundId, policy) {
   let reply;
   try {
-    reply = await ask("AuditService/GetProof", { roundId });
+    reply = await ask("AuditService/GetProof", { roundId, witnessed: askFor(policy) });
   } catch (error) {
     if (!(error instanceof ApiError && ["NOT_SEALED_YET", "LOG_HALTED"].includes(error.reason))) throw error;
     reply = await ask("GameService/GetRound", { roundId });

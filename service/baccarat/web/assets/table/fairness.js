@@ -5,6 +5,7 @@ import { drawChecks } from "../view/checks.js";
 import { byId, onPress, saveFile } from "../view/dom.js";
 import { replayLink } from "./history.js";
 
+/** @type {Record<string, string>} The table takes no witness policy, so nothing is "not yet". */
 const BADGE_TEXT = { held: "Verified", failed: "Failed verification", "not checked": "Not checked" };
 
 export class Fairness {

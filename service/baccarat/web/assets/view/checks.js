@@ -14,6 +14,7 @@ const TITLES = {
   payouts: "Payouts",
   reply: "Reply",
   inclusion: "In the log",
+  witnessed: "Witnesses",
   announced: "Announced first",
   fairness: "Fairness",
   slip: "Your slip",

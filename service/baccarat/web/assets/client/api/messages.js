@@ -69,7 +69,9 @@
  *     {playerId: string, period: string, amount?: Int64, currency: string, actor?: string}, Changed,
  *   ],
  *   "AuditService/ListKeys": [{}, {keys?: {verifierKey: string}[]}],
- *   "AuditService/GetProof": [{roundId: string}, {receipt: string, proof: string}],
+ *   "AuditService/GetProof": [
+ *     {roundId: string, witnessed?: {policy: string, earliest: boolean}}, {receipt: string, proof: string},
+ *   ],
  *   "RehearsalService/FindClientSeed": [
  *     {playerId: string, tableId: string, outcome: string}, {clientSeed: string, commitment: string},
  *   ],

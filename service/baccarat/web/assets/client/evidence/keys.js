@@ -45,19 +45,50 @@ export async function checkReceiptSignature({ record, body, keyId, signature }, 
   }
 }
 
+/**
+ * The keys of `origin`, as they are called when they sign its tree under another origin line.
+ * @param {Key[]} keys
+ * @param {string} origin
+ * @param {string} line
+ */
+export function renameKeys(keys, origin, line) {
+  const renamed = keys
+    .filter((key) => key.origin === origin)
+    .map(async (key) => ({ ...key, origin: line, keyId: await keyIdOf(line, [ED25519, ...key.publicKey]) }));
+  return Promise.all(renamed);
+}
+
+/**
+ * @param {string} name
+ * @param {import("../game/crypto.js").Bytes} bytes A key's type, and then the key.
+ * @param {string} keyId
+ */
+export async function hasKeyId(name, bytes, keyId) {
+  try {
+    return (await keyIdOf(name, [...bytes])) === keyId;
+  } catch (error) {
+    // Without WebCrypto the key checks nothing, and each check will say so.
+    if (error instanceof Unsupported) return true;
+    throw error;
+  }
+}
+
+/**
+ * @param {string} name
+ * @param {number[]} bytes
+ */
+async function keyIdOf(name, bytes) {
+  return toHex(await sha256(utf8(`${name}\n`), bytes)).slice(0, 8);
+}
+
 /** @param {string} text */
 async function parseKey(text) {
   const [, origin, keyId, encoded] = KEY.exec(text) ?? [];
   // The message never repeats the text: people paste secrets in the wrong place.
   if (!origin) throw new Unreadable("this is not a verifier key, which reads origin+key id+base64");
   const bytes = fromBase64(encoded, "the key");
-  let matches = bytes[0] === ED25519;
-  try {
-    matches &&= toHex(await sha256(utf8(`${origin}\n`), bytes)).startsWith(keyId);
-  } catch (error) {
-    // Without WebCrypto the key checks nothing, and each check will say so.
-    if (!(error instanceof Unsupported)) throw error;
+  if (bytes[0] !== ED25519 || !(await hasKeyId(origin, bytes, keyId))) {
+    throw new Unreadable("the verifier key does not match its own key id; copy it again");
   }
-  if (!matches) throw new Unreadable("the verifier key does not match its own key id; copy it again");
   return { origin, keyId, publicKey: bytes.slice(1), text };
 }

@@ -14,7 +14,8 @@ import { findKey } from "./keys.js";
 const PROOF = /^c2sp\.org\/tlog-proof@v1\n(?:extra [^\n]*\n)?index (0|[1-9]\d{0,17})\n((?:[^\n]+\n){0,64})\n/;
 const NOTE = /^(([^\s+]+)\n(0|[1-9]\d{0,17})\n([^\n]+)\n(?:[^\n]+\n)*)\n((?:— [^\s+]+ \S+\n){1,100})$/;
 const NOT_IN_NOTES = /[\0-\t\v-\x1f\p{Surrogate}]/u;
-const MAX_PROOF_CHARACTERS = 136 * 1024;
+// Room for 16 signatures of 5 kB in base64, as signed-note asks.
+const MAX_NOTE_CHARACTERS = 128 * 1024;
 const HASH_BYTES = 32;
 const KEY_ID_BYTES = 4;
 
@@ -23,7 +24,10 @@ const KEY_ID_BYTES = 4;
  * @returns {Proof}
  */
 export function parseProof(text) {
-  const proof = text.length <= MAX_PROOF_CHARACTERS && !NOT_IN_NOTES.test(text) && PROOF.exec(text);
+  const proof = !NOT_IN_NOTES.test(text) && PROOF.exec(text.slice(0, MAX_NOTE_CHARACTERS));
+  if (proof && text.length - proof[0].length > MAX_NOTE_CHARACTERS) {
+    throw new BadEvidence("a checkpoint is at most 128 KiB");
+  }
   const note = proof && NOTE.exec(text.slice(proof[0].length));
   if (!proof || !note) throw new BadEvidence("the proof is garbled: it needs an index, hashes and a signed checkpoint");
   const [, body, origin, size, root, signatures] = note;
@@ -50,9 +54,10 @@ export function leafHash(body) {
  * That the proof leads from this record to its checkpoint, whose signature is checked apart.
  * @param {Proof} proof
  * @param {import("./receipts.js").Receipt} receipt
+ * @param {string} origin The origin line that the checkpoint must have.
  */
-export async function checkInclusion({ index, hashes, checkpoint }, { record, body }) {
-  if (checkpoint.origin !== record.origin) {
+export async function checkInclusion({ index, hashes, checkpoint }, { body }, origin) {
+  if (checkpoint.origin !== origin) {
     throw new BadEvidence(`the proof is for another log, ${quote(checkpoint.origin)}`);
   }
   const siblingIsLeft = [];
@@ -77,19 +82,28 @@ export async function checkInclusion({ index, hashes, checkpoint }, { record, bo
  * @param {Checkpoint} checkpoint
  * @param {import("./keys.js").Key[]} keys
  */
-export async function checkCheckpointSignature({ origin, body, signatures }, keys) {
+export async function checkCheckpointSignature(checkpoint, keys) {
+  const { origin, body } = checkpoint;
   let signed = false;
-  for (const [, name, encoded] of signatures.map((line) => line.split(" "))) {
-    const bytes = fromBase64(encoded, "a signature of the checkpoint");
-    if (bytes.length <= KEY_ID_BYTES) throw new BadEvidence("a signature of the checkpoint is cut off");
-    const key = name === origin && findKey(keys, origin, toHex(bytes.slice(0, KEY_ID_BYTES)));
+  for (const { name, keyId, data } of signaturesOf(checkpoint)) {
+    const key = name === origin && findKey(keys, origin, keyId);
     if (!key) continue;
-    if (!(await ed25519Verifies(key.publicKey, utf8(body), bytes.slice(KEY_ID_BYTES)))) {
+    if (!(await ed25519Verifies(key.publicKey, utf8(body), data))) {
       throw new BadEvidence(`the checkpoint's signature does not match its content under key ${key.keyId}`);
     }
     signed = true;
   }
   if (!signed) throw new BadEvidence(`the checkpoint of ${quote(origin)} is not signed by a trusted key`);
+}
+
+/** @param {Checkpoint} checkpoint */
+export function signaturesOf({ signatures }) {
+  return signatures.map((line) => {
+    const [, name, encoded] = line.split(" ");
+    const bytes = fromBase64(encoded, "a signature of the checkpoint");
+    if (bytes.length <= KEY_ID_BYTES) throw new BadEvidence("a signature of the checkpoint is cut off");
+    return { name, keyId: toHex(bytes.slice(0, KEY_ID_BYTES)), data: bytes.slice(KEY_ID_BYTES) };
+  });
 }
 
 /** @param {string} text */

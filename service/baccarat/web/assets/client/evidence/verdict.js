@@ -1,5 +1,6 @@
 /** Verifying a document offline, in one call. */
 
+import { readPolicy } from "../witnesses/policy.js";
 import { readDocument } from "./documents.js";
 import { BadEvidence } from "./faults.js";
 import { isObject } from "./json.js";
@@ -9,7 +10,7 @@ import { malformed, statusOf, verify as runChecks } from "./verify.js";
 
 /**
  * @typedef {object} Verdict
- * @property {boolean} verified A trusted key signed the record, and no check failed.
+ * @property {boolean} verified A trusted key signed the record, no check failed, and any witness policy is met.
  * @property {import("./verify.js").Status} status
  * @property {import("./verify.js").Check[]} checks
  * @property {boolean} rehearsal A test record: the player could choose the outcome.
@@ -19,18 +20,20 @@ import { malformed, statusOf, verify as runChecks } from "./verify.js";
 /**
  * Check a receipt, an API reply that holds one, an evidence file or what `play` gave. Anything else is `Unreadable`.
  * @param {string | Uint8Array | object} document
- * @param {{keys: string | string[], commitment?: string, clientSeed?: string}} trusted The only keys that are
- *   trusted, and what the player kept from before the deal.
+ * @param {{keys: string | string[], commitment?: string, clientSeed?: string}
+ *   & import("../witnesses/policy.js").WitnessOptions} trusted The only keys that are trusted, and what the player
+ *   kept from before the deal.
  * @returns {Promise<Verdict>}
  */
 export async function verify(document, trusted) {
   const keys = await parseKeys(joinKeys(trusted?.keys));
+  const policy = await readPolicy(trusted);
   // What `play` gives is no reply: its `commitment` is the player's own, where a reply's is the next round's.
   const given = isObject(document) && document.round && document.checks ? { round: document.round } : document;
   const isRaw = typeof document === "string" || document instanceof Uint8Array;
   try {
     const evidence = readDocument(isRaw ? document : JSON.stringify(given ?? null));
-    return verdictOf(await runChecks(evidence, keys, trusted), evidence.receipt);
+    return verdictOf(await runChecks(evidence, keys, trusted, policy), evidence.receipt);
   } catch (error) {
     if (error instanceof BadEvidence) return verdictOf(malformed(error));
     throw error;

@@ -1,9 +1,10 @@
 /** Checking evidence, and saying separately what held. The checks are named as in `baccarat verify`. */
 
 import { Unsupported } from "../game/crypto.js";
+import { checkWitnessed } from "../witnesses/vouching.js";
 import { BadEvidence, Unreadable, quote } from "./faults.js";
-import { checkReceiptSignature } from "./keys.js";
-import { checkCheckpointSignature, checkInclusion } from "./proofs.js";
+import { checkReceiptSignature, findKey, renameKeys } from "./keys.js";
+import { checkCheckpointSignature, checkInclusion, signaturesOf } from "./proofs.js";
 import { announcedBy, isLater } from "./receipts.js";
 import { cardFaults, commitmentFaults, payoutFaults } from "./replay.js";
 import { contradictions } from "./replies.js";
@@ -13,8 +14,9 @@ import { contradictions } from "./replies.js";
  * @typedef {import("./receipts.js").Receipt} Receipt
  * @typedef {import("./receipts.js").RoundRecord} RoundRecord
  * @typedef {import("./documents.js").Evidence} Evidence
- * @typedef {"held" | "failed" | "not checked"} Status
- * @typedef {{name: string, status: Status, detail: string}} Check
+ * @typedef {import("../witnesses/policy.js").Policy} Policy
+ * @typedef {"held" | "failed" | "not checked" | "not yet"} Status Only witnesses can be "not yet".
+ * @typedef {{name: string, status: Status, detail: string, witnesses?: string[], existedBy?: string}} Check
  * @typedef {{commitment?: string, clientSeed?: string}} Kept What the player saw and chose before the deal.
  */
 
@@ -28,9 +30,10 @@ class Missing extends Error {}
  * @param {Evidence} evidence
  * @param {Key[]} keys The only keys that are trusted; nothing in the evidence can add to them.
  * @param {Kept} kept
+ * @param {Policy} [policy]
  * @returns {Promise<Check[]>}
  */
-export async function verify(evidence, keys, kept = {}) {
+export async function verify(evidence, keys, kept = {}, policy = undefined) {
   const { receipt, proof, announcement, reply } = evidence;
   const { round } = receipt;
   const commitment = kept.commitment?.trim().toLowerCase();
@@ -57,21 +60,24 @@ export async function verify(evidence, keys, kept = {}) {
     const meaning = `the fields around the receipt agree with it${prose}`;
     checks.push(await replayed("reply", contradictions(reply, receipt, evidence.isWhole), meaning));
   }
-  checks.push(await run("inclusion", () => inclusion(receipt, proof, keys)));
+  const included = await run("inclusion", () => inclusion(receipt, proof, keys));
+  checks.push(included);
+  if (policy) checks.push(await run("witnessed", () => witnessed(policy, evidence, included)));
   if (round || announcement) checks.push(await run("announced", () => announced(later ? null : round, evidence, keys)));
   if (round) checks.push(await run("fairness", async () => fairness(round, { ...kept, commitment }, checks)));
   return checks;
 }
 
 /**
- * Evidence holds only if nothing failed, a trusted key signed it, and this release could read all of it.
+ * Evidence holds only if nothing failed, a trusted key signed it, this release could read it, and any policy is met.
  * @param {Check[]} checks
  * @returns {Status}
  */
 export function statusOf(checks) {
   if (checks.some(({ status }) => status === "failed")) return "failed";
   if (needsUpgrade(checks)) return "not checked";
-  return checks.find(({ name }) => name === "signature")?.status ?? "not checked";
+  const find = (/** @type {string} */ wanted) => checks.find(({ name }) => name === wanted)?.status;
+  return find("signature") === "held" ? (find("witnessed") ?? "held") : "not checked";
 }
 
 /**
@@ -102,12 +108,13 @@ export function malformed(bad) {
 
 /**
  * @param {string} name
- * @param {() => Promise<string>} check Says what held, or throws.
+ * @param {() => Promise<string | Omit<Check, "name">>} check Says what held, or throws.
  * @returns {Promise<Check>}
  */
 async function run(name, check) {
   try {
-    return { name, status: "held", detail: await check() };
+    const found = await check();
+    return typeof found === "string" ? { name, status: "held", detail: found } : { name, ...found };
   } catch (error) {
     if (error instanceof BadEvidence) return { name, status: "failed", detail: error.message };
     if (!(error instanceof Missing || error instanceof Unsupported)) throw error;
@@ -145,11 +152,26 @@ async function signature(receipt, keys) {
  */
 async function inclusion(receipt, proof, keys) {
   if (!proof) throw new Missing("no proof came with the receipt");
-  await checkInclusion(proof, receipt);
+  const [origin, line] = [receipt.record.origin, proof.checkpoint.origin];
+  // Witnesses may know the log by another origin line, under which the same keys sign it.
+  const renamed = line === origin ? [] : await renameKeys(keys, origin, line);
+  const isRenamed =
+    renamed.length && signaturesOf(proof.checkpoint).some(({ name, keyId }) => findKey(renamed, name, keyId));
+  await checkInclusion(proof, receipt, isRenamed ? line : origin);
   if (!keys.length) throw new Missing("there is no public key to trust");
-  await checkCheckpointSignature(proof.checkpoint, keys);
+  await checkCheckpointSignature(proof.checkpoint, isRenamed ? renamed : keys);
   const [index, size] = [proof.index, proof.checkpoint.size].map((number) => number.toLocaleString("en"));
   return `at index ${index} of a signed log of ${size}`;
+}
+
+/**
+ * @param {Policy} policy
+ * @param {Evidence} evidence
+ * @param {Check} included
+ */
+async function witnessed(policy, { receipt, proof }, included) {
+  if (!proof || included.status !== "held") throw new Missing("needs a proof that holds");
+  return checkWitnessed(policy, proof.checkpoint, receipt);
 }
 
 /**

@@ -47,14 +47,31 @@ export async function hmacSha256(secret, message) {
  * @param {Bytes} message
  * @param {Bytes} signature
  */
-export async function ed25519Verifies(publicKey, message, signature) {
+export function ed25519Verifies(publicKey, message, signature) {
+  return verifies("Ed25519", "raw", publicKey, message, signature);
+}
+
+/** @type {typeof ed25519Verifies} */
+export function mlDsa44Verifies(publicKey, message, signature) {
+  return verifies("ML-DSA-44", "raw-public", publicKey, message, signature);
+}
+
+/**
+ * @param {string} algorithm
+ * @param {any} format The DOM's types lack "raw-public".
+ * @param {Bytes} publicKey
+ * @param {Bytes} message
+ * @param {Bytes} signature
+ */
+async function verifies(algorithm, format, publicKey, message, signature) {
   try {
-    const key = await subtle().importKey("raw", publicKey, "Ed25519", false, ["verify"]);
-    return await subtle().verify("Ed25519", key, signature, message);
+    const key = await subtle().importKey(format, publicKey, algorithm, false, ["verify"]);
+    return await subtle().verify(algorithm, key, signature, message);
   } catch (error) {
-    if (!(error instanceof DOMException)) throw error;
+    // A format that the browser does not know is a TypeError.
+    if (!(error instanceof DOMException || error instanceof TypeError)) throw error;
     if (error.name === "DataError") return false;
-    throw new Unsupported("this browser cannot check Ed25519 signatures; try a newer one");
+    throw new Unsupported(`this browser cannot check ${algorithm} signatures; try a newer one`);
   }
 }
 

@@ -99,11 +99,12 @@ export class Auditor {
   /**
    * @param {import("../evidence/documents.js").Evidence} evidence
    * @param {Kept} [kept]
+   * @param {import("../witnesses/policy.js").Policy} [policy]
    */
-  async checkEvidence(evidence, kept) {
+  async checkEvidence(evidence, kept, policy) {
     const { round } = evidence.receipt;
     const keys = await this.#keysFor(evidence.receipt);
-    const checks = await verify(evidence, keys, kept ?? (round ? this.#kept.get(round.round_id) : undefined));
+    const checks = await verify(evidence, keys, kept ?? (round ? this.#kept.get(round.round_id) : undefined), policy);
     if (round && statusOf(checks) === "held") await this.#ledgers.learnFrom(round);
     return checks;
   }

@@ -1,0 +1,102 @@
+/** What the cosignatures on a checkpoint show under a policy: who vouched for a record, and by when it existed. */
+
+import { BadEvidence, printable, quote } from "../evidence/faults.js";
+import { checkCheckpointSignature, signaturesOf } from "../evidence/proofs.js";
+import { Unsupported } from "../game/crypto.js";
+import { checkCosignature } from "./cosignatures.js";
+import { NO_QUORUM, firstMet } from "./policy.js";
+
+/**
+ * @typedef {import("../evidence/proofs.js").Checkpoint} Checkpoint
+ * @typedef {import("./policy.js").Policy} Policy
+ */
+
+// A cosignature that is dated further ahead than this says nothing of when, so it does not count.
+const MAX_CLOCK_SKEW_SECONDS = 300;
+
+/**
+ * Throws `BadEvidence` for a forged cosignature, another log, or no quorum by the deadline.
+ * @param {Policy} policy
+ * @param {Checkpoint} checkpoint One that covers the record.
+ * @param {import("../evidence/receipts.js").Receipt} receipt
+ * @returns {Promise<Omit<import("../evidence/verify.js").Check, "name">>}
+ */
+export async function checkWitnessed(policy, checkpoint, { record, round }) {
+  const now = Date.now() / 1000;
+  const { times, unsupported } = await readTimes(policy, checkpoint, now);
+  await checkOriginLine(policy, checkpoint, record.origin, times.size > 0 || policy.quorum === NO_QUORUM);
+  if (policy.quorum === NO_QUORUM) return { status: "held", detail: "the policy asks for no witness" };
+  const witnesses = [...times.keys()];
+  const who = new Intl.ListFormat("en-GB").format(witnesses.map(printable));
+  const met = firstMet(policy, times);
+  if (met !== undefined) {
+    const vouch = times.size === 1 ? `witness ${who} vouches` : `witnesses ${who} vouch`;
+    const claim = `the ${vouch} that the ${round ? "round" : "record"} existed by`;
+    const existedBy = new Date(met * 1000).toISOString();
+    return { status: "held", detail: `${claim} ${showTime(met)}`, witnesses, existedBy };
+  }
+  // The quorum may rest on a cosignature that only another browser can check.
+  if (unsupported) throw unsupported;
+  const lack = times.size ? `only ${who} cosigned, which is no quorum` : "no witness of the policy cosigned";
+  // A record with no true time counts as old, and a date far ahead must not buy time.
+  const made = Date.parse(String(record.played_at ?? record.recorded_at)) / 1000 || 0;
+  if (Math.abs(now - made) <= policy.deadlineSeconds) {
+    const due = showTime(made + policy.deadlineSeconds);
+    return { status: "not yet", detail: `${lack}; the witnesses have until ${due}` };
+  }
+  const deadline = `the deadline of ${policy.deadlineSeconds.toLocaleString("en")} seconds`;
+  throw new BadEvidence(`${lack}; it dates from ${showTime(made)}, which is outside ${deadline}`);
+}
+
+/**
+ * When each of the policy's witnesses cosigned, in the policy's order.
+ * @param {Policy} policy
+ * @param {Checkpoint} checkpoint
+ * @param {number} now
+ */
+async function readTimes(policy, checkpoint, now) {
+  const signatures = signaturesOf(checkpoint);
+  /** @type {Map<string, number>} */
+  const times = new Map();
+  let unsupported;
+  for (const [name, key] of policy.witnesses) {
+    for (const { data } of signatures.filter((each) => each.name === key.name && each.keyId === key.keyId)) {
+      try {
+        const seconds = await checkCosignature(key, checkpoint, data);
+        if (!times.has(name) && seconds > 0 && seconds <= now + MAX_CLOCK_SKEW_SECONDS) times.set(name, seconds);
+      } catch (error) {
+        if (!(error instanceof Unsupported)) throw error;
+        unsupported = error;
+      }
+    }
+  }
+  return { times, unsupported };
+}
+
+/**
+ * After a recovery, witnesses get the log under a new origin line, which the policy must name.
+ * @param {Policy} policy
+ * @param {Checkpoint} checkpoint
+ * @param {string} origin That of the records. Its own plain checkpoint is never a fault, but counts for nothing.
+ * @param {boolean} mayCount
+ */
+async function checkOriginLine({ logs }, checkpoint, origin, mayCount) {
+  const lines = logs.length ? logs.map((key) => key.origin) : [origin];
+  if (!lines.includes(checkpoint.origin)) {
+    if (!mayCount && checkpoint.origin === origin) return;
+    throw new BadEvidence(
+      `the checkpoint is under the origin line ${quote(checkpoint.origin)}, which the policy does not name; ` +
+        "a new line starts a new history, so ask the operator why before you name it",
+    );
+  }
+  if (!logs.length || !mayCount) return;
+  await checkCheckpointSignature(checkpoint, logs).catch((error) => {
+    if (!(error instanceof BadEvidence)) throw error;
+    throw new BadEvidence("no key of the policy's log lines signed the checkpoint");
+  });
+}
+
+/** @param {number} seconds */
+function showTime(seconds) {
+  return `${new Date(seconds * 1000).toISOString().slice(0, -5).replace("T", " ")} UTC`;
+}
