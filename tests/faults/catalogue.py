@@ -1,6 +1,6 @@
 """Every fault."""
 
-from tests.faults import database_faults, load_faults, network_faults, replica_faults, restore_faults
+from tests.faults import database_faults, load_faults, network_faults, replica_faults, restore_faults, witnesses
 from tests.faults.wallet import faults, kills
 
 FAULTS = (
@@ -23,6 +23,7 @@ FAULTS = (
     database_faults.restart_over_unreplicated_commit,
     restore_faults.restore_and_restart,
     restore_faults.restore_under_replicas,
+    witnesses.witnesses_down,
     load_faults.short_deadlines,
     load_faults.overload,
 )

@@ -1,4 +1,4 @@
-"""Two replicas, PostgreSQL, a wallet, a monitor and clients, with what faults need to act on them and judge them."""
+"""Two replicas, PostgreSQL, a wallet, witnesses, a monitor and clients, for faults to act on and be judged by."""
 
 import json
 import subprocess
@@ -21,6 +21,7 @@ from tests.faults.load import Load
 from tests.faults.processes import Monitor, Replica
 from tests.faults.relay import Relay
 from tests.faults.wallet.server import Wallet
+from tests.faults.witnesses import witnessing
 from tests.support.http_wallets import key_pair
 from tests.support.server import BACCARAT, environment
 from tests.support.site import Site
@@ -73,6 +74,8 @@ class Harness:
             (self.folder / "tables.toml").write_text(TABLES)
             flags = ["--keys-file", self.site.keys_file, "--tables", self.folder / "tables.toml"]
             flags += stack.enter_context(self.wallet.serving(self.folder))
+            self.witnesses = stack.enter_context(witnessing(self.site.key, self.folder))
+            flags += ["--witness-policy", self.witnesses.file]
             self.replicas = []
             for number in range(2):
                 relays, env = self.databases.route(number)
@@ -119,6 +122,8 @@ class Harness:
         self.seconds_to_serve()
         with self.load.paused():
             stored = self.read_stored(from_start=from_start)
+            wait_until(lambda: self.witnesses.have_seen(len(stored.log)), 60)
+            self.history.checkpoints.update(self.witnesses.trees())
             found = violations(self.history, stored)
         if tracebacks := [line for replica in self.replicas for line in replica.read_tracebacks()]:
             found["no_replica_logs_a_traceback"] = tracebacks
@@ -128,9 +133,10 @@ class Harness:
         self.check_connections()
 
     def audit(self, *flags):
-        """The verdict of `baccarat audit`, given the monitor's checkpoint and all that restores abandoned."""
+        """The verdict of `baccarat audit`, given the policy, the monitor's checkpoint and each abandoned one."""
         kept = [flag for file in (self.monitor.file, *self.abandoned) for flag in ("--checkpoint", file)]
         command = [*BACCARAT, "audit", "--database-url", self.databases.url, "--key", self.site.key, "--json"]
+        command += ["--witness-policy", self.witnesses.file]
         done = subprocess.run([*command, *kept, *flags], capture_output=True, env=environment(), timeout=900)
         assert done.returncode in (0, 1), done.stderr
         return json.loads(done.stdout)

@@ -66,6 +66,9 @@ def restored(harness, stopping, host=None):
             del harness.log[size:]
             yield [entry for entry in lost if entry.type == ROUND]
             history.expected.remove("LOG_HALTED")
+            # They read the policy, with its new origin line, only at their start.
+            in_parallel(lambda replica: replica.kill(), harness.replicas)
+            in_parallel(harness.start, harness.replicas)
 
 
 def is_halted(harness, replica, slip):
@@ -105,6 +108,7 @@ def recover(harness, lost, then=None):
     report = json.loads(run("recover", *flags, "--checkpoint", monitor.file, "--yes", "--json", cwd=folder).stdout)
     assert sorted(each["record"]["round_id"] for each in report["lost_rounds"]) == sorted(each.id for each in lost)
     assert report["abandoned"] and not report["conflicts"]
+    harness.witnesses.enrol(report["witness_log_line"].removeprefix("log "))
     _reconcile(harness, lost, folder / "statement.csv", database)
     harness.accepted += ["--accept-recovery", report["recovery_id"]]
     abandoned = monitor.file.read_bytes()

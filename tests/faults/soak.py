@@ -29,6 +29,7 @@ MOSTLY_THE_WALLET = TABLE_IDS + 8 * (WALLET_TABLE,)
 CLOSING_ROUNDS = 20_000
 CLOSING_WAVES = 30
 RESUME_SECONDS = 5
+WITNESS_SECONDS = 10
 GROWTH_MIB = 10
 # Under overload, single readings swing by up to 18 MiB with no trend.
 SWING_MIB = 25
@@ -42,6 +43,7 @@ FIGURES = (
     ("freeze", "The same, past the locks of a frozen replica", "s", RESUME_SECONDS),
     ("half statement", "The same, past the locks of a half-sent statement", "s", RESUME_SECONDS),
     ("wallet", "Serving other tables while the wallet is slow or down", "s", RESUME_SECONDS),
+    ("witness", "A round's quorum, with one of three witnesses down", "s", WITNESS_SECONDS),
     ("rolling", "Failed attempts in a rolling restart", "", 0),
     ("connections", "A replica's database connections after a fault", "", POOL_SIZE),
     ("memory", "A replica's growth from the first wave of deadlines or overload to the third", "MiB", SWING_MIB),

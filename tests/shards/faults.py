@@ -4,7 +4,7 @@ import time
 from functools import partial
 
 from baccarat.v1 import audit_pb2
-from tests.faults import load_faults, network_faults, replica_faults
+from tests.faults import load_faults, network_faults, replica_faults, witnesses
 from tests.faults.calls import is_answer, new_slip
 from tests.faults.harness import in_parallel, must_land
 from tests.faults.relay import committing_rounds, writing_leaves
@@ -132,6 +132,7 @@ REPLICA_FAULTS = (
     network_faults.black_hole,
     network_faults.black_hole_amid_rounds,
     network_faults.black_hole_amid_leaves,
+    witnesses.witnesses_down,
     load_faults.short_deadlines,
     load_faults.overload,
 )
