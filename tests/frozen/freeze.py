@@ -16,8 +16,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 from urllib.request import Request, urlopen
 
-from baccarat import Period, TransferKind
+from baccarat import Client, Connection, Period, TransferKind, WitnessPolicy
 from baccarat.game.terms import Wallet
+from baccarat.house.keys.keyring import Keyring
 from baccarat.store.location import SQLITE_FILE_NAME
 from tests.support import tables, wallets
 from tests.support.audits import recoveries_of
@@ -25,6 +26,7 @@ from tests.support.postgres import Postgres
 from tests.support.server import Server, run
 from tests.support.site import Site, buy_in, slip, table_like
 from tests.support.wallets import MemoryWallet, euro_slip
+from tests.support.witnesses import policy_text, running_witnesses
 
 TABLES = [
     replace(each, changed_by="operator") for each in (*tables.TABLES, table_like("credits", wallet=Wallet.CREDITS))
@@ -77,6 +79,16 @@ async def fill(site):
         return rounds, [await house.get_evidence(rounds[each].round_id) for each in (1, -1)]
 
 
+def freeze_witnessed(site, folder, round_id):
+    policy = ["--witness-policy", folder / "policy.txt"]
+    with running_witnesses(Keyring.load(site.keys_file).verifier_keys) as witnesses:
+        (folder / "policy.txt").write_text(text := policy_text(witnesses), encoding="utf-8")
+        with Server(*site.flags, *policy) as server, Connection(server.address) as connection:
+            run("export", "--server", server.address, "--format", "tiles", "--output", folder / "mirror", *policy)
+            evidence, _ = Client(connection).get_evidence(round_id, WitnessPolicy.parse(text))
+    (folder / "evidence-witnessed.json").write_text(json.dumps(evidence.to_json()) + "\n", encoding="utf-8")
+
+
 def freeze(folder, scratch):
     folder.mkdir()
     with Postgres() as postgres:
@@ -90,6 +102,7 @@ def freeze(folder, scratch):
                 asked = json.dumps({"roundId": played.round_id}).encode()
                 with urlopen(Request(url, asked, {"content-type": "application/json"})) as reply:
                     (folder / name).write_bytes(reply.read() + b"\n")
+        freeze_witnessed(site, folder, rounds[-1].round_id)
         dump = postgres.run("pg_dump", "--no-owner", site.url).stdout
         run(
             "audit",

@@ -19,6 +19,7 @@ from tests.support.server import Server, run
 from tests.support.site import Site, cause_of, slip
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/export.jsonl"))
+CENTURY_SECONDS = 100 * 365 * 86_400
 
 
 @pytest.fixture(params=RELEASES, ids=lambda folder: folder.name)
@@ -94,3 +95,22 @@ def test_a_csv_export_keeps_its_columns_and_cells_and_adds_only_at_the_end(relea
     frozen = read_csv(release / "export.csv")
     assert len(frozen) > 1
     assert [row[: len(frozen[0])] for row in read_csv(tmp_path / "export.csv")] == frozen
+
+
+@pytest.mark.parametrize("release", [each for each in RELEASES if (each / "mirror").exists()], ids=lambda it: it.name)
+def test_cosignatures_verify_and_a_mirror_passes_its_audit_and_grows(release, postgres, tmp_path):
+    site = restore(release, "postgres", postgres, tmp_path)
+    migrate(site.location)
+    mirror = shutil.copytree(release / "mirror", tmp_path / "mirror")
+    keys = ["--key", " ".join(map(str, Keyring.load(site.keys_file).verifier_keys))]
+    policy = ["--witness-policy", release / "policy.txt", "--witness-deadline", CENTURY_SECONDS]
+    accepted = [f"--accept-recovery={each}" for each in recoveries_of(site)]
+    assert "vouch that the round existed" in run("verify", release / "evidence-witnessed.json", *keys, *policy).stdout
+    run("audit", *site.flags, *keys, *accepted, *policy)
+    run("audit", "--mirror", mirror, *keys, *accepted, *policy)
+    with Server(*site.flags) as server:
+        run("play", "--server", server.address, "--player", "alice", "--bet", "banker=100", cwd=tmp_path)
+        run("export", "--server", server.address, "--format", "tiles", "--output", mirror)
+    old, new = (read_checkpoint((each / "checkpoint").read_bytes()) for each in (release / "mirror", mirror))
+    assert new.size > old.size
+    run("audit", "--mirror", mirror, *keys, *accepted, "--checkpoint", release / "mirror/checkpoint")
