@@ -29,7 +29,7 @@ unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: lint lint-python format generate check-generated sdk samples lock lock-node
 .PHONY: help run check test test-quick test-floors test-interop test-browser test-deploy test-faults test-shards soak bench
-.PHONY: install install-dev node-programs typescript-client
+.PHONY: install install-dev install-all node-programs typescript-client
 .NOTPARALLEL:
 
 help:
@@ -160,6 +160,8 @@ lock-node: node-programs
 
 install: .venv/installed
 install-dev: .venv/installed-dev
+install-all: typescript-client
+	@$(WITH_SBIN) $(INSTALL_PROGRAMS) lint test test-interop test-browser test-deploy test-faults
 
 .venv/installed: pyproject.toml $(LOCK) | $(BIN)/pip
 	@echo 'Installing baccarat into .venv'
