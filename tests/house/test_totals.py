@@ -98,6 +98,8 @@ async def test_the_chore_sums_by_itself_and_a_report_reads_only_newer_rounds(sit
         await asyncio.to_thread(wait_until, lambda: site.count("totals") == len(totals.SPAN_MINUTES))
     monkeypatch.setattr(tally, "TALLY_SECONDS", 3600)
     async with site.open() as house:
+        # A round that was summed before it was sealed looks late until the next step.
+        await catch_up(house)
         await house.play_many([slip(), slip()])
         summed.clear()
         assert (await read_all(house))[0].total.rounds == 3

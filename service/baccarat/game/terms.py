@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from baccarat.base.refusals import Cause, Refusal
 from baccarat.game.games.lines import Facts, Line
@@ -50,6 +50,10 @@ class Payout:
         return self.returned + self.commission - self.stake if self.result is Result.WIN else 0
 
 
+# Players stake the same few chips, and a frozen value is slow to make.
+_payout = lru_cache(maxsize=4096, typed=True)(Payout)
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class SpotTerms:
     """The house keeps `commission_bps` / 10,000 of a win."""
@@ -71,8 +75,8 @@ class SpotTerms:
                     what = "win" if part_won else "commission"
                     raise ValueError(f"the {what} on a stake of {stake} on {self.spot} is not a whole number")
                 result = Result.WIN if won else Result.PUSH
-                return Payout(self.spot, stake, result, commission, stake + won - commission, line.name)
-        return Payout(self.spot, stake, Result.LOSE, 0, 0)
+                return _payout(self.spot, stake, result, commission, stake + won - commission, line.name)
+        return _payout(self.spot, stake, Result.LOSE, 0, 0)
 
     def unit_return(self, line: Line | None) -> Fraction:
         """What a stake of 1 returns on that line, or with none."""

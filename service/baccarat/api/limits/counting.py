@@ -48,6 +48,7 @@ def count_binary(data: bytes, message: Any) -> None:
     if len(data) <= 2 * MAX_LIST_ENTRIES:
         return
     harmless_bytes = 2 * MAX_LIST_ENTRIES if len(data) <= 2 * MAX_ENTRIES else 0
+    counts_values = len(data) > 2 * MAX_VALUES
     tally, values = Tally(), 0
     unread = [(message, 0, len(data))]
     while unread:
@@ -63,7 +64,7 @@ def count_binary(data: bytes, message: Any) -> None:
             if list_name:
                 lengths[number] = lengths.get(number, 0) + 1
                 tally.add(list_name, lengths[number], 1)
-            if nested and at - start > harmless_bytes:
+            if nested and at - start > harmless_bytes and (counts_values or _lists_and_messages(nested)):
                 unread.append((nested, start, at))
 
 

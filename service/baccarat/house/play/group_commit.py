@@ -1,16 +1,18 @@
 """Group commit: orders that arrive together share a transaction, and nothing else.
 
-Orders wait in three lines, so that one caller cannot stall the others: one for single slips and small calls, one
+Orders wait in four lines, so that one caller cannot stall the others: one for single slips and small calls, two
 for large calls, and one for players whose rows another transaction holds. Each server that holds players has its own
-three, so that a batch commits on one of them.
+four, so that a batch commits on one of them.
 """
 
 import asyncio
 import logging
+import math
 import time
 from collections import defaultdict, deque
-from collections.abc import Awaitable, Callable, Hashable, Sequence
+from collections.abc import Awaitable, Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import cycle, repeat
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from baccarat.base.refusals import Cause, Refusal
@@ -64,12 +66,21 @@ class _Lines:
     def __init__(self) -> None:
         self.small = _Line(MAX_BATCH_ORDERS, lingers=True)
         # A batch is dealt without a break, so large calls go in small batches that others can get between.
-        self.large = _Line(2 * PART_ORDERS)
+        # There are two, so that the database stores one's batch while the other's is dealt.
+        self.large = _Line(2 * PART_ORDERS - 1), _Line(2 * PART_ORDERS - 1)
         self.held = _Line(MAX_BATCH_ORDERS, awaits_rows=True)
 
     @property
     def queued(self) -> int:
-        return len(self.small.waiting) + len(self.large.waiting) + len(self.held.waiting)
+        return sum([len(line.waiting) for line in (self.small, *self.large, self.held)])
+
+    def choose(self, call_orders: int) -> Iterator[_Line]:
+        """The line for each of a call's players in turn. A large call is shared out in whole parts."""
+        if call_orders < PART_ORDERS:
+            return repeat(self.small)
+        part = math.ceil(call_orders / (call_orders // PART_ORDERS))
+        shorter_first = sorted(self.large, key=lambda line: (len(line.waiting), line.worker is not None))
+        return (line for line in cycle(shorter_first) for _ in range(part))
 
 
 @dataclass(slots=True)
@@ -95,14 +106,15 @@ class GroupCommit:
     def submit(self, orders: Sequence[Order[T]]) -> asyncio.Future[list[T | Refusal]]:
         """Each order's result or refusal, once its transaction has committed."""
         destinations = [self._lines[self._node_of(order.claim.player_id)] for order in orders]
-        for lines in set(destinations):
+        choices = {lines: lines.choose(len(orders)) for lines in set(destinations)}
+        for lines in choices:
             if (queued := lines.queued) and queued + len(orders) > self._max_queued:
                 raise Refusal(Cause.OVERLOADED, f"{queued} slips are already waiting; try again shortly")
         call = _Call(asyncio.get_running_loop().create_future(), [None] * len(orders), len(orders))
         for position, (order, lines) in enumerate(zip(orders, destinations, strict=True)):
             player_id = order.claim.player_id
             if (place := self._places.get(player_id)) is None:
-                place = self._places[player_id] = _Place(lines.small if len(orders) < PART_ORDERS else lines.large)
+                place = self._places[player_id] = _Place(next(choices[lines]))
             place.orders += 1
             self._join(place.line, _Entry(order, player_id, call, position))
         return call.answer
