@@ -136,5 +136,6 @@ def test_a_newcomer_plays_on_sqlite_and_then_on_postgres(clone):
 def test_a_newcomer_plays_for_practice_euros(clone):
     with clone.serving(re.search(r"`(\S+ serve --rehearsal)`", read("README.md"))[1]):
         shown = clone.run(readme_block(EUROS))
+        assert re.search(r"^euros .* operator ", clone.run(".venv/bin/baccarat tables"), re.MULTILINE)
     assert "Wallet balance: €" in shown
     assert re.findall(r"^(\w+) .* accepted$", shown, re.MULTILINE) == ["bet", "win"]

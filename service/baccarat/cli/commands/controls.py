@@ -29,7 +29,7 @@ def tables(connection: Connection, as_json: Json = False) -> None:
         (
             table.table_id,
             table.name,
-            "credits" if table.wallet == table_pb2.WALLET_CREDITS else "host",
+            table_pb2.Wallet.Name(table.wallet).removeprefix("WALLET_").lower(),
             describe_limits(table.min_stake, table.max_stake, currency_of(table)),
             table.rules_id,
             "open" if table.open else "closed",
