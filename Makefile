@@ -29,7 +29,7 @@ unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: lint lint-python format generate check-generated sdk samples lock lock-node
 .PHONY: help run check test test-quick test-floors test-interop test-browser test-deploy test-faults test-shards soak bench
-.PHONY: install install-dev install-all node-programs typescript-client
+.PHONY: install install-dev test-programs node-programs typescript-client
 .NOTPARALLEL:
 
 help:
@@ -58,16 +58,13 @@ run: install
 
 check: lint-python test-quick
 
-test-quick: install-dev
-	@$(INSTALL_PROGRAMS) test
+test-quick: test-programs
 	$(BIN)/pytest -n $(WORKERS) -m 'not slow' $(QUICK:%=tests/%) $(ARGS)
 
-test: install-dev
-	@$(INSTALL_PROGRAMS) test
+test: test-programs
 	$(BIN)/pytest -n $(WORKERS) $(APART:%=--ignore=tests/%) $(ARGS)
 
-test-floors: install-dev
-	@$(INSTALL_PROGRAMS) test
+test-floors: test-programs
 	$(UV) venv --clear --python $(BIN)/python $(FLOORS)
 	$(UV) pip install --python $(FLOORS) --compile-bytecode --resolution lowest-direct --editable '.[simulate]' \
 		$$(grep -E '^($(QUICK_TEST_TOOLS))==[0-9.]+$$' $(LOCK))
@@ -89,16 +86,14 @@ test-faults: install-dev
 	@$(WITH_SBIN) $(INSTALL_PROGRAMS) test test-faults
 	$(WITH_SBIN) $(BIN)/pytest -n $(WORKERS) --dist loadfile $(or $(ARGS),tests/faults)
 
-test-shards: install-dev
-	@$(INSTALL_PROGRAMS) test
+test-shards: test-programs
 	$(BIN)/pytest -n $(WORKERS) --dist loadfile --citus $(or $(ARGS),$(ON_CITUS:%=tests/%))
 
 soak: install-dev
 	@$(WITH_SBIN) $(INSTALL_PROGRAMS) test test-faults
 	$(WITH_SBIN) $(BIN)/python -m tests.faults.soak $(ARGS)
 
-bench: install-dev
-	@$(INSTALL_PROGRAMS) test
+bench: test-programs
 	$(BIN)/python -m tests.bench $(ARGS)
 
 lint-python: install-dev check-generated
@@ -160,8 +155,6 @@ lock-node: node-programs
 
 install: .venv/installed
 install-dev: .venv/installed-dev
-install-all: typescript-client
-	@$(WITH_SBIN) $(INSTALL_PROGRAMS) lint test test-interop test-browser test-deploy test-faults
 
 .venv/installed: pyproject.toml $(LOCK) | $(BIN)/pip
 	@echo 'Installing baccarat into .venv'
@@ -174,6 +167,9 @@ install-all: typescript-client
 	@$(PIP_INSTALL) --no-deps --upgrade --target .venv/generator $(GENERATOR)
 	@$(COMPILE)
 	@touch $@ .venv/installed
+
+test-programs: install-dev
+	@$(INSTALL_PROGRAMS) test
 
 node-programs: install-dev
 	@$(INSTALL_PROGRAMS) node-programs

@@ -43,6 +43,8 @@ class Need:
 
 
 BUF = Need("buf", conda="buf", brew="buf")
+# It costs under half the CPU of the whole browser, which draws its own windows even when headless.
+CHROMIUM = Need("chromium-headless-shell", apt="chromium-headless-shell")
 # Without a font, Chromium draws no text. macOS has its own.
 FONT = Need("/usr/share/fonts/*/**/DejaVuSans.ttf", apt="fonts-dejavu-core")
 
@@ -69,7 +71,7 @@ NEEDS = {
         Need("ssh-agent ssh-add ssh-keygen", apt="openssh-client", dnf="openssh-clients", conda="openssh"),
         Need("litewitness witnessctl sigsum-witness", go_module=WITNESS_MODULE),
     ],
-    "test-browser": [Need("chromium", apt="chromium"), *([FONT] if sys.platform == "linux" else [])],
+    "test-browser": [CHROMIUM, *([FONT] if sys.platform == "linux" else [])],
     "test-deploy": [
         Need("kube-apiserver kube-controller-manager", conda="kubernetes-server"),
         Need("etcd", conda="etcd"),

@@ -51,7 +51,8 @@ def own_app_folder(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="session")
 def postgres(pytestconfig):
-    with Citus() if pytestconfig.getoption("citus") else Postgres() as server:
+    # Autovacuum would start a process a minute for each of the hundreds of databases that tests leave behind.
+    with Citus() if pytestconfig.getoption("citus") else Postgres({"autovacuum": "off"}) as server:
         yield server
 
 

@@ -16,7 +16,7 @@ TIMEOUT_MS = 30_000
 def browser():
     expect.set_options(timeout=TIMEOUT_MS)
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=os.fspath(find_program("chromium")))
+        browser = playwright.chromium.launch(executable_path=os.fspath(find_program("chromium-headless-shell")))
         yield browser
         browser.close()
 

@@ -18,7 +18,7 @@ def test_it_compiles_and_its_own_tests_pass(tmp_path, monkeypatch):
     with Server("--rehearsal", "--data-dir", tmp_path / "data", command=[installed() / "baccarat"]) as server:
         monkeypatch.setenv("BACCARAT_URL", server.http)
         monkeypatch.setenv("VITE_BACCARAT_KEYS", server.verifier_key)
-        monkeypatch.setenv("CHROMIUM", str(find_program("chromium")))
+        monkeypatch.setenv("CHROMIUM", str(find_program("chromium-headless-shell")))
         monkeypatch.setenv("PORT", str(free_port()))
         printed = run_node("npm", "test", cwd=project)
         rounds = Service(server).call("GameService/ListRounds")["rounds"]

@@ -33,6 +33,6 @@ class Watch:
             self._faults.append(message.text)
 
     def _on_request(self, request):
-        is_elsewhere = urlsplit(request.url).netloc != urlsplit(request.frame.url).netloc
-        if is_elsewhere and not request.is_navigation_request():
+        # A new tab's first request has no frame yet.
+        if not request.is_navigation_request() and urlsplit(request.url).netloc != urlsplit(request.frame.url).netloc:
             self._faults.append(f"a request to {request.url}")

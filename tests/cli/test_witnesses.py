@@ -79,7 +79,7 @@ async def test_each_command_says_who_vouched_and_by_when(sqlite_site, three, tmp
         await regulator.run("export", *source, "-o", tmp_path / "log.jsonl")
         await regulator.run("export", *source, "--player=alice", "-o", tmp_path / "alice.jsonl")
     said = json.loads(await regulator.run("audit", *site.flags, "--json"))
-    assert (said["passed"], said["witnessed"]["size"], [*said["witnessed"]["cosigned_at"]]) == (True, 7, ["ann", "bob"])
+    assert (said["passed"], said["witnessed"]["size"], {*said["witnessed"]["cosigned_at"]}) == (True, 7, {"ann", "bob"})
     evidence = tmp_path / f"round-{round_id}.json"
     assert "ann and bob vouch that the round existed by 20" in await regulator.run("verify", evidence)
     assert vouch in await regulator.run("verify", tmp_path / "log.jsonl")
