@@ -125,18 +125,15 @@ def _brand(connection: Connection) -> str | None:
 def _revision(connection: Connection) -> str | None:
     """Our revision, if any. Raises if someone else's tables have our tables' names."""
     found = inspect(connection)
-    taken = [
-        name for name in sorted([*schema.metadata.tables, *schema.VIEWS, "alembic_version"]) if found.has_table(name)
-    ]
-    if not taken:
+    # Another project's revision may be "0001" too, so ours is known by a column that every release has.
+    columns = [column["name"] for column in found.get_columns("house")] if found.has_table("house") else []
+    if "compatible_revision" not in columns:
+        if taken := sorted(filter(found.has_table, [*schema.metadata.tables, *schema.VIEWS, "alembic_version"])):
+            raise _clash(connection, f"tables that are not baccarat's, under names that it needs: {', '.join(taken)}")
         if name := schema_of(connection):
             check_may_enter(connection, name)
         return None
-    # Another project's revision may be "0001" too, so ours is known by a column that every release has.
-    columns = [column["name"] for column in found.get_columns("house")] if "house" in taken else []
-    if "compatible_revision" not in columns:
-        raise _clash(connection, f"tables that are not baccarat's, under names that it needs: {', '.join(taken)}")
-    if "alembic_version" not in taken:
+    if not found.has_table("alembic_version"):
         return None
     revisions: Sequence[str] = connection.execute(text("SELECT version_num FROM alembic_version")).scalars().all()
     if len(revisions) > 1 or not all(re.fullmatch("[0-9]{4}", each) for each in revisions):
