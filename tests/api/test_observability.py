@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import grpc
 import psutil
+import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from opentelemetry.proto.collector.trace.v1 import trace_service_pb2, trace_service_pb2_grpc
 from prometheus_client.parser import text_string_to_metric_families
@@ -102,6 +103,7 @@ def test_metrics_count_rounds_and_do_not_grow_with_ids(sqlite_site):
     assert (found["baccarat_call_seconds_count", "PlayRound"], found["baccarat_ready",]) == (9, 1)
 
 
+@pytest.mark.unsharded
 def test_readiness_follows_a_writable_database_and_liveness_does_not(postgres_site, postgres):
     name = postgres_site.url.rpartition("/")[2]
     with Server(*postgres_site.flags, *PROBES) as server:

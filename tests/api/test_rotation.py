@@ -6,6 +6,8 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
+import pytest
+
 from baccarat import verify
 from baccarat.client.connection import Connection
 from baccarat.client.monitor import next_checkpoint
@@ -35,6 +37,7 @@ def keys_of(replica):
     return [(key.verifier_key, key.active) for key in replica.audit.ListKeys(audit_pb2.ListKeysRequest()).keys]
 
 
+@pytest.mark.unsharded
 async def test_keys_rotate_under_load_on_two_replicas(postgres, postgres_site, tmp_path):
     site, old_key, stop = postgres_site, postgres_site.key, threading.Event()
     files, backup = [tmp_path / "a.json", tmp_path / "b.json"], postgres.data_dir.parent / f"{tmp_path.name}.dump"

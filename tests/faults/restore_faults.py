@@ -89,10 +89,10 @@ def _bet_on_seen_seeds(harness, lost):
     return len(slips)
 
 
-def recover(harness, lost, then=None):
-    """`then` starts the replicas, if none has run since the restore for the monitor to object to."""
+def recover(harness, lost, then=None, *, is_log_whole=False):
+    """`then` starts the replicas. The monitor must have objected, unless none has run or the log itself is whole."""
     monitor = harness.monitor
-    if then:
+    if then or is_log_whole:
         monitor.kill()
     else:
         assert monitor.process.wait(60) == 1, monitor.complaint()

@@ -62,7 +62,7 @@ async def test_a_suspended_player_cannot_play_but_is_answered_and_paid(site):
         assert (await house.play(slip(request_id="before"))).repeated
         assert (await house.transfer(buy_in())).balance == 1000
         assert await house.set_player_status("nobody", suspended=False, reason="no change") is None
-    assert [(r["player_id"], r["actor"]) for r in await logged(site, PLAYER_STATUS)] == [
+    assert sorted((r["player_id"], r["actor"]) for r in await logged(site, PLAYER_STATUS)) == [
         ("alice", "support"),
         ("never seen", "support"),
     ]

@@ -60,6 +60,7 @@ async def test_an_exclusion_only_grows_and_ends_by_itself(site, monkeypatch):
     assert findings_of(site) == []
 
 
+@pytest.mark.unsharded
 async def test_protection_waits_for_activation_which_closes_only_a_table_with_other_decimals(postgres_site):
     site = postgres_site
     site.sql("UPDATE house SET compatible_revision = '0001'")
@@ -116,7 +117,7 @@ async def test_the_audit_fails_a_round_played_against_either(site, house, monkey
         monkeypatch.setattr(checks, name, lambda *_: None)
     excluded, over = (each.round.round_id for each in await house.play_many([slip(), slip("bob", stakes=lost)]))
     for resume in (None, passed.state):
-        first, second = sorted(findings_of(site, resume=resume))
+        first, second = sorted(findings_of(site, resume=resume), key=lambda each: over in each)
         assert first.startswith(f"round {excluded}: was played while its player was excluded")
         assert second == f"round {over}: put 2,050 at risk in a month, past its player's limit of 2,000"
 
@@ -164,7 +165,8 @@ async def test_the_audit_finds_an_edit_to_the_players_row_and_to_each_column(sit
     for table, edits in EDITS.items():
         assert {edit.split()[0] for edit in edits} == set(table.columns.keys())
         site.sql(f"CREATE TABLE kept_{table.name} AS SELECT * FROM {table.name}")
-        for edit in edits:
+        # Citus itself refuses to move a row to another player.
+        for edit in edits[site.is_sharded :]:
             site.tamper(f"UPDATE {table.name} SET {edit}")
             assert findings_of(site), edit
             site.tamper(f"DELETE FROM {table.name}", f"INSERT INTO {table.name} SELECT * FROM kept_{table.name}")

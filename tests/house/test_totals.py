@@ -45,6 +45,8 @@ def summed(monkeypatch):
 async def catch_up(house):
     """To a moment after the last round. Sealing is never far behind here."""
     await house._sealer.seal(wait=True)
+    if house._shards:
+        await house._shards.seal_all()
     await house.tally.catch_up(-house.health.sealing_lag_seconds - 0.01)
 
 

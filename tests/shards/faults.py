@@ -108,7 +108,7 @@ def _recover_under_replicas(harness, lost, player_id):
     for replica in harness.replicas:
         wait_until(partial(is_halted, harness, replica, slip))
         assert replica.probe("/readyz") == "halted"
-    recover(harness, lost)
+    recover(harness, lost, is_log_whole=player_id is not None)
     wait_until(lambda: all(replica.probe("/readyz") == "ready" for replica in harness.replicas))
     assert is_answer(harness.insist("PlayRound", slip))
 

@@ -64,4 +64,4 @@ def test_its_services_work_together(tmp_path, settings):
             local.addresses["serve:50051"] = server.address
             local.run(services["monitor"], *services["monitor"]["command"], "--once")
         assert "Compared with 1 checkpoint" in local.run(services["audit"])
-        assert "--accept-recovery" in local.run(services["recover"], "--yes", "--reason", "a drill")
+        assert "Recovered" in local.run(services["recover"], "--yes", "--reason", "a drill")

@@ -10,7 +10,8 @@ from tests.support.site import slip
 async def play_some(house, count, players=3):
     """Rounds for a few players in turn, all sealed by the time that they are returned."""
     played = await asyncio.gather(*(house.play(slip(f"player-{each % players}")) for each in range(count)))
-    await house.get_evidence(played[-1].round.round_id)
+    for last in played[-players:]:
+        await house.get_evidence(last.round.round_id)
     return [each.round for each in played]
 
 

@@ -24,7 +24,7 @@ class Clock:
         )
         site.sql(
             "CREATE FUNCTION public.clock_timestamp() RETURNS timestamptz LANGUAGE sql "
-            "RETURN (SELECT to_timestamp(0) + now_us * interval '1 microsecond' FROM test_clock)",
+            "AS $$ SELECT to_timestamp(0) + now_us * interval '1 microsecond' FROM public.test_clock $$",
             path,
         )
 
