@@ -94,6 +94,8 @@ def test_a_round_dropped_before_it_was_sealed_needs_its_receipt(site, past):
         f"DELETE FROM rounds WHERE round_id = '{gone.round_id}'", *(f"DELETE FROM {each}" for each in site.queues)
     )
     assert 'round 5 of player "player-0" is missing' in findings_of(site)[0]
+    # On Citus, a round that was played by hand also retired a commitment.
+    site.tamper("DELETE FROM commitments WHERE number = 5")
     site.tamper("DELETE FROM players", "INSERT INTO players SELECT * FROM kept")
     assert findings_of(site) == []
     assert findings_of(site, documents=[Document(gone.receipt)]) == [

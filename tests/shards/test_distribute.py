@@ -103,6 +103,13 @@ async def test_not_even_the_owner_changes_a_round_through_any_node(cluster, data
     async with site.open() as house:
         await house.play_many([slip(each) for each in PLAYERS])
     changes = "UPDATE rounds SET pinned = true", "DELETE FROM rounds WHERE player_id = 'player-1'", "TRUNCATE rounds"
+    # A shard that moves is made anew.
+    source = cluster.worker_of(database, "player-1")
+    target = next(each for each in cluster.workers if each is not source)
+    shard = "get_shard_id_for_distribution_column('players', 'player-1')"
+    move = f"{shard}, '127.0.0.1', {source.port}, '127.0.0.1', {target.port}, 'block_writes'"
+    sql(cluster.coordinator, database, f"SELECT citus_move_shard_placement({move})")
+    changes += "DELETE FROM rounds WHERE player_id = 'player-2'", "DELETE FROM commitments", "DELETE FROM rules"
     for node, change in product(cluster.nodes, changes):
         with pytest.raises(psycopg.Error, match="append-only"):
             sql(node, database, change)

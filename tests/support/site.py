@@ -89,7 +89,8 @@ class Site:
     def tamper(self, *statements):
         """The same, with the append-only triggers off."""
         if self.url:
-            return self.sql("SET LOCAL session_replication_role = replica", *statements)
+            on_workers = ["SET LOCAL citus.propagate_set_commands = 'local'"] if self.is_sharded else []
+            return self.sql(*on_workers, "SET LOCAL session_replication_role = replica", *statements)
         triggers = self.sql("SELECT name FROM sqlite_master WHERE type = 'trigger'")
         return self.sql(*(f"DROP TRIGGER {name}" for (name,) in triggers), *statements)
 

@@ -100,10 +100,9 @@ def _spread(connection: Connection, shards: int, on_table: Callable[[str], None]
             execute(f"SELECT create_distributed_table('{table.name}', 'player_id', colocate_with => {place})")
         execute(f"SELECT truncate_local_data_after_distributing_table('{table.name}')")
         if is_append_only:
-            execute(
-                f"CREATE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON {table.name} "
-                "FOR EACH STATEMENT EXECUTE FUNCTION refuse_change()"
-            )
+            # Apart, since Citus gives the shards no trigger that TRUNCATE fires.
+            for name, events in {"append_only": "UPDATE OR DELETE", "never_emptied": "TRUNCATE"}.items():
+                execute(f"CREATE TRIGGER {name} BEFORE {events} ON {table.name} EXECUTE FUNCTION refuse_change()")
     for definition in functions.DEFINITIONS:
         execute(definition)
     for function in functions.ON_WORKERS:
