@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import logging
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 
 from sqlalchemy import Connection
 
@@ -130,7 +131,8 @@ class Outbox:
         if not seen:
             raise StoreError("no server that holds wagers has answered")
         self.backlog = Backlog(sum(each[0] for each in seen), sum(each[1] for each in seen), frozen)
-        due = [key for _, _, keys in seen for key in keys]
+        # From each worker in turn. One that is taken without room to send it would wait for its lease to end.
+        due = [key for turn in zip_longest(*(keys for _, _, keys in seen)) for key in turn if key][:room]
         if self.backlog.frozen or not due:
             return 0
         results = await self._orders.submit([TakeOrder(key, self._timing) for key in due])
