@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.bench import neighbours, rates, release, reports, scale, shards, wallet
+from tests.bench import neighbours, rates, release, reports, scale, shards, wallet, witnesses
 from tests.bench.figures import verdicts_table
 from tests.bench.stage import postmaster_of
 from tests.support.postgres import Postgres
@@ -20,6 +20,7 @@ PARTS = {
     "neighbours": neighbours,
     "release": release,
     "wallet": wallet,
+    "witnesses": witnesses,
     "shards": shards,
 }
 # What a small production server would have. fsync and synchronous_commit are on.

@@ -1,0 +1,78 @@
+"""Play and witnessing with one of three witnesses down or hung, against a server that has no policy."""
+
+import time
+from contextlib import contextmanager
+
+from baccarat import Checkpoint, Connection
+from baccarat.evidence.keys import VerifierKey
+from baccarat.v1 import audit_pb2
+from tests.bench.figures import show, spread, table, verdict
+from tests.bench.load import Work, make_slip, measure
+from tests.bench.stage import PLAYERS, product
+from tests.support.site import Site
+from tests.support.waiting import wait_until
+from tests.support.witnesses import policy_text, running_witnesses
+
+ROUNDS = 4000
+HUNG_SECONDS = 600
+
+
+def run(postgres, postmaster, folder, options, note):
+    policy, figures, verdicts = folder / "policy.txt", {}, []
+    with running_witnesses([VerifierKey.parse(Site(folder / "witnessed").key)]) as witnesses:
+        policy.write_text(policy_text(witnesses))
+        with (
+            product(postgres, folder / "unwitnessed") as plain,
+            product(postgres, folder / "witnessed", more_flags=("--witness-policy", policy)) as witnessed,
+        ):
+            for target in (plain, witnessed):
+                measure(target, Work(), ROUNDS, postmaster)
+            for name, trouble in (("down", _down), ("hung", _hung)):
+                note(f"witnesses: one {name}")
+                with trouble(witnesses[0]):
+                    ratios, seconds = _compare(plain, witnessed, postmaster, options.passes)
+                figures[name] = {"rate": spread(ratios), "seconds": spread(seconds)}
+                verdicts.append(verdict(f"One witness {name}: seconds to a quorum", [max(seconds)], at_most=10))
+    rows = [[name, *map(show, each.values())] for name, each in figures.items()]
+    return figures, table(["One of three is", "Rate ÷ that with no policy", "Seconds to a quorum"], rows), verdicts
+
+
+def _compare(plain, witnessed, postmaster, passes):
+    ratios, seconds = [], []
+    for number in range(passes):
+        rates = {}
+        for target in (plain, witnessed)[:: -1 if number % 2 else 1]:
+            rates[target.address] = measure(target, Work(), ROUNDS, postmaster)["rounds_per_second"]
+            if target is witnessed:
+                seconds.append(_seconds_to_quorum(witnessed))
+        ratios.append(rates[witnessed.address] / rates[plain.address])
+    return ratios, seconds
+
+
+def _seconds_to_quorum(target):
+    with Connection(target.address) as connection:
+        started = time.monotonic()
+        played = connection.game.PlayRound(make_slip(target, PLAYERS), metadata=target.metadata).round
+        connection.audit.GetProof(audit_pb2.GetProofRequest(round_id=played.round_id), metadata=target.metadata)
+        size = Checkpoint.parse(connection.audit.GetCheckpoint(audit_pb2.GetCheckpointRequest()).checkpoint).size
+
+        def is_witnessed():
+            request = audit_pb2.GetCheckpointRequest(witnessed=audit_pb2.Witnessed())
+            note = connection.audit.GetCheckpoint(request).witnessed_checkpoint
+            return note and Checkpoint.parse(note).size >= size
+
+        wait_until(is_witnessed, 120)
+        return time.monotonic() - started
+
+
+@contextmanager
+def _down(witness):
+    witness.stop()
+    yield
+    witness.start()
+
+
+@contextmanager
+def _hung(witness):
+    witness.delay = HUNG_SECONDS
+    yield
