@@ -13,7 +13,7 @@ SESSION = "a-secret-session"
 EUROS = REHEARSAL_TABLES[-1]
 TABLES = (*DEFAULT_TABLES, EUROS)
 QUICK = WalletTiming(call_seconds=2, late_bet_seconds=0.3, first_retry_seconds=0.02, longest_retry_seconds=0.05)
-IMPATIENT = replace(QUICK, call_seconds=0.15)
+IMPATIENT = replace(QUICK, call_seconds=0.6, late_bet_seconds=1.5)
 
 
 def euro_slip(player_id="alice", **more):
