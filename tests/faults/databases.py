@@ -92,6 +92,10 @@ class Databases:
         """The player and request id of each of these rounds that the primary shows."""
         return self.sql("SELECT player_id, request_id FROM rounds WHERE round_id = ANY(%s::uuid[])", round_ids)
 
+    def count_writers(self):
+        """The servers that hold players. A replica has a queue for each."""
+        return 1
+
     def holds(self, link, table):
         """Whether the backend behind a relay's link has locked rows of the table, or of one of its shards."""
         query = """SELECT FROM pg_stat_activity JOIN pg_locks USING (pid)

@@ -56,13 +56,13 @@ def overload(harness):
     must_land(all(shed), "a wave was not shed")
     _check_room(harness, victim)
     harness.figures["memory"].append(memory[-1] - memory[0])
-    return f"waves of {2 * MAX_QUEUED} slips had {shed} shed"
+    return f"waves of twice the queue's size had {shed} shed"
 
 
 def overload_wave(harness, victim):
     """Twice what the queue holds, while play is held up. A slip that is shed is never sent again."""
     calls, random = harness.calls, harness.random
-    slips = [new_slip(random) for _ in range(2 * MAX_QUEUED)]
+    slips = [new_slip(random) for _ in range(2 * MAX_QUEUED * harness.databases.count_writers())]
     with psycopg.connect(harness.databases.url) as connection:
         connection.execute("LOCK players IN EXCLUSIVE MODE")
         shed_before = _metric(victim, SHED)

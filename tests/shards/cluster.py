@@ -50,6 +50,9 @@ class Cluster(Databases):
         found = dict(self.sql(query, PLAYERS))
         return {worker: found[worker.port] for worker in self.citus.workers if worker.port in found}
 
+    def count_writers(self):
+        return len(self.players_by_worker())
+
     def placements(self):
         query = "SELECT shardid, nodeport FROM citus_shards WHERE table_name = 'players'::regclass"
         return set(self.sql(query))
