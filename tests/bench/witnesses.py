@@ -1,7 +1,7 @@
 """Play and witnessing with one of three witnesses down or hung, against a server that has no policy."""
 
 import time
-from contextlib import contextmanager
+from unittest import mock
 
 from baccarat import Checkpoint, Connection
 from baccarat.evidence.keys import VerifierKey
@@ -27,9 +27,10 @@ def run(postgres, postmaster, folder, options, note):
         ):
             for target in (plain, witnessed):
                 measure(target, Work(), ROUNDS, postmaster)
-            for name, trouble in (("down", _down), ("hung", _hung)):
+            troubles = {"down": witnesses[0].down(), "hung": mock.patch.object(witnesses[0], "delay", HUNG_SECONDS)}
+            for name, trouble in troubles.items():
                 note(f"witnesses: one {name}")
-                with trouble(witnesses[0]):
+                with trouble:
                     ratios, seconds = _compare(plain, witnessed, postmaster, options.passes)
                 figures[name] = {"rate": spread(ratios), "seconds": spread(seconds)}
                 verdicts.append(verdict(f"One witness {name}: seconds to a quorum", [max(seconds)], at_most=10))
@@ -63,16 +64,3 @@ def _seconds_to_quorum(target):
 
         wait_until(is_witnessed, 120)
         return time.monotonic() - started
-
-
-@contextmanager
-def _down(witness):
-    witness.stop()
-    yield
-    witness.start()
-
-
-@contextmanager
-def _hung(witness):
-    witness.delay = HUNG_SECONDS
-    yield

@@ -101,7 +101,7 @@ def test_any_text_is_read_or_refused(typed):
 
 
 def test_the_libraries_are_loaded_only_for_a_time():
-    script = "import sys, baccarat.cli.commands.report; print({'dateparser', 'dateutil.parser'} & set(sys.modules))"
+    script = "import sys, baccarat.cli.commands.report; print({'dateparser', 'dateutil'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True, timeout=60) == "set()\n"
 
 

@@ -44,26 +44,17 @@ def witnessing(log_key, folder):
 def witnesses_down(harness):
     """One goes, and the other two still cosign. Then a second goes, which holds up no round."""
     first, second, _ = harness.random.sample(harness.witnesses.members, 3)
-    with _away(first):
+    with first.down():
         started = time.monotonic()
         size = _size_after_a_round(harness)
         wait_until(lambda: _witnessed_size(harness) >= size, 60)
         harness.figures["witness"].append(seconds := time.monotonic() - started)
-        with _away(second):
+        with second.down():
             harness.seconds_to_serve()
             size = _size_after_a_round(harness)
             assert _witnessed_size(harness) < size
     wait_until(lambda: _witnessed_size(harness) >= size, 60)
     return f"two cosigned a round in {seconds:.1f} s; with one left play went on, and was cosigned later"
-
-
-@contextmanager
-def _away(witness):
-    witness.stop()
-    try:
-        yield
-    finally:
-        witness.start()
 
 
 def _size_after_a_round(harness):

@@ -165,8 +165,10 @@ async def test_the_audit_finds_an_edit_to_the_players_row_and_to_each_column(sit
     for table, edits in EDITS.items():
         assert {edit.split()[0] for edit in edits} == set(table.columns.keys())
         site.sql(f"CREATE TABLE kept_{table.name} AS SELECT * FROM {table.name}")
-        # Citus itself refuses to move a row to another player.
-        for edit in edits[site.is_sharded :]:
+        for edit in edits:
+            # Citus itself refuses to move a row to another player.
+            if edit.startswith("player_id") and site.is_sharded:
+                continue
             site.tamper(f"UPDATE {table.name} SET {edit}")
             assert findings_of(site), edit
             site.tamper(f"DELETE FROM {table.name}", f"INSERT INTO {table.name} SELECT * FROM kept_{table.name}")

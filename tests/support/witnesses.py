@@ -96,6 +96,14 @@ class Witness:
 
     __enter__, __exit__ = start, stop
 
+    @contextmanager
+    def down(self):
+        self.stop()
+        try:
+            yield
+        finally:
+            self.start()
+
 
 @contextmanager
 def running_witnesses(log_keys, names=("ann", "bob", "cy")):

@@ -8,7 +8,6 @@ from typing import Annotated, Any
 from zoneinfo import ZoneInfo, available_timezones
 
 import typer
-from dateutil.relativedelta import relativedelta
 
 from baccarat.base.text import quote
 from baccarat.cli.options import setting
@@ -90,6 +89,8 @@ def read_end(until: str | None, length: str | None, zone: tzinfo | None) -> date
         raise ValueError("give either --until TIME or --for LENGTH")
     if not (match := _LENGTH.fullmatch(length.strip().lower())):
         raise ValueError(f'--for {quote(length)} is not 1 to 999 hours, days, weeks, months or years, as in "6 months"')
+    from dateutil.relativedelta import relativedelta
+
     units: dict[str, Any] = {_LENGTH_UNITS[match[2][0]]: int(match[1])}
     return datetime.now(UTC).replace(microsecond=0) + relativedelta(**units)
 
