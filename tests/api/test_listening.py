@@ -5,12 +5,15 @@ import socket
 from urllib.parse import urljoin
 
 import pytest
+from grpc import StatusCode
+from grpc.aio import insecure_channel
 from starlette.applications import Starlette
 from starlette.routing import Mount
 
 from baccarat import open_house
 from baccarat.api.access import Access
 from baccarat.api.dispatch import Dispatcher
+from baccarat.api.limits import buffers
 from baccarat.api.observe.probes import Readiness
 from baccarat.api.transport import grpc_server
 from baccarat.api.transport.http_app import HttpApp
@@ -18,6 +21,7 @@ from baccarat.api.transport.http_server import serve_http
 from baccarat.api.transport.listening import Address
 from tests.api.floods import GOAWAY, PING, PREFACE, PUBLIC, SETTINGS, frame, read_frame
 from tests.support.ports import fetch
+from tests.support.waiting import wait_until
 
 LOOPBACK = Address("127.0.0.1", 0, "--listen")
 
@@ -78,3 +82,19 @@ async def test_an_idle_client_may_ping(dispatcher, monkeypatch):
                 assert answer[0] != GOAWAY
             await asyncio.sleep(0.1)
         writer.transport.abort()
+
+
+async def test_a_burst_of_small_calls_whose_bodies_lag_is_answered(dispatcher, monkeypatch):
+    """Each counts as 1 MiB until it has been read, so together they are over the budget."""
+    monkeypatch.setattr(buffers, "ROOM_SECONDS", 60)
+    burst = 3 * buffers.MAX_ARRIVING_BYTES // 2**20
+    async with (
+        grpc_server.serve_grpc(dispatcher, Readiness(dispatcher.house), LOOPBACK, None, 300, 10) as bound,
+        insecure_channel(str(bound)) as channel,
+    ):
+        calls = [channel.stream_unary(PUBLIC)() for _ in range(burst)]
+        await asyncio.to_thread(wait_until, lambda: len(dispatcher.arriving._sizes) == burst)
+        for call in calls:
+            await call.write(b"")
+            await call.done_writing()
+        assert [await call.code() for call in calls] == [StatusCode.OK] * burst

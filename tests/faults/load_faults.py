@@ -81,7 +81,8 @@ def _check_room(harness, victim):
         wait_until(lambda: not _metric(victim, "queued_slips"))
         seats = [game_pb2.SeatPlayerRequest(player_id=PLAYERS[0])] * MAX_QUEUED
         outcomes = [finish() for finish in [harness.calls.begin(victim, "SeatPlayer", each, 60) for each in seats]]
-    assert not [each for each in outcomes if not is_answer(each) and not each.unknown]
+    refused = [each for each in outcomes if not is_answer(each) and not each.unknown]
+    assert not refused, f"{len(refused)} of {MAX_QUEUED} calls were refused, such as {refused[0]}"
 
 
 def _metric(replica, start):

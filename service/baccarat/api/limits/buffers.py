@@ -3,11 +3,12 @@
 import asyncio
 import gc
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 from baccarat.base.refusals import Cause, Refusal
 
 ARRIVAL_SECONDS = 10
+ROOM_SECONDS = 0.5
 MAX_ARRIVING_BYTES = 32 * 1024 * 1024
 MAX_ADMITTED_BYTES = 16 * 1024 * 1024
 BYTES_BETWEEN_COLLECTIONS = 16 * 1024 * 1024
@@ -22,6 +23,7 @@ class Arriving:
         self._max_bytes = max_bytes
         self._sizes: dict[asyncio.Timeout, int] = {}
         self._total = 0
+        self._line, self._one_left = asyncio.Lock(), asyncio.Event()
 
     @asynccontextmanager
     async def one(self, seconds: float | None = ARRIVAL_SECONDS) -> AsyncIterator[Callable[[int], None]]:
@@ -37,6 +39,18 @@ class Arriving:
             raise _too_many("are arriving") from None
         finally:
             self._total -= self._sizes.pop(timeout, 0)
+            self._one_left.set()
+
+    async def wait_for_room(self, size: int) -> None:
+        """In turn, and for a moment only: a burst of honest requests clears by itself, and stalled ones never do."""
+        patience = asyncio.timeout(ROOM_SECONDS)
+        # Those that give up do so one by one, or they would all push in at once.
+        async with self._line:
+            with suppress(TimeoutError):
+                async with patience:
+                    while self._total + size > self._max_bytes:
+                        self._one_left.clear()
+                        await self._one_left.wait()
 
     def _add(self, timeout: asyncio.Timeout, size: int) -> None:
         if timeout not in self._sizes:

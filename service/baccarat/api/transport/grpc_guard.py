@@ -38,13 +38,13 @@ class Guard(grpc.aio.ServerInterceptor):
 
         async def one(_: object, context: Context) -> Any:
             arrival = dispatcher.receiving(call, headers_of(context)) if call else dispatcher.arriving.one()
-            if (request := await _read(context, arrival)) is grpc.aio.EOF:
+            if (request := await self._read(context, arrival)) is grpc.aio.EOF:
                 await context.abort(grpc.StatusCode.UNIMPLEMENTED, "the call ended without a request")
             return await (handler.unary_unary or handler.unary_stream)(request, context)
 
         async def requests(context: Context) -> AsyncIterator[Any]:
             # Tools keep a reflection stream open between questions, so it has no deadline.
-            while (request := await _read(context, dispatcher.arriving.one(None))) is not grpc.aio.EOF:
+            while (request := await self._read(context, dispatcher.arriving.one(None))) is not grpc.aio.EOF:
                 yield request
 
         async def many(_: object, context: Context) -> None:
@@ -58,14 +58,15 @@ class Guard(grpc.aio.ServerInterceptor):
             many if handler.request_streaming else one, handler.request_deserializer, handler.response_serializer
         )
 
-
-async def _read(context: Context, arrival: AbstractAsyncContextManager[Callable[[int], None]]) -> Any:
-    try:
-        async with arrival as count:
-            # gRPC does not tell how much has come, so each counts as the largest.
-            count(MAX_REQUEST_BYTES)
-            return await context.read()
-    except Refusal as refusal:
-        await abort(context, refusal)
-    except TimeoutError:
-        await context.abort(grpc.StatusCode.DEADLINE_EXCEEDED, f"the request took over {ARRIVAL_SECONDS} s to arrive")
+    async def _read(self, context: Context, arrival: AbstractAsyncContextManager[Callable[[int], None]]) -> Any:
+        try:
+            async with arrival as count:
+                # gRPC does not tell how much has come, so each counts as the largest.
+                await self._dispatcher.arriving.wait_for_room(MAX_REQUEST_BYTES)
+                count(MAX_REQUEST_BYTES)
+                return await context.read()
+        except Refusal as refusal:
+            await abort(context, refusal)
+        except TimeoutError:
+            message = f"the request took over {ARRIVAL_SECONDS} s to arrive"
+            await context.abort(grpc.StatusCode.DEADLINE_EXCEEDED, message)
