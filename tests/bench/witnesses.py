@@ -11,7 +11,7 @@ from tests.bench.load import Work, make_slip, measure
 from tests.bench.stage import PLAYERS, product
 from tests.support.site import Site
 from tests.support.waiting import wait_until
-from tests.support.witnesses import policy_text, running_witnesses
+from tests.support.witnesses import policy_text, running_witnesses, witnessed_size
 
 ROUNDS = 4000
 HUNG_SECONDS = 600
@@ -56,11 +56,5 @@ def _seconds_to_quorum(target):
         played = connection.game.PlayRound(make_slip(target, PLAYERS), metadata=target.metadata).round
         connection.audit.GetProof(audit_pb2.GetProofRequest(round_id=played.round_id), metadata=target.metadata)
         size = Checkpoint.parse(connection.audit.GetCheckpoint(audit_pb2.GetCheckpointRequest()).checkpoint).size
-
-        def is_witnessed():
-            request = audit_pb2.GetCheckpointRequest(witnessed=audit_pb2.Witnessed())
-            note = connection.audit.GetCheckpoint(request).witnessed_checkpoint
-            return note and Checkpoint.parse(note).size >= size
-
-        wait_until(is_witnessed, 120)
+        wait_until(lambda: witnessed_size(connection.audit.GetCheckpoint) >= size, 120)
         return time.monotonic() - started

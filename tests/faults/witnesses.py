@@ -2,12 +2,13 @@
 
 import time
 from contextlib import contextmanager
+from functools import partial
 
 from baccarat import Checkpoint
 from baccarat.evidence.keys import VerifierKey
 from baccarat.v1 import audit_pb2
 from tests.support.waiting import wait_until
-from tests.support.witnesses import policy_text, running_witnesses
+from tests.support.witnesses import policy_text, running_witnesses, witnessed_size
 
 QUORUM = 2
 
@@ -63,6 +64,4 @@ def _size_after_a_round(harness):
 
 
 def _witnessed_size(harness):
-    request = audit_pb2.GetCheckpointRequest(witnessed=audit_pb2.Witnessed())
-    note = harness.insist("GetCheckpoint", request).witnessed_checkpoint
-    return Checkpoint.parse(note).size if note else 0
+    return witnessed_size(partial(harness.insist, "GetCheckpoint"))

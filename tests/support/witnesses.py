@@ -14,6 +14,7 @@ from baccarat.evidence.keys import SigningKey, TrustedKeys
 from baccarat.evidence.log import merkle
 from baccarat.evidence.log.checkpoints import Signature
 from baccarat.evidence.log.cosignatures import ED25519, WitnessKey
+from baccarat.v1 import audit_pb2
 from tests.support.site import slip
 
 
@@ -133,3 +134,9 @@ async def play_witnessed(house, policy):
             if verdict.verified:
                 return evidence
             await asyncio.sleep(0.01)
+
+
+def witnessed_size(get_checkpoint):
+    """The size that a server's quorum has cosigned. `get_checkpoint` makes that call."""
+    note = get_checkpoint(audit_pb2.GetCheckpointRequest(witnessed=audit_pb2.Witnessed())).witnessed_checkpoint
+    return Checkpoint.parse(note).size if note else 0
