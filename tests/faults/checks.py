@@ -84,7 +84,7 @@ def checkpoints_are_consistent(history, stored):
     roots = roots_at(stored.log, {size for size, _ in history.checkpoints})
     for size, root in history.checkpoints:
         if roots.get(size) != root:
-            yield f"the log does not extend a checkpoint of {size} records"
+            yield f"the log of {len(stored.log)} records does not extend a checkpoint of {size}"
 
 
 def answers_are_expected(history, stored):

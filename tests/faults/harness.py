@@ -124,6 +124,8 @@ class Harness:
             stored = self.read_stored(from_start=from_start)
             wait_until(lambda: self.witnesses.have_seen(len(stored.log)), 60)
             self.history.checkpoints.update(self.witnesses.trees())
+            # A witness may be ahead by now: after a crash, a rollback that is sent again renews a commitment.
+            self._read_log()
             found = violations(self.history, stored)
         if tracebacks := [line for replica in self.replicas for line in replica.read_tracebacks()]:
             found["no_replica_logs_a_traceback"] = tracebacks
@@ -148,14 +150,17 @@ class Harness:
             wait_until(lambda queue=queue: not self.databases.sql(f"SELECT 1 FROM {queue} LIMIT 1"), 60)
         if from_start:
             self.log.clear()
-        previous = self.log[-1].leaf_hash.hex() if self.log else ""
-        request = audit_pb2.StreamRecordsRequest(start_index=len(self.log), previous_leaf_hash=previous)
-        for page in self.replicas[0].connection.audit.StreamRecords(request, timeout=600):
-            self.log += [Entry.parse(record.receipt) for record in page.records]
+        self._read_log()
         rows = self.databases.sql("SELECT player_id, request_id, round_id::text FROM rounds")
         balances = dict(self.databases.sql("SELECT player_id, balance FROM players"))
         rounds = [((player, request), round_id) for player, request, round_id in rows]
         return Stored(self.log, rounds, balances, *books)
+
+    def _read_log(self):
+        previous = self.log[-1].leaf_hash.hex() if self.log else ""
+        request = audit_pb2.StreamRecordsRequest(start_index=len(self.log), previous_leaf_hash=previous)
+        for page in self.replicas[0].connection.audit.StreamRecords(request, timeout=600):
+            self.log += [Entry.parse(record.receipt) for record in page.records]
 
     def _read_settled_books(self):
         """None while a wager is open, or the house still means to settle a debit."""
