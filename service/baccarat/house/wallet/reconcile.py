@@ -63,7 +63,7 @@ def reconcile(
     """Changes nothing. Without a period, it is from the first to the last of our wagers that the statement has."""
     found = Reconciliation(wagers.is_frozen(connection), reaches_back=not wagers.has_paid_any(connection))
     stated = _by_wager(origin, lines, found.differences)
-    found.ours = ours = _find_wagers(connection, list(stated))
+    found.ours = ours = _find_wagers(connection, stated)
     times = [each.opened_us for each in ours.values() if each.request_id]
     found.reaches_back |= any(each.request_id and each.due_us is None for each in ours.values())
     if span_us := period_us or ((min(times), max(times)) if times else None):
@@ -72,7 +72,7 @@ def reconcile(
         ours |= {each.key: each for each in wagers.unfinished(connection)}
     kept = _kept_rounds(connection, origin)
     # A receipt proves its debit, even if the statement was drawn too early to show it.
-    unheard_of = sorted(kept.keys() - _find_wagers(connection, list(kept)).keys())
+    unheard_of = sorted(kept.keys() - _find_wagers(connection, kept).keys())
     for key in stated | ours | dict.fromkeys(unheard_of):
         wager, steps = ours.get(key), stated.get(key, {})
         is_forgotten = wager is None or (not wager.ending and found.frozen) or _was_unsettled(wager, steps)
@@ -101,7 +101,9 @@ def retry_now(connection: Connection, keyring: Keyring, stuck: Iterable[Wager]) 
     run_by_hand(connection, keyring, [_RetryOrder(each) for each in stuck])
 
 
-def _find_wagers(connection: Connection, keys: list[Key]) -> dict[Key, Wager]:
+def _find_wagers(connection: Connection, wanted: Iterable[Key]) -> dict[Key, Wager]:
+    # By player, so that no query goes through every player's wagers.
+    keys = sorted(wanted)
     runs = (keys[start : start + MAX_BATCH_ORDERS] for start in range(0, len(keys), MAX_BATCH_ORDERS))
     return {each.key: each for run in runs for each in wagers.find_many(connection, run)}
 

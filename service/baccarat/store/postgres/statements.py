@@ -5,19 +5,7 @@ from functools import cache
 from typing import Any
 
 import orjson
-from sqlalchemy import (
-    Column,
-    ColumnElement,
-    Connection,
-    LargeBinary,
-    Table,
-    TextClause,
-    Uuid,
-    any_,
-    cast,
-    literal,
-    text,
-)
+from sqlalchemy import Column, ColumnElement, Connection, LargeBinary, Table, TextClause, any_, literal, text
 from sqlalchemy.dialects import postgresql
 
 from baccarat.evidence.records import Record
@@ -45,8 +33,8 @@ def take_queue(connection: Connection, limit: int) -> list[tuple[str, str, bytes
 
 
 def among(column: Column[str], ids: Iterable[str]) -> ColumnElement[bool]:
-    # One parameter rather than thousands.
-    return column == any_(cast(literal("{" + ",".join(ids) + "}"), postgresql.ARRAY(Uuid)))
+    # One parameter rather than thousands. Were it cast from text, PostgreSQL would parse it again for each row.
+    return column == any_(literal(list(ids), postgresql.ARRAY(column.type)))
 
 
 def lists_stake(stake: int) -> TextClause:
