@@ -28,6 +28,8 @@ CITUS_CYCLE = 2 * NODE_FAULTS + REPLICA_FAULTS + WALLET_CYCLE
 MOSTLY_THE_WALLET = TABLE_IDS + 8 * (WALLET_TABLE,)
 CLOSING_ROUNDS = 20_000
 CLOSING_WAVES = 30
+# A replica's first waves raise its memory by some 30 MiB, to a level at which it then stays.
+WARM_UP_WAVES = 20
 RESUME_SECONDS = 5
 WITNESS_SECONDS = 10
 GROWTH_MIB = 10
@@ -112,9 +114,10 @@ def look_for_slow_leaks(harness, rounds):
     harness.figures["steady memory"] = [replica.memory_mib() - was for replica, was in before.items()]
     harness.load.haste = 1
     victim, memory = harness.replicas[0], []
-    for _ in range(CLOSING_WAVES):
+    for _ in range(WARM_UP_WAVES + CLOSING_WAVES):
         overload_wave(harness, victim)
         memory.append(victim.memory_mib())
+    del memory[:WARM_UP_WAVES]
     harness.figures["wave memory"] = [statistics.mean(memory[-10:]) - statistics.mean(memory[:10])]
 
 
