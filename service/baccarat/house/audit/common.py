@@ -1,5 +1,6 @@
 """What the audits of a database and of a mirror are given, and what they give."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -17,7 +18,7 @@ from baccarat.house.audit.state import AuditState
 
 
 @dataclass(kw_only=True)
-class AuditRun:
+class AuditRun(ABC):
     """`checkpoints` and `documents` were kept outside. `run` gives the findings, and fills in the rest.
 
     `accepted` has the ids of the recovery records whose breaks are no fault. `unread` says what could not be checked.
@@ -42,8 +43,8 @@ class AuditRun:
     coverage: Coverage | None = field(default=None, init=False)
     not_yet: str | None = field(default=None, init=False)
 
-    def run(self) -> Iterator[Finding]:
-        raise NotImplementedError
+    @abstractmethod
+    def run(self) -> Iterator[Finding]: ...
 
     def _weigh_witnesses(self, read: Callable[[], tuple[Coverage, int]]) -> Iterator[Finding]:
         try:
