@@ -21,7 +21,7 @@ from baccarat.api.transport.http_server import serve_http
 from baccarat.api.transport.listening import Address
 from tests.api.floods import GOAWAY, PING, PREFACE, PUBLIC, SETTINGS, frame, read_frame
 from tests.support.ports import fetch
-from tests.support.waiting import wait_until
+from tests.support.witnesses import until
 
 LOOPBACK = Address("127.0.0.1", 0, "--listen")
 
@@ -93,7 +93,7 @@ async def test_a_burst_of_small_calls_whose_bodies_lag_is_answered(dispatcher, m
         insecure_channel(str(bound)) as channel,
     ):
         calls = [channel.stream_unary(PUBLIC)() for _ in range(burst)]
-        await asyncio.to_thread(wait_until, lambda: len(dispatcher.arriving._sizes) == burst)
+        await until(lambda: len(dispatcher.arriving._sizes) == burst)
         for call in calls:
             await call.write(b"")
             await call.done_writing()

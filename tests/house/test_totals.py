@@ -108,9 +108,9 @@ async def test_the_chore_sums_by_itself_and_a_report_reads_only_newer_rounds(sit
         assert sum(summed) == 2
 
 
+@pytest.mark.parametrize("site", ["postgres"], indirect=True)
 async def test_totals_that_gain_rounds_during_a_report_count_none_twice(site, house, monkeypatch):
-    if not site.url:
-        pytest.skip("a transaction on SQLite sees one moment")
+    """On SQLite a transaction sees one moment, so they cannot."""
     await house.play(slip())
     await catch_up(house)
     stale = totals.State(*site.sql("SELECT until_us, log_size FROM totals_state")[0])
