@@ -33,9 +33,9 @@ def committing_rounds(link, data):
 class Link:
     """One connection. `transaction` is what the client has sent since its last BEGIN."""
 
-    def __init__(self, client, server):
+    def __init__(self, client, server, upstream_port):
         self.client, self.server = client, server
-        self.server_side_port, self.upstream_port = server.getsockname()[1], server.getpeername()[1]
+        self.server_side_port, self.upstream_port = server.getsockname()[1], upstream_port
         self.transaction = b""
         self.swallowed = self.client_left = False
 
@@ -144,7 +144,7 @@ class Relay:
             for end in (client, server):
                 with suppress(OSError):
                     end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            link = Link(client, server)
+            link = Link(client, server, port)
             with self._lock:
                 link.swallowed = self._is_black_hole
                 self._links.add(link)

@@ -68,7 +68,8 @@ class Replica:
         metrics = Metrics(house, dispatcher.calls.values(), readiness, logs)
         dispatcher.observers += [metrics.observe, logs.observe, *observers]
         async with AsyncExitStack() as last, AsyncExitStack() as http_stack, AsyncExitStack() as grpc_stack:
-            last.callback(asyncio.create_task(trim_memory_after_bursts()).cancel)
+            last.push_async_callback(readiness.chores.close)
+            readiness.chores.start("trimming memory", trim_memory_after_bursts, TRIM_FOR_SECONDS)
             grpc = await grpc_stack.enter_async_context(
                 serve_grpc(dispatcher, readiness, self.grpc, self.tls, self.max_age_seconds, max_grpc)
             )

@@ -29,6 +29,7 @@ from baccarat.api.calls import Call
 from baccarat.api.dispatch import Attempt
 from baccarat.api.observe.logs import Logs
 from baccarat.base.refusals import Cause
+from baccarat.house.chores import Chores
 from baccarat.house.house import House
 from baccarat.house.witnesses.calling import WitnessHealth, WitnessState
 
@@ -38,8 +39,10 @@ _SLIP = "PlayRounds.slip"
 
 
 class Readiness:
+    """`chores` supervises the replica's own background tasks, as the house does its."""
+
     def __init__(self, house: House) -> None:
-        self._house = house
+        self._house, self.chores = house, Chores()
         self.draining = False
 
     @property
@@ -53,7 +56,7 @@ class Readiness:
     @property
     def fatal(self) -> str | None:
         """Why this replica should be restarted."""
-        return "a background task has stopped" if self._house.health.task_stopped else None
+        return "a background task has stopped" if self._house.health.task_stopped or self.chores.stopped else None
 
 
 def probe_app(readiness: Readiness, registry: CollectorRegistry) -> Starlette:
