@@ -15,13 +15,16 @@ from baccarat.game.terms import Terms, Wallet
 MAX_CREDENTIAL_CHARACTERS = 4096
 
 _DOTS_IN_A_TOKEN = 2
-_KEY_HASH = re.compile(r"(play|audit|admin):([0-9a-f]{64})(?::([\w.@-]{1,64}))?")
+_KEY_HASH = re.compile(r"(play|audit|admin|support|supervisor|login):([0-9a-f]{64})(?::([\w.@-]{1,64}))?")
 
 
 class Role(StrEnum):
     PLAY = "play"
     AUDIT = "audit"
     ADMIN = "admin"
+    SUPPORT = "support"
+    SUPERVISOR = "supervisor"
+    LOGIN = "login"
 
 
 @dataclass(frozen=True, slots=True)

@@ -17,6 +17,8 @@ from baccarat.api.access import Caller, Role
 PUBLIC = None
 PLAY = frozenset({Role.PLAY, Role.ADMIN})
 AUDIT = frozenset({Role.AUDIT, Role.ADMIN})
+SUPPORT = frozenset({Role.SUPPORT, Role.SUPERVISOR, Role.ADMIN})
+SUPERVISOR = frozenset({Role.SUPERVISOR, Role.ADMIN})
 ADMIN = frozenset({Role.ADMIN})
 
 Handler = Callable[[Any, Caller, Any], Any]

@@ -13,7 +13,14 @@ import grpc
 from google.rpc import error_details_pb2
 from grpc_status import rpc_status
 
-from baccarat.v1 import admin_pb2_grpc, audit_pb2_grpc, game_pb2_grpc, player_pb2_grpc, rehearsal_pb2_grpc
+from baccarat.v1 import (
+    admin_pb2_grpc,
+    audit_pb2_grpc,
+    game_pb2_grpc,
+    player_pb2_grpc,
+    rehearsal_pb2_grpc,
+    support_pb2_grpc,
+)
 
 DEFAULT_SERVER = "127.0.0.1:50051"
 DEFAULT_TIMEOUT_SECONDS = 20.0
@@ -75,7 +82,7 @@ class CallError(Exception):
 
 
 class Connection:
-    """`game`, `player`, `audit` and `admin` are the generated stubs; `call` runs one of their methods with retries.
+    """`game`, `player`, `audit`, `admin` and `support` are the generated stubs; `call` runs their methods with retries.
 
     Threads may share a connection. A forked process must open its own.
     """
@@ -124,6 +131,7 @@ class Connection:
         self.audit = audit_pb2_grpc.AuditServiceStub(self._channel)
         self.rehearsal = rehearsal_pb2_grpc.RehearsalServiceStub(self._channel)
         self.admin = admin_pb2_grpc.AdminServiceStub(self._channel)
+        self.support = support_pb2_grpc.SupportServiceStub(self._channel)
 
     def call(self, method: Callable[..., T], request: object, *, patience: float = 0) -> T:
         """Send the same request until it is answered or `timeout` is up. Every call is safe to repeat.

@@ -658,7 +658,7 @@ class WalletTransaction(_message.Message):
     PENDING_FIELD_NUMBER: _builtins.int
     STUCK_FIELD_NUMBER: _builtins.int
     step: _builtins.str
-    """"bet", "win" or "rollback"."""
+    """"bet", "win", "rollback" or "refund"."""
     transaction_id: _builtins.str
     """As on the operator's statement."""
     amount: _builtins.int
@@ -670,7 +670,7 @@ class WalletTransaction(_message.Message):
     pending: _builtins.bool
     """Whether it is still to be answered, or to be sent again."""
     stuck: _builtins.bool
-    """Whether it is a win or a rollback that keeps failing."""
+    """Whether it keeps failing, or nobody is sending it."""
     @_builtins.property
     def time(self) -> _timestamp_pb2.Timestamp:
         """For the bet, when its wager was opened. Otherwise when the last answer came."""
