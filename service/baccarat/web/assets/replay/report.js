@@ -28,6 +28,7 @@ const MEANINGS = new Map([
   ["commitment", "It gives out the commitment to a player's next round."],
   ["key", "It records that a key came into use."],
   ["transfer", "It records credits moved outside a round: a buy-in, a cash-out or a correction."],
+  ["refund", "It gives back what a player lost on one round. Its amount is in credits or minor units."],
   ["cancellation", "It promises that a request id has played no round, and never will."],
   ["rules", "It records the rules that a table is played under."],
   ["table-status", "It records that a table, or all play, was closed or opened."],

@@ -42,6 +42,7 @@ const KNOWN_TYPES = [
   ...ROUND_SHAPES.keys(),
   ...EVENT_KINDS.map((kind) => `baccarat.${kind}.v1`),
   "baccarat.rules.v2",
+  "baccarat.refund.v1",
   EXCLUSION,
   LOSS_LIMIT,
 ];

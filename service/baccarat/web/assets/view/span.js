@@ -1,0 +1,37 @@
+/** A span of time that was typed on the reader's own clock. */
+
+const MINUTE_MS = 60_000;
+// No zone is as far as this from UTC.
+const DAY_MS = 24 * 60 * MINUTE_MS;
+
+/**
+ * From the first time that the clock shows `from`, to the end of the last minute in which it shows `to`. So when
+ * clocks go back, the span takes in the repeated hour. Null if it holds no time at all.
+ * @param {string} from The value of a `datetime-local` field. Empty for no bound, as `to` may be.
+ * @param {string} to
+ * @returns {{startTime?: string, endTime?: string} | null}
+ */
+export function readSpan(from, to) {
+  const [first, last] = [from, to].map((typed) => Date.parse(`${typed}Z`));
+  let [start, end] = [first - DAY_MS, last + DAY_MS];
+  while (clockAt(start) < first) start += MINUTE_MS;
+  while (clockAt(end) > last) end -= MINUTE_MS;
+  if (start > end) return null;
+  return {
+    startTime: from ? new Date(start).toISOString() : undefined,
+    endTime: to ? new Date(end + MINUTE_MS).toISOString() : undefined,
+  };
+}
+
+/** The zone in which `readSpan` reads. */
+export function zoneName() {
+  return Intl.DateTimeFormat().resolvedOptions().timeZone.replaceAll("_", " ");
+}
+
+/**
+ * What the reader's clock shows at an instant, as if that were UTC.
+ * @param {number} instant
+ */
+function clockAt(instant) {
+  return instant - new Date(instant).getTimezoneOffset() * MINUTE_MS;
+}
