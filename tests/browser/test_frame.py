@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.screens import ReplayScreen, TableScreen
-from tests.browser.services import AUDIT_KEY, keyed_service
+from tests.browser.services import keyed_service
 
 LOBBY = """<!doctype html>
 <link rel="icon" href="data:,">
@@ -177,7 +177,5 @@ def test_a_player_keeps_and_verifies_a_receipt_in_a_sandbox(casino, player_id, s
     expect(replay["zone"]).not_to_be_empty()
     replay.paste(played["receipt"])
     replay.expect_verdict("Verified")
-    replay["player-id"].fill(casino.play(casino.new_player())["playerId"])
-    replay["audit-key"].fill(AUDIT_KEY)
-    replay["audit-key"].press("Enter")
+    replay.press("Search")
     expect(replay["matches"].get_by_role("link")).to_have_count(1)

@@ -9,8 +9,8 @@ import pytest
 from playwright.sync_api import expect
 
 from baccarat.evidence.verify import verify
-from tests.browser.screens import ReplayScreen, TableScreen, drop, sent
-from tests.browser.services import AUDIT_KEY, refusal
+from tests.browser.screens import ReplayScreen, TableScreen, drop, give_token, sent
+from tests.browser.services import AUDIT_KEY, MARKUP, refusal
 from tests.support.site import vector
 
 VECTOR = vector("receipt")
@@ -20,6 +20,20 @@ NO_ED25519 = """
       if (algorithm === "Ed25519") throw new DOMException("unknown algorithm", "NotSupportedError");
       return importKey.call(this, format, key, algorithm, ...rest);
     };"""
+
+OUT_OF_SIGHT = """panel => [...panel.querySelectorAll("td")]
+    .filter((cell) => cell.getBoundingClientRect().right > panel.getBoundingClientRect().right - 8
+        || cell.scrollWidth > cell.clientWidth + 1)
+    .map((cell) => cell.textContent)"""
+CARRY = """files => {
+    const load = new DataTransfer();
+    for (const [name, text] of files) load.items.add(new File([text], name));
+    return load;
+}"""
+
+
+def drop_files(page, texts):
+    page.dispatch_event("body", "drop", {"dataTransfer": page.evaluate_handle(CARRY, list(map(list, texts.items())))})
 
 
 @pytest.fixture(scope="module")
@@ -122,63 +136,61 @@ def test_a_changed_losing_stake_does_not_leave_the_payouts_green(replay):
 
 
 @pytest.mark.parametrize("zone", ["Asia/Kathmandu"])
-def test_rounds_are_searched_by_time_in_the_readers_zone(replay, played, zone):
-    def search(start, end, player_id):
+def test_a_player_searches_their_own_rounds_in_their_own_zone(page, casino, replay, played, zone):
+    def search(start, end):
         for field, minutes in (("from", start), ("to", end)):
             replay[field].fill(f"{local + timedelta(minutes=minutes):%Y-%m-%dT%H:%M}")
-        replay["player-id"].fill(player_id)
         replay.press("Search")
 
-    player_id = played["playerId"]
     local = datetime.fromisoformat(played["playedAt"]).astimezone(ZoneInfo(zone))
     expect(replay["zone"]).to_have_text(re.compile("Asia/Kath?mandu"))
     replay["audit-key"].fill(AUDIT_KEY)
-    search(0, 0, player_id)
+    search(0, 0)
+    expect(replay["search-status"]).to_contain_text("staff search at the desk")
+    give_token(page, casino.token(played["playerId"]))
+    search(0, 0)
     expect(replay["matches"]).to_contain_text(f"{local:%H:%M:%S} GMT+5:45")
     for start, end in ((-60, -1), (30, 60)):
-        search(start, end, player_id)
-        expect(replay["search-status"]).to_have_text(f"0 rounds of {player_id} in that time")
-    search(1, 0, player_id)
-    expect(replay["search-status"]).to_have_text("From is later than To.")
+        search(start, end)
+        expect(replay["search-status"]).to_have_text("0 rounds in that time")
+    search(1, 0)
+    expect(replay["search-status"]).to_have_text("There is no time between From and To.")
 
 
-def test_a_search_by_time_alone_names_the_players(casino, replay):
-    player_id = casino.new_player()
-    casino.play(player_id)
-    replay["audit-key"].fill(AUDIT_KEY)
-    replay["from"].fill("2020-01-01T00:00")
-    replay.press("Search")
-    expect(replay["matches"].locator("li").first).to_contain_text(player_id)
+@pytest.mark.parametrize(
+    ("zone", "spans"),
+    [
+        (
+            "Europe/London",
+            {
+                ("2026-10-25T01:00", "2026-10-25T01:59"): ("2026-10-25T00:00", "2026-10-25T02:00"),
+                ("2026-10-25T01:50", "2026-10-25T01:10"): ("2026-10-25T00:50", "2026-10-25T01:11"),
+                ("2026-10-25T00:00", "2026-10-25T00:59"): ("2026-10-24T23:00", "2026-10-25T00:00"),
+                ("2026-03-29T01:30", "2026-03-29T02:10"): ("2026-03-29T01:00", "2026-03-29T01:11"),
+                ("2026-03-29T00:30", "2026-03-29T01:30"): ("2026-03-29T00:30", "2026-03-29T01:00"),
+            },
+        ),
+        ("Australia/Lord_Howe", {("2026-04-05T01:30", "2026-04-05T01:59"): ("2026-04-04T14:30", "2026-04-04T15:30")}),
+    ],
+)
+def test_a_search_covers_the_time_that_the_clocks_repeat_or_skip(page, casino, played, spans):
+    replay, asked = ReplayScreen.open(page, casino, token=casino.token(played["playerId"])), sent(page, "ListRounds")
+    for (start, end), in_utc in spans.items():
+        replay["from"].fill(start)
+        replay["to"].fill(end)
+        replay.press("Search")
+        expect(replay["search-status"]).to_contain_text("in that time")
+        assert (asked[-1]["startTime"][:16], asked[-1]["endTime"][:16]) == in_utc
 
 
-def test_enter_in_the_key_field_asks_again(page, watch, casino, played):
-    watch.may_fail("GetProof", "ListRounds")
+def test_an_audit_key_opens_any_round(page, watch, casino, played):
+    watch.may_fail("GetProof")
     replay = ReplayScreen.open(page, casino, round=played["roundId"])
     expect(replay["problem"]).to_contain_text("needs an audit key")
     replay["audit-key"].fill(AUDIT_KEY)
     replay["audit-key"].press("Enter")
     replay.expect_verdict("Verified")
-
-    replay["audit-key"].clear()
-    replay["player-id"].fill(played["playerId"])
-    replay.press("Search")
-    expect(replay["search-status"]).to_contain_text("needs an audit key")
-    replay["audit-key"].fill(AUDIT_KEY)
-    replay["audit-key"].press("Enter")
-    expect(replay["matches"]).to_contain_text("Round 1 ·")
-
-
-def test_a_match_is_clicked_again_after_a_failed_open(page, watch, replay, played):
-    watch.may_fail("GetProof")
-    replay["audit-key"].fill(AUDIT_KEY)
-    replay["player-id"].fill(played["playerId"])
-    replay.press("Search")
-    page.route("**/GetProof", drop, times=1)
-    match = page.get_by_role("link", name="Round 1 ·")
-    match.click()
-    expect(replay["problem"]).to_contain_text("The service is not answering")
-    match.click()
-    replay.expect_verdict("Verified")
+    assert AUDIT_KEY not in page.evaluate("JSON.stringify([localStorage, sessionStorage, location.href])")
 
 
 def test_a_players_own_round_opens_in_a_new_tab(page, watch, casino, played):
@@ -194,7 +206,7 @@ def test_a_players_own_round_opens_in_a_new_tab(page, watch, casino, played):
     replay = ReplayScreen(page.context.new_page())
     replay.page.goto(link)
     replay.expect_verdict("Verified")
-    expect(replay["verdict-trust"]).to_contain_text("the receipt in the link")
+    expect(replay["verdict-source"]).to_contain_text("the receipt in the link")
     assert replay.checks()["inclusion"] == "not checked" and "token" not in link
 
 
@@ -223,28 +235,60 @@ def test_files_are_chosen_or_dropped(page, casino, replay, played):
         expect(replay["problem"]).to_contain_text(problem)
         expect(replay["verdict"]).to_be_hidden()
 
-    carry = "text => { const load = new DataTransfer(); load.items.add(new File([text], 'a.json')); return load; }"
-    page.dispatch_event("body", "drop", {"dataTransfer": page.evaluate_handle(carry, evidence)})
+    drop_files(page, {"a.json": evidence})
     replay.expect_verdict("Verified")
+    expect(replay["files"]).to_be_hidden()
 
 
-def test_an_audit_key_searches_and_opens_rounds(page, watch, casino, replay):
-    watch.may_fail("ListRounds")
+def test_each_of_several_files_gets_its_verdict(page, replay, played):
+    true, forged = played["receipt"], played["receipt"].replace('"stake":100', '"stake":20')
+    drop_files(
+        page, {"true.json": true, MARKUP: forged, "cut.json": true[:99], "other.json": json.dumps(VECTOR["receipt"])}
+    )
+    expect(replay["files-title"]).to_have_text("4 files, 3 not verified")
+    verdicts = replay["file-list"].locator("strong")
+    expect(verdicts).to_have_text(["Verified", "Failed verification", "Not checked", "Failed verification"])
+    replay.expect_verdict("Failed verification")
+    expect(replay["file-list"].locator("[aria-current=true]")).to_contain_text(MARKUP)
+    page.get_by_role("button", name="cut.json").click()
+    expect(replay["problem"]).to_contain_text("cut off")
+
+    replay["keys"].fill(VECTOR["verifier_key"])
+    replay.press("Check again")
+    expect(verdicts).to_have_text(["Failed verification", "Failed verification", "Not checked", "Verified"])
+    drop_files(page, {f"{number}.json": true for number in range(101)})
+    expect(replay["problem"]).to_contain_text("101 files, and none was checked")
+    expect(replay["files"]).to_be_hidden()
+
+
+def test_every_amount_is_in_sight_on_any_screen(page, casino, replay):
+    player_id = casino.new_player(10**14)
+    for stake in (100, 2000, 20_000, 10**6, 10**12):
+        bets = [{"spotId": spot, "stake": stake} for spot in ("player", "banker", "tie")]
+        replay.paste(casino.play(player_id, "vast", bets=bets)["receipt"])
+        for width in (320, 390, 600, 900, 1280):
+            page.set_viewport_size({"width": width, "height": 800})
+            assert replay["money"].evaluate(OUT_OF_SIGHT) == [], (stake, width)
+            assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def test_a_search_is_paged_and_opens_rounds(page, watch, casino):
+    watch.may_fail("GetProof", "GetRound")
     player_id = casino.new_player(10_000)
     first, *_ = [casino.play(player_id) for _ in range(21)]
-    replay["player-id"].fill(player_id)
-    replay.press("Search")
-    expect(replay["search-status"]).to_contain_text("needs an audit key")
-    replay["audit-key"].fill(AUDIT_KEY)
+    replay = ReplayScreen.open(page, casino, token=casino.token(player_id))
     replay.press("Search")
     expect(replay["matches"].locator("li")).to_have_count(20)
     replay.press("Older rounds")
-    page.get_by_role("link", name="Round 1 ·").click()
+    page.route(re.compile("GetProof|GetRound"), drop, times=2)
+    match = page.get_by_role("link", name="Round 1 ·")
+    match.click()
+    expect(replay["problem"]).to_contain_text("The service is not answering")
+    match.click()
     expect(replay["more"]).to_be_hidden()
     replay.expect_verdict("Verified")
     assert page.url.endswith(f"#round={first['roundId']}")
     assert replay.cards("banker") == first["bankerHand"]["cards"]
-    assert AUDIT_KEY not in page.evaluate("JSON.stringify([localStorage, sessionStorage])")
 
     with page.expect_download() as saved:
         replay.press("Save the evidence")
@@ -275,7 +319,11 @@ def test_other_records_are_named_and_their_signatures_checked(casino, replay):
     transfer = casino.transfer("saver", "BUY_IN", 321)
     cancellation = casino.call("GameService/CancelRequest", playerId="saver", requestId="never")
     seat = casino.call("GameService/SeatPlayer", playerId="saver")
-    for kind, reply in {"cancellation": cancellation, "commitment": seat, "transfer": transfer}.items():
+    while int((lost := casino.play("saver", "hosted"))["net"]) >= 0:
+        pass
+    refund = casino.call("SupportService/RefundRound", roundId=lost["roundId"], reason="goodwill")
+    replies = {"cancellation": cancellation, "commitment": seat, "transfer": transfer, "refund": refund}
+    for kind, reply in replies.items():
         replay.paste(json.dumps(reply))
         replay.expect_verdict("Verified")
         expect(replay["verdict-text"]).to_contain_text(f"This is a {kind} record")

@@ -234,7 +234,6 @@ def test_markup_in_ids_shows_as_text(page, casino):
     table["history"].get_by_role("link").click()
     replay = ReplayScreen(page)
     replay.expect_verdict("Verified")
-    replay["player-id"].fill(player_id)
     replay.press("Search")
     expect(replay["matches"]).to_contain_text(MARKUP)
     values = replay["facts"].locator("dd").all_text_contents()

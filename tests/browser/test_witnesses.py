@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from playwright.sync_api import expect
@@ -138,10 +139,17 @@ def test_a_round_is_not_yet_witnessed_and_then_is(page, sqlite_site, tmp_path):
             round_id = service.play("alice", "three-card")["roundId"]
             replay = ReplayScreen.open(page, service, round=round_id)
             replay.expect_verdict("Verified")
+            with page.expect_download() as saved:
+                replay.press("Save the evidence")
             replay["witness-policy"].fill(policy)
             replay.press("Check again")
             replay.expect_verdict("Not yet witnessed")
             expect(replay["verdict-witnesses"]).to_be_hidden()
+            # Past the deadline, the service's own copy has no excuse.
+            page.clock.set_fixed_time(datetime.now(UTC) + timedelta(hours=2))
+            replay.press("Check again")
+            replay.expect_verdict("Failed verification")
+            expect(replay["fetch-again"]).to_be_hidden()
 
             bob.answer = None
             fetch = """async ([roundId, witnessPolicy]) => {
@@ -151,7 +159,11 @@ def test_a_round_is_not_yet_witnessed_and_then_is(page, sqlite_site, tmp_path):
             wait_until(lambda: page.evaluate(fetch, [round_id, policy])["verified"])
             file = page.evaluate(fetch, [round_id, policy])["file"]
             assert verify(file, [sqlite_site.key], witness_policy=WitnessPolicy.parse(policy)).verified
-            replay.press("Check again")
+            replay["file"].set_input_files(saved.value.path())
+            replay.expect_verdict("Not witnessed in this copy")
+            expect(replay["verdict-text"]).to_contain_text("Fetch it again")
+            expect(replay["money-doubt"]).to_be_hidden()
+            page.get_by_role("link", name="Fetch it again").click()
             replay.expect_verdict("Verified")
             said = r"The witnesses ann and bob vouch that the round existed by [\d-]{10} [\d:]{8} UTC\."
             expect(replay["verdict-witnesses"]).to_have_text(re.compile(said))

@@ -2,21 +2,24 @@
 
 import { ApiError } from "../client/api/errors.js";
 import { Shelf } from "../client/api/storage.js";
-import { MAX_DOCUMENT_BYTES, readDocument, writeDocument } from "../client/evidence/documents.js";
+import { readDocument, writeDocument } from "../client/evidence/documents.js";
 import { BadEvidence, Unreadable } from "../client/evidence/faults.js";
 import { malformed, verify } from "../client/evidence/verify.js";
 import { readPolicy } from "../client/witnesses/policy.js";
 import { SERVICE, takeToken } from "../session.js";
 import { drawCard } from "../view/card.js";
 import { byId, onPress, onSubmit, saveFile } from "../view/dom.js";
+import { MAX_FILES, hideFiles, readFile, showFiles } from "./files.js";
+import { openLink } from "./link.js";
 import { hideReport, showReport } from "./report.js";
 import { Search } from "./search.js";
-import { explain, openRound } from "./service.js";
+import { explain } from "./service.js";
 import { chooseKeys, describeTrust } from "./trust.js";
+import { sumUp } from "./verdict.js";
 
 /**
  * @typedef {import("../client/evidence/documents.js").Evidence} Evidence
- * @typedef {{evidence: Evidence, note?: string}} Opened The note says where it came from, if that is unusual.
+ * @typedef {import("./link.js").Opened} Opened
  * @typedef {(policy?: import("../client/witnesses/policy.js").Policy) => Promise<Opened>} Read
  */
 
@@ -31,45 +34,38 @@ const fields = {
 };
 /** @type {Shelf<import("../client/evidence/verify.js").Kept>} What the table page kept, by round id. */
 const kept = new Shelf(SERVICE, "kept", () => localStorage);
-const search = new Search(openLink);
+const search = new Search(openAddress);
 /** @type {Opened | null} */
 let current = null;
 /** @type {Read | null} Kept past a mistyped policy, so that mending it is enough. */
 let lastRead = null;
+/** @type {File[]} Those that are listed, when several were brought at once. */
+let listed = [];
 let latestTicket = 0;
 /** The round that the typed commitment and client seed were last held against. */
 let keptRoundId = "";
-/** The form that last asked the service for something, and may have been refused for want of a key. */
-let lastAsked = "";
 
-onSubmit("paste", () => openOwn(async () => readDocument(fields.text.value)));
-onSubmit("lookup", () => {
-  const fragment = `#${new URLSearchParams({ round: fields.roundId.value.trim() })}`;
-  if (location.hash === fragment) openLink();
-  else location.hash = fragment;
+onSubmit("paste", () => {
+  forgetFiles();
+  openOwn(async () => readDocument(fields.text.value));
 });
-onSubmit("search", () => {
-  lastAsked = "search";
-  search.start();
-});
-onSubmit("key", () => {
-  const hasRoundId = Boolean(fields.roundId.value.trim());
-  byId(hasRoundId && lastAsked !== "search" ? "lookup" : "search").querySelector("button")?.click();
-});
+onSubmit("lookup", lookUp);
+onSubmit("key", () => byId("lookup", HTMLFormElement).reportValidity() && lookUp());
+onSubmit("search", () => search.start());
 onSubmit("trust", () => {
   const opened = current;
+  if (listed.length) openFiles(listed);
   // Cosignatures come later than the round, so under a policy the service is asked again.
-  if (opened && !fields.policy.value.trim()) examine(async () => opened);
+  else if (opened && !fields.policy.value.trim()) examine(async () => opened);
   else if (lastRead) examine(lastRead);
 });
 onPress(byId("save"), () => {
   const evidence = current?.evidence;
   if (evidence) saveFile(`evidence-${evidence.receipt.round?.round_id ?? "record"}.json`, writeDocument(evidence));
 });
-fields.roundId.addEventListener("input", () => (lastAsked = "lookup"));
 for (const field of [fields.commitment, fields.clientSeed]) field.addEventListener("input", () => (keptRoundId = ""));
 fields.file.addEventListener("change", () => {
-  openFile(fields.file.files?.[0]);
+  if (fields.file.files?.length) openFiles([...fields.file.files]);
   // Otherwise the same file, once edited, could not be chosen again.
   fields.file.value = "";
 });
@@ -83,27 +79,78 @@ addEventListener("drop", (event) => {
   document.body.classList.remove("dropping");
   if (!event.dataTransfer?.files.length) return;
   event.preventDefault();
-  openFile(event.dataTransfer.files[0]);
+  openFiles([...event.dataTransfer.files]);
 });
-addEventListener("hashchange", openLink);
+addEventListener("hashchange", openAddress);
 byId("fan").append(...["KS", "QH", "JC"].map(drawCard));
-openLink();
+openAddress();
 
-function openLink() {
+function lookUp() {
+  const roundId = fields.roundId.value.trim();
+  // Opening the link's own round again, as with a key, must not drop the link's receipt.
+  if (new URLSearchParams(location.hash.slice(1)).get("round") === roundId) openAddress();
+  else location.hash = `#${new URLSearchParams({ round: roundId })}`;
+}
+
+function openAddress() {
   takeToken();
   const fragment = new URLSearchParams(location.hash.slice(1));
   const roundId = fragment.get("round")?.trim().toLowerCase();
   if (!roundId) return;
   fields.roundId.value = roundId;
-  lastAsked = "lookup";
-  examine((lastRead = (policy) => openRound(roundId, fragment.get("receipt"), policy)));
+  forgetFiles();
+  examine((lastRead = (policy) => openLink(roundId, fragment.get("receipt"), policy)));
 }
 
-/** @param {File | undefined} file */
-function openFile(file) {
-  // One byte past the limit is enough to refuse a file, however large it is.
-  if (file)
-    openOwn(async () => readDocument(new Uint8Array(await file.slice(0, MAX_DOCUMENT_BYTES + 1).arrayBuffer())));
+/** @param {File[]} files */
+async function openFiles(files) {
+  forgetFiles();
+  const open = (/** @type {File} */ file) => openOwn(() => readFile(file));
+  if (files.length === 1) return open(files[0]);
+  if (files.length > MAX_FILES) {
+    const refusal = `that is ${files.length} files, and none was checked; bring at most ${MAX_FILES} at a time`;
+    return openOwn(() => Promise.reject(new Unreadable(refusal)));
+  }
+  const ticket = begin();
+  listed = files;
+  hideReport();
+  const standard = Promise.all([chooseKeys(fields.keys.value), readPastedPolicy()]);
+  const judged = await Promise.all(files.map(async (file) => ({ file, verdict: await judgeFile(file, standard) })));
+  if (ticket === latestTicket) showFiles(judged, open);
+}
+
+/**
+ * @param {File} file
+ * @param {Promise<[Awaited<ReturnType<typeof chooseKeys>>, Awaited<ReturnType<typeof readPolicy>>]>} standard
+ * @returns {Promise<import("./verdict.js").Verdict>}
+ */
+async function judgeFile(file, standard) {
+  try {
+    const [{ keys }, policy] = await standard;
+    const evidence = await readFile(file);
+    return sumUp({ evidence }, await verify(evidence, keys, kept.get(evidence.receipt.round?.round_id ?? ""), policy));
+  } catch (error) {
+    if (error instanceof BadEvidence) return sumUp(null, malformed(error));
+    if (error instanceof Unreadable) return { status: "not checked", title: "Not checked", text: explain(error) };
+    throw error;
+  }
+}
+
+function forgetFiles() {
+  listed = [];
+  hideFiles();
+}
+
+function readPastedPolicy() {
+  return readPolicy({ witnessPolicy: fields.policy.value.trim() ? fields.policy.value : undefined });
+}
+
+/** Gives a ticket, which is the latest until other evidence is opened. */
+function begin() {
+  byId("problem").textContent = "";
+  byId("replay").setAttribute("aria-busy", "true");
+  current = null;
+  return ++latestTicket;
 }
 
 /**
@@ -119,19 +166,16 @@ function openOwn(read) {
 
 /** @param {Read} read */
 async function examine(read) {
-  const ticket = ++latestTicket;
+  const ticket = begin();
   const isLatest = () => ticket === latestTicket;
   const problem = byId("problem");
-  problem.textContent = "";
-  byId("replay").setAttribute("aria-busy", "true");
-  current = null;
   try {
-    const policy = await readPolicy({ witnessPolicy: fields.policy.value.trim() ? fields.policy.value : undefined });
-    const { evidence, note = "" } = await read(policy);
-    if (isLatest()) current = { evidence, note };
+    const policy = await readPastedPolicy();
+    const opened = await read(policy);
+    if (isLatest()) current = opened;
     const trust = await chooseKeys(fields.keys.value);
-    const checks = await verify(evidence, trust.keys, whatWasKept(evidence), policy);
-    if (isLatest()) showReport(evidence.receipt, checks, `${note} ${describeTrust(trust)}`.trim());
+    const checks = await verify(opened.evidence, trust.keys, whatWasKept(opened.evidence), policy);
+    if (isLatest()) showReport(opened, checks, describeTrust(trust));
   } catch (error) {
     if (!isLatest()) return;
     // The last verdict must not stand beside evidence that it is not about.

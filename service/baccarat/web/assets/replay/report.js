@@ -1,75 +1,61 @@
 /** What the replay page says about one piece of evidence. */
 
 import { showName } from "../client/api/tables.js";
-import { isRehearsal } from "../client/evidence/receipts.js";
-import { differsFromKept, needsUpgrade, statusOf } from "../client/evidence/verify.js";
+import { isRehearsal, receiptToJson } from "../client/evidence/receipts.js";
 import { termsOf } from "../client/game/terms.js";
 import { drawChecks, drawFacts } from "../view/checks.js";
 import { byId, element } from "../view/dom.js";
 import { lineName, price, summarisePrices } from "../view/prices.js";
 import { count, figure, moment, sentence, signed } from "../view/words.js";
 import { Stepper } from "./stepper.js";
+import { sumUp, withComparison } from "./verdict.js";
 
 /**
  * @typedef {import("../client/evidence/receipts.js").RoundRecord} RoundRecord
  * @typedef {import("../client/evidence/receipts.js").AnyRecord} AnyRecord
  */
 
-const HEADLINES = {
-  held: "Verified",
-  failed: "Failed verification",
-  "not checked": "Not checked",
-  "not yet": "Not yet witnessed",
-};
 const GAME_NAMES = { "three-card": "Three-card baccarat", "punto-banco": "Punto banco" };
 const RESULT_NAMES = { win: "Won", lose: "Lost", push: "Handed back" };
 const MAX_FIELDS_SHOWN = 40;
-const MEANINGS = new Map([
-  ["commitment", "It gives out the commitment to a player's next round."],
-  ["key", "It records that a key came into use."],
-  ["transfer", "It records credits moved outside a round: a buy-in, a cash-out or a correction."],
-  ["refund", "It gives back what a player lost on one round. Its amount is in credits or minor units."],
-  ["cancellation", "It promises that a request id has played no round, and never will."],
-  ["rules", "It records the rules that a table is played under."],
-  ["table-status", "It records that a table, or all play, was closed or opened."],
-  ["player-status", "It records that a player was suspended, or let back in."],
-  ["exclusion", "It bars a player from all tables until a time, and nothing can lift it."],
-  ["loss-limit", "It sets or lifts a limit on a player's losses. Its amount is in credits or minor units."],
-  ["recovery", "It records that the service's database was restored."],
-  ["loss", "It keeps the receipt of a round that a restore lost."],
-]);
+// Three longer amounts do not fit side by side on a phone.
+const MAX_SHORT_AMOUNT = 6;
 
 const stepper = new Stepper();
 
 /**
- * @param {import("../client/evidence/receipts.js").Receipt | null} receipt Null if it is too malformed to show.
+ * @param {import("./link.js").Opened | null} opened Null if it is too malformed to show.
  * @param {import("../client/evidence/verify.js").Check[]} checks
  * @param {string} trustNote Whose keys were trusted.
  */
-export function showReport(receipt, checks, trustNote) {
-  const status = differsFromKept(checks) ? "not checked" : statusOf(checks);
+export function showReport(opened, checks, trustNote) {
+  const verdict = sumUp(opened, checks);
+  const receipt = opened?.evidence.receipt;
   const round = receipt?.round;
-  byId("verdict").dataset.status = byId("felt").dataset.status = status;
-  byId("verdict-title").textContent = headline(checks);
+  byId("verdict").dataset.status = verdict.status;
+  byId("verdict-title").textContent = verdict.title;
   byId("verdict-rehearsal").hidden = !(receipt && isRehearsal(receipt));
-  byId("verdict-text").textContent = summarise(receipt, checks);
-  const witnessed = status === "held" && checks.find(({ name }) => name === "witnessed");
+  byId("verdict-text").textContent = verdict.text;
+  const witnessed = verdict.status === "held" && checks.find(({ name }) => name === "witnessed");
   byId("verdict-witnesses").hidden = !witnessed;
   byId("verdict-witnesses-text").textContent = witnessed ? sentence(witnessed.detail) : "";
-  byId("verdict-trust").textContent = receipt ? trustNote : "";
-  byId("checks").replaceChildren(...drawChecks(checks, round));
+  byId("verdict-source").textContent = opened ? describeSource(opened) : "";
+  byId("verdict-trust").textContent = trustNote;
+  byId("checks").replaceChildren(...drawChecks(withComparison(opened, checks), round));
   byId("felt").hidden = byId("money").hidden = !round;
   byId("record").hidden = byId("save").hidden = !receipt;
+  byId("fetch-again").hidden = !(round && verdict.lacksCosignatures);
+  byId("open-stored").hidden = !(round && opened?.stored?.match === "differs");
   if (receipt) byId("facts").replaceChildren(...drawFacts(round ? roundFacts(round) : recordFacts(receipt.record)));
-  if (round) showRound(round, checks, status === "failed", isRehearsal(receipt));
+  if (round) {
+    const link = new URLSearchParams({ round: round.round_id });
+    byId("open-stored", HTMLAnchorElement).href = `#${link}`;
+    link.set("receipt", JSON.stringify(receiptToJson(receipt)));
+    byId("fetch-again", HTMLAnchorElement).href = `#${link}`;
+    showRound(round, checks, Boolean(verdict.isForged), isRehearsal(receipt));
+  }
   byId("welcome").hidden = true;
   byId("report").hidden = false;
-}
-
-/** @param {import("../client/evidence/verify.js").Check[]} checks */
-function headline(checks) {
-  if (differsFromKept(checks)) return "Differs from what was kept";
-  return needsUpgrade(checks) ? "Cannot check; upgrade" : HEADLINES[statusOf(checks)];
 }
 
 export function hideReport() {
@@ -77,38 +63,10 @@ export function hideReport() {
   byId("report").hidden = true;
 }
 
-/**
- * @param {import("../client/evidence/receipts.js").Receipt | null} receipt
- * @param {import("../client/evidence/verify.js").Check[]} checks
- */
-function summarise(receipt, checks) {
-  const status = statusOf(checks);
-  const tally = (/** @type {string} */ wanted) => checks.filter((check) => check.status === wanted).length;
-  if (differsFromKept(checks)) {
-    return (
-      "The record holds. Compare the two values under Fairness for a slip in copying; " +
-      "if there is none, this is not the round that the player asked for."
-    );
-  }
-  if (needsUpgrade(checks)) return "No check failed, but a record is of a later type than this page can read.";
-  if (status === "failed") return `${count(tally("failed"), "check")} failed. Do not rely on what this record says.`;
-  if (status === "not yet") return "No check failed, but no quorum of witnesses has cosigned this yet.";
-  if (status !== "held" && checks.some((check) => check.name === "signature" && check.status === "held")) {
-    const why = checks.find(({ name }) => name === "witnessed")?.detail;
-    return `The signature holds, but the witnesses were not checked: ${why}.`;
-  }
-  const skipped = tally("not checked") ? `; ${tally("not checked")} could not be made` : "";
-  const outcome =
-    status === "held"
-      ? `${count(tally("held"), "check")} held in this browser${skipped}.`
-      : "The signature could not be checked, so anyone could have written this.";
-  return receipt && !receipt.round ? `${describeType(receipt.record.type)} ${outcome}` : outcome;
-}
-
-/** @param {string} type */
-function describeType(type) {
-  const kind = /^baccarat\.([a-z_-]{1,40})\.v\d+$/.exec(type)?.[1] ?? "";
-  return `This is a ${kind.replace(/[_-]/g, " ")} record, not a round. ${MEANINGS.get(kind) ?? ""}`.trim();
+/** @param {import("./link.js").Opened} opened */
+function describeSource({ note = "", stored }) {
+  if (stored?.match !== "unknown") return note;
+  return `Only the receipt in the link was checked, not that the service still stores it. ${stored.detail}`;
 }
 
 /**
@@ -122,6 +80,7 @@ function showRound(round, checks, hasFailed, isTest) {
     round,
     checks.some(({ name, status }) => name === "cards" && status === "failed"),
   );
+  byId("felt").dataset.status = hasFailed ? "failed" : "";
   byId("money-doubt").hidden = !hasFailed;
   const caveat = hasFailed ? "failed verification" : "not a live game";
   byId("ribbon").textContent = `${isTest ? "Rehearsal" : "Replay"} · ${caveat}`;
@@ -133,6 +92,8 @@ function showRound(round, checks, hasFailed, isTest) {
   const net = round.payouts.reduce((sum, paid) => sum + BigInt(paid.returned - paid.stake), 0n);
   byId("payouts").replaceChildren(...round.payouts.map((paid) => drawPayout(paid, terms)));
   byId("net").textContent = signed(net, terms);
+  const amounts = [...byId("money").querySelectorAll("[data-label], #net")];
+  byId("money").classList.toggle("long", amounts.some(({ textContent }) => `${textContent}`.length > MAX_SHORT_AMOUNT));
 }
 
 /**
@@ -148,7 +109,9 @@ function drawPayout({ spot, stake, line, result, commission, returned }, terms) 
     {},
     element("th", { scope: "row", "data-spot": spot }, showName(spot), element("small", {}, prices)),
     element("td", {}, RESULT_NAMES[result], element("small", {}, lineName(line))),
-    ...[stake, commission, returned].map((amount) => element("td", {}, figure(amount, terms))),
+    ...Object.entries({ Stake: stake, Commission: commission, Returned: returned }).map(([label, amount]) =>
+      element("td", { "data-label": label }, figure(amount, terms)),
+    ),
   );
 }
 

@@ -1,27 +1,26 @@
-/** Searching rounds by player and by time. Each match links to its replay. */
+/** A player's search of their own rounds, by time. Each match links to its replay. */
 
 import { ApiError } from "../client/api/errors.js";
 import { readSpot } from "../client/api/messages.js";
 import { lendToken } from "../session.js";
 import { Unreadable, printable } from "../client/evidence/faults.js";
 import { byId, element, enable, onPress } from "../view/dom.js";
+import { readSpan, zoneName } from "../view/span.js";
 import { SPOT_NAMES, count, figure, localMoment, signed } from "../view/words.js";
-import { explain, listRounds } from "./service.js";
-
-const MINUTE_MS = 60_000;
+import { explain, listOwnRounds } from "./service.js";
 
 export class Search {
   #matches = byId("matches");
   #more = byId("more");
   #status = byId("search-status");
   /** @type {import("./service.js").Filters} */
-  #filters = { playerId: "" };
+  #filters = {};
   /** @type {Set<string>} */
   #roundIds = new Set();
 
   /** @param {() => void} reopen Opens the round in the address again. */
   constructor(reopen) {
-    byId("zone").textContent = Intl.DateTimeFormat().resolvedOptions().timeZone.replaceAll("_", " ");
+    byId("zone").textContent = zoneName();
     onPress(this.#more, () => this.#showNextPage());
     lendToken((roundId) => this.#roundIds.has(roundId));
     // A link to the address that is already open fires no hashchange.
@@ -31,20 +30,13 @@ export class Search {
   }
 
   start() {
-    const [from, to] = ["from", "to"].map((id) => Date.parse(byId(id, HTMLInputElement).value));
-    this.#filters = {
-      // Ids are opaque, so even a space at the end may be part of one.
-      playerId: byId("player-id", HTMLInputElement).value,
-      startTime: Number.isNaN(from) ? undefined : new Date(from).toISOString(),
-      endTime: Number.isNaN(to) ? undefined : new Date(to + MINUTE_MS).toISOString(),
-    };
+    const span = readSpan(byId("from", HTMLInputElement).value, byId("to", HTMLInputElement).value);
+    this.#filters = span ?? {};
     this.#matches.replaceChildren();
     this.#roundIds.clear();
     this.#more.hidden = true;
-    const isBlank = !Object.values(this.#filters).some(Boolean);
-    if (from > to) this.#status.textContent = "From is later than To.";
-    else if (isBlank) this.#status.textContent = "Give a player id, a time, or both.";
-    else this.#showNextPage();
+    if (span) this.#showNextPage();
+    else this.#status.textContent = "There is no time between From and To.";
   }
 
   async #showNextPage() {
@@ -52,16 +44,15 @@ export class Search {
     enable(this.#more, false);
     this.#status.textContent = "Searching…";
     try {
-      const { rounds = [], nextPageToken = "" } = await listRounds(filters);
+      const { rounds = [], nextPageToken = "" } = await listOwnRounds(filters);
       if (filters !== this.#filters) return;
       filters.pageToken = nextPageToken;
       for (const { roundId } of rounds) this.#roundIds.add(roundId);
-      this.#matches.append(...rounds.map((round) => drawMatch(round, !filters.playerId)));
+      this.#matches.append(...rounds.map(drawMatch));
       this.#more.hidden = !nextPageToken;
       this.#status.textContent = [
         nextPageToken ? "The latest " : "",
         count(this.#matches.children.length, "round"),
-        filters.playerId ? ` of ${printable(filters.playerId)}` : "",
         filters.startTime || filters.endTime ? " in that time" : "",
       ].join("");
     } catch (error) {
@@ -73,11 +64,8 @@ export class Search {
   }
 }
 
-/**
- * @param {import("../client/api/messages.js").Round} round
- * @param {boolean} namesPlayer
- */
-function drawMatch(round, namesPlayer) {
+/** @param {import("../client/api/messages.js").Round} round */
+function drawMatch(round) {
   const winner = readSpot(round.winner);
   const link = element(
     "a",
@@ -85,7 +73,7 @@ function drawMatch(round, namesPlayer) {
     element("span", { class: "bead", "data-spot": winner, title: SPOT_NAMES[winner] }, SPOT_NAMES[winner].charAt(0)),
     element("strong", {}, `Round ${figure(round.number)} · ${printable(round.tableId)}`),
     element("span", {}, signed(BigInt(round.net), round)),
-    element("small", {}, localMoment(round.playedAt), namesPlayer ? ` · ${printable(round.playerId)}` : ""),
+    element("small", {}, localMoment(round.playedAt)),
   );
   return element("li", {}, link);
 }

@@ -2,62 +2,69 @@
 
 import { Connection } from "../client/api/connect.js";
 import { ApiError } from "../client/api/errors.js";
-import { readDocument, readEvidence } from "../client/evidence/documents.js";
-import { Unreadable } from "../client/evidence/faults.js";
+import { readEvidence } from "../client/evidence/documents.js";
+import { BadEvidence, Unreadable } from "../client/evidence/faults.js";
+import { termsOf } from "../client/game/terms.js";
 import { askFor } from "../client/witnesses/policy.js";
-import { SERVICE, Session, borrowToken, fetchConfig } from "../session.js";
+import { SERVICE, Session, fetchConfig } from "../session.js";
 import { byId } from "../view/dom.js";
 import { sentence } from "../view/words.js";
 
 /**
- * @typedef {import("../client/api/messages.js").Calls} Calls
  * @typedef {import("../client/witnesses/policy.js").Policy} Policy
- * @typedef {Omit<import("../client/api/messages.js").Search, "pageSize">} Filters
+ * @typedef {Omit<import("../client/api/messages.js").Search, "pageSize" | "playerId">} Filters
  */
 
 const PAGE_SIZE = 20;
-const REASONS_TO_SHUT_OUT = ["CREDENTIAL_MISSING", "NOT_ALLOWED", "TOKEN_EXPIRED", "ROUND_NOT_FOUND"];
-
-/**
- * The round that a link names. A new tab has no token, so it borrows one, or makes do with the link's receipt.
- * @param {string} roundId
- * @param {string | null} receipt
- * @param {Policy} [policy]
- * @returns {Promise<{evidence: import("../client/evidence/documents.js").Evidence, note?: string}>}
- */
-export async function openRound(roundId, receipt, policy) {
-  try {
-    return { evidence: await fetchEvidence(roundId, policy) };
-  } catch (error) {
-    if (!(error instanceof ApiError && REASONS_TO_SHUT_OUT.includes(error.reason)) || readAuditKey()) throw error;
-    if (await borrowToken(roundId)) return { evidence: await fetchEvidence(roundId, policy) };
-    const evidence = receipt ? readDocument(receipt) : null;
-    if (evidence?.receipt.round?.round_id !== roundId) throw error;
-    return { evidence, note: "The service did not give this tab the round, so this is the receipt in the link." };
-  }
-}
 
 /**
  * A round's receipt with its proofs; or without them, if the log cannot give them just now.
  * @param {string} roundId
  * @param {Policy} [policy]
+ * @returns {Promise<import("./link.js").Opened>}
  */
-async function fetchEvidence(roundId, policy) {
-  let reply;
+export async function fetchRound(roundId, policy) {
+  const { connection } = await openCaller();
+  let reply, note;
   try {
-    reply = await ask("AuditService/GetProof", { roundId, witnessed: askFor(policy) });
+    reply = await connection.call("AuditService/GetProof", { roundId, witnessed: askFor(policy) });
   } catch (error) {
-    if (!(error instanceof ApiError && ["NOT_SEALED_YET", "LOG_HALTED"].includes(error.reason))) throw error;
-    reply = await ask("GameService/GetRound", { roundId });
+    if (!(error instanceof ApiError) || isShutOut(error)) throw error;
+    reply = await connection.call("GameService/GetRound", { roundId });
+    note = `The service gave the round, but no proof that it is in the log. ${explain(error)}`;
   }
   const evidence = readEvidence(reply);
-  if (evidence.receipt.round?.round_id !== roundId) throw new Unreadable("the service answered with another round");
-  return evidence;
+  if (evidence.receipt.record.round_id !== roundId) throw new BadEvidence("the service answered with another round");
+  return { evidence, note, isFetched: true };
 }
 
-/** @param {Filters} filters */
-export function listRounds(filters) {
-  return ask("GameService/ListRounds", { ...filters, pageSize: PAGE_SIZE });
+/**
+ * No call will give the round to this caller, though another might get it.
+ * @param {ApiError} error
+ */
+export function isShutOut({ code }) {
+  return ["unauthenticated", "permission_denied", "not_found"].includes(code);
+}
+
+/**
+ * Whether the service would give this tab that round, if it had it.
+ * @param {import("../client/evidence/receipts.js").Receipt} receipt
+ */
+export async function maySee({ round }) {
+  const caller = await openCaller().catch(() => null);
+  if (!caller?.playerId) return Boolean(caller);
+  return round?.player_id === caller.playerId && termsOf(round.rules).wallet !== "host";
+}
+
+/**
+ * A page of the rounds of this tab's own player. Staff search at the desk, so no key is sent.
+ * @param {Filters} filters
+ */
+export async function listOwnRounds(filters) {
+  const session = await Session.open(await fetchConfig());
+  if (!session) throw new Unreadable("open this page from the table to search your rounds; staff search at the desk");
+  const search = { ...filters, playerId: session.playerId, pageSize: PAGE_SIZE };
+  return new Connection(SERVICE, session.token).call("GameService/ListRounds", search);
 }
 
 /** @param {ApiError | Unreadable} error */
@@ -68,13 +75,13 @@ export function explain(error) {
     case "NOT_ALLOWED":
       return "That needs an audit key. A player can open their own rounds from the table's history.";
     case "CREDENTIAL_INVALID":
-      return "The service does not accept that key.";
+      return `The service does not accept ${hasAuditKey() ? "that key" : "this session. Open the table again"}.`;
     case "TOKEN_EXPIRED":
-      return "Your session has expired. Open the table again, or give an audit key.";
+      return "Your session has expired. Open the table again.";
     case "ROUND_NOT_FOUND":
       return "No such round was found. Another player's round needs an audit key.";
     case "SEARCH_TOO_BROAD":
-      return "That search would take too long. Give a player id, or a shorter time.";
+      return "That search would take too long. Give a shorter time.";
     default:
       if (error.isUnanswered) return "The service is not answering. Try again in a moment.";
       // The service names a field as the API spells it.
@@ -82,22 +89,25 @@ export function explain(error) {
   }
 }
 
-/**
- * @template {keyof Calls} Name
- * @param {Name} name
- * @param {Calls[Name][0]} request
- */
-async function ask(name, request) {
+export function hasAuditKey() {
+  return Boolean(readAuditKey());
+}
+
+/** With no `playerId`, the caller is not held to one player's rounds. */
+async function openCaller() {
   const auditKey = readAuditKey();
-  if (auditKey) return new Connection(SERVICE, auditKey).call(name, request);
+  if (/[^!-~]/.test(auditKey)) throw new Unreadable("that is not an audit key; copy it again");
+  // What was pasted may be a player's token.
+  const session = auditKey ? new Session({ token: auditKey }) : await openSession();
+  return { connection: new Connection(SERVICE, session?.token), playerId: session?.playerId };
+}
+
+async function openSession() {
   const config = await fetchConfig();
-  const session = config.open ? null : await Session.open(config);
-  return new Connection(SERVICE, session?.token).call(name, request);
+  return config.open ? null : Session.open(config);
 }
 
 /** The key reaches every player, so it lives in its field and is never stored. */
 function readAuditKey() {
-  const auditKey = byId("audit-key", HTMLInputElement).value.trim();
-  if (/[^!-~]/.test(auditKey)) throw new Unreadable("that is not an audit key; copy it again");
-  return auditKey;
+  return byId("audit-key", HTMLInputElement).value.trim();
 }

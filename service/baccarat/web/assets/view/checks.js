@@ -18,6 +18,7 @@ const TITLES = {
   announced: "Announced first",
   fairness: "Fairness",
   slip: "Your slip",
+  stored: "Stored round",
 };
 
 /**

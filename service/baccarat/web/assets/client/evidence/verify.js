@@ -16,7 +16,9 @@ import { contradictions } from "./replies.js";
  * @typedef {import("./documents.js").Evidence} Evidence
  * @typedef {import("../witnesses/policy.js").Policy} Policy
  * @typedef {"held" | "failed" | "not checked" | "not yet"} Status Only witnesses can be "not yet".
- * @typedef {{name: string, status: Status, detail: string, witnesses?: string[], existedBy?: string}} Check
+ * @typedef {{
+ *   name: string, status: Status, detail: string, witnesses?: string[], existedBy?: string, noQuorum?: boolean,
+ * }} Check With `noQuorum`, all that is wrong is too few cosignatures, which a fresh proof may have.
  * @typedef {{commitment?: string, clientSeed?: string}} Kept What the player saw and chose before the deal.
  */
 

@@ -15,7 +15,7 @@ import { NO_QUORUM, firstMet } from "./policy.js";
 const MAX_CLOCK_SKEW_SECONDS = 300;
 
 /**
- * Throws `BadEvidence` for a forged cosignature, another log, or no quorum by the deadline.
+ * Throws `BadEvidence` for a forged cosignature, or another log.
  * @param {Policy} policy
  * @param {Checkpoint} checkpoint One that covers the record.
  * @param {import("../evidence/receipts.js").Receipt} receipt
@@ -50,11 +50,12 @@ export async function checkWitnessed(policy, checkpoint, { record, round }) {
   }
   if (isInTime) {
     const due = showTime(made + policy.deadlineSeconds);
-    return { status: "not yet", detail: `${lack}; the witnesses have until ${due}` };
+    return { status: "not yet", detail: `${lack}; the witnesses have until ${due}`, noQuorum: true };
   }
   const deadline = `the deadline of ${policy.deadlineSeconds.toLocaleString("en")} seconds`;
   const byClock = `if this device's clock is right at ${showTime(now)}`;
-  throw new BadEvidence(`${lack}; it dates from ${showTime(made)}, which is outside ${deadline} ${byClock}`);
+  const detail = `${lack}; it dates from ${showTime(made)}, which is outside ${deadline} ${byClock}`;
+  return { status: "failed", detail, noQuorum: true };
 }
 
 /**
