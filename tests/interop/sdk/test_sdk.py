@@ -68,6 +68,10 @@ def test_it_plays_side_bets_and_shows_currencies(node_tests, casino):
     node_tests("terms.js", casino, adminKey=ADMIN_KEY)
 
 
+def test_it_pages_through_a_statement_and_verifies_its_rounds(node_tests, casino):
+    node_tests("statement.js", casino, adminKey=ADMIN_KEY)
+
+
 def test_it_asks_a_rehearsal_for_outcomes(node_tests, rehearsal):
     node_tests("rehearsal.js", rehearsal)
 

@@ -26,6 +26,10 @@ try {
   (await house.tables())[0].id;
   // @ts-expect-error
   (await house.history({ playerId })).rounds[0].id;
+  const [event] = (await house.statement({ playerId, pageSize: 10 })).events;
+  event.refund?.amount satisfies string | undefined;
+  // @ts-expect-error Only a round has a verdict.
+  event.verdict.verified;
   const slip = new SlipBuilder((await house.tables())[0]).add("banker", 100).undo();
   // @ts-expect-error A builder never changes.
   slip.total = 0n;

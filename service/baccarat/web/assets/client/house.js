@@ -16,6 +16,7 @@ import { askFor, readPolicy } from "./witnesses/policy.js";
 /**
  * @typedef {import("./api/messages.js").Table} Table
  * @typedef {import("./api/messages.js").Round} Round
+ * @typedef {import("./evidence/verdict.js").Verdict} Verdict
  * @typedef {import("./play/audit.js").Played} Played
  * @typedef {import("./play/wagers.js").Wager} Wager
  *
@@ -35,6 +36,7 @@ import { askFor, readPolicy } from "./witnesses/policy.js";
  * @property {string} [commitment] Play under this one or not at all.
  * @property {Table} [table] The terms that the player saw. By default those that `tables` last gave.
  *
+ * @typedef {import("./api/messages.js").PlayerEvent & {verdict?: Verdict}} StatementEvent
  * @typedef {{requestId: string, table: Table, bets: Record<string, bigint>, withdrawn: boolean}} Pending
  */
 
@@ -192,6 +194,21 @@ export class House {
   }
 
   /**
+   * A page of all that the service holds of a player, newest first. The last page's token is empty.
+   * Each round has a `verdict`; the other events are the service's word.
+   * @param {import("./api/messages.js").StatementPage} page
+   * @returns {Promise<{events: StatementEvent[], nextPageToken: string}>}
+   */
+  async statement(page) {
+    const playerId = idOf(page);
+    const { events = [], nextPageToken = "" } = await this.#connection.call("SupportService/ListEvents", page);
+    const checked = [];
+    // One at a time, so that the keys are fetched once.
+    for (const event of events) checked.push({ ...event, verdict: await this.#auditor.checkEvent(playerId, event) });
+    return { events: checked, nextPageToken };
+  }
+
+  /**
    * Verify a round of the history, against the commitment and client seed that were kept, if they were.
    * @param {Round} round
    */
@@ -203,7 +220,7 @@ export class House {
    * Fetch and verify a round's proofs. `file` is the text of an evidence file, for `verify` or `baccarat verify`.
    * @param {{roundId: string}} round
    * @param {import("./witnesses/policy.js").WitnessOptions} [options] Ask again while the status is "not yet".
-   * @returns {Promise<import("./evidence/verdict.js").Verdict & {file: string}>}
+   * @returns {Promise<Verdict & {file: string}>}
    */
   async evidence({ roundId }, options = {}) {
     const policy = await readPolicy(options);

@@ -14,6 +14,7 @@ export { SlipBuilder } from "./table/slip.js";
  * @typedef {import("./house.js").Options} Options
  * @typedef {import("./house.js").Play} Play
  * @typedef {import("./house.js").Pending} Pending
+ * @typedef {import("./house.js").StatementEvent} StatementEvent
  * @typedef {import("./play/audit.js").Played} Played
  * @typedef {import("./play/protection.js").Exclusion} Exclusion
  * @typedef {import("./play/protection.js").Limit} Limit

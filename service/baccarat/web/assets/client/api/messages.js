@@ -52,6 +52,22 @@
  *   limits?: LossLimit[],
  * }} Player
  * @typedef {{player: Player, changed?: boolean, receipt?: string}} Changed
+ * @typedef {{step: string, transactionId: string, amount: Int64, pending?: boolean, time?: string}} WalletTransaction
+ * @typedef {{
+ *   tableId: string, currency?: string, decimals?: number, transactions?: WalletTransaction[], refusal?: string,
+ * }} WalletWager
+ * @typedef {{
+ *   roundId: string, amount: Int64, currency?: string, decimals?: number, payer: string, paymentId: string,
+ *   summary: string, balance?: Int64,
+ * }} Refund
+ * @typedef {{
+ *   kind: string, time: string, receipt?: string, actor?: string, reason?: string, requestId?: string,
+ *   roundId?: string, round?: Round, wager?: WalletWager, refund?: Refund, transferKind?: string, amount?: Int64,
+ *   balance?: Int64, period?: string, currency?: string, decimals?: number, effectiveAt?: string, until?: string,
+ * }} PlayerEvent The fields that do not belong to its kind are left out.
+ * @typedef {{
+ *   playerId: string, startTime?: string, endTime?: string, pageSize?: number, pageToken?: string,
+ * }} StatementPage
  *
  * @typedef {{
  *   "GameService/ListTables": [{}, {tables?: Table[]}],
@@ -67,6 +83,7 @@
  *   "PlayerService/SetLossLimit": [
  *     {playerId: string, period: string, amount?: Int64, currency: string, actor?: string}, Changed,
  *   ],
+ *   "SupportService/ListEvents": [StatementPage, {events?: PlayerEvent[], nextPageToken?: string}],
  *   "AuditService/ListKeys": [{}, {keys?: {verifierKey: string}[]}],
  *   "AuditService/GetProof": [
  *     {roundId: string, witnessed?: {policy: string, earliest: boolean}}, {receipt: string, proof: string},

@@ -33,6 +33,7 @@ import { findBrokenTerm } from "./shown.js";
 
 // These need the log's proofs, which come later.
 const LOG_CHECKS = ["inclusion", "announced"];
+const REPEATED_BY_EVENT = /** @type {const} */ (["receipt", "roundId", "requestId"]);
 const MAX_ROUNDS_KEPT = 200;
 
 /** The service played a slip, and its answer fails a check. Keep `played.round.receipt`. */
@@ -94,6 +95,22 @@ export class Auditor {
       if (error instanceof BadEvidence || error instanceof Unreadable) return verdictOf(malformed(error));
       throw error;
     }
+  }
+
+  /**
+   * The verdict on a statement's event, if it is a round.
+   * @param {string} playerId Whose statement it is.
+   * @param {import("../api/messages.js").PlayerEvent} event
+   */
+  async checkEvent(playerId, event) {
+    const { kind, round } = event;
+    if (kind !== "EVENT_KIND_ROUND" && !round) return undefined;
+    const agrees =
+      round?.playerId === playerId &&
+      Date.parse(event.time) === Date.parse(round.playedAt) &&
+      REPEATED_BY_EVENT.every((field) => event[field] === round[field]);
+    if (agrees) return this.checkRound(round);
+    return verdictOf(malformed(new BadEvidence("the event differs from its round, or is another player's")));
   }
 
   /**
