@@ -21,6 +21,7 @@ from tests.support.waiting import wait_until
 # The rarest state comes up in one round of 100.
 MAX_ROUNDS = 5000
 BUY_IN = {"kind": "TRANSFER_KIND_BUY_IN", "amount": 100_000}
+PLAYER_ID, POOR_PLAYER_ID, LIMITED_PLAYER_ID = (secrets.token_hex(16) for _ in range(3))
 TABLES = """
 [tables]
 three-card = { game = "three-card", wallet = "credits" }
@@ -105,10 +106,10 @@ class Sampler:
         self._connection, self._admin_key = connection, admin_key
         self.samples = {"keys": self.call("Audit", "ListKeys"), "tables": self.call("Game", "ListTables")}
         self._rules_ids = {table["tableId"]: table["rulesId"] for table in self.samples["tables"]["tables"]}
-        self.call("Admin", "TransferCredits", requestId="1", playerId="alice", **BUY_IN)
-        self.samples["seat"] = self.call("Game", "SeatPlayer", playerId="alice")
+        self.call("Admin", "TransferCredits", requestId="1", playerId=PLAYER_ID, **BUY_IN)
+        self.samples["seat"] = self.call("Game", "SeatPlayer", playerId=PLAYER_ID)
         self._commitment = self.samples["seat"]["commitment"]
-        self._brief_token = self.call("Admin", "IssuePlayerToken", playerId="alice", ttlSeconds=1)["token"]
+        self._brief_token = self.call("Admin", "IssuePlayerToken", playerId=PLAYER_ID, ttlSeconds=1)["token"]
 
     def call(self, service, method, *, credential=None, **request):
         headers = {"content-type": "application/json", "authorization": f"Bearer {credential or self._admin_key}"}
@@ -118,7 +119,7 @@ class Sampler:
     def slip(self, table_id="three-card", stakes=ALL_SPOTS, **changes):
         return {
             "requestId": str(uuid.uuid4()),
-            "playerId": "alice",
+            "playerId": PLAYER_ID,
             "tableId": table_id,
             "rulesId": self._rules_ids[table_id],
             "bets": [{"spotId": spot, "stake": stake} for spot, stake in stakes.items()],
@@ -154,18 +155,18 @@ class Sampler:
         for stake in (10, 30, 2000):
             self.refuse(self.slip(stakes={"banker": stake}))
         self.refuse(self.slip(rulesId=self._rules_ids["punto-banco"]))
-        self.refuse(self.slip(playerId="bob", commitment=""))
+        self.refuse(self.slip(playerId=POOR_PLAYER_ID, commitment=""))
         self.refuse(self.slip("slow"))
-        self.samples["cancelled"] = self.call("Game", "CancelRequest", playerId="alice", requestId="late")
+        self.samples["cancelled"] = self.call("Game", "CancelRequest", playerId=PLAYER_ID, requestId="late")
         self.refuse(self.slip(requestId="late"))
         for amount in (20, 1000):
-            self.call("Player", "SetLossLimit", playerId="carol", period="PERIOD_DAY", amount=amount)
-        self.refuse(self.slip(playerId="carol", commitment=""))
-        self.call("Player", "ExcludePlayer", playerId="carol", until="2100-01-01T00:00:00Z")
-        self.refuse(self.slip(playerId="carol", commitment=""))
+            self.call("Player", "SetLossLimit", playerId=LIMITED_PLAYER_ID, period="PERIOD_DAY", amount=amount)
+        self.refuse(self.slip(playerId=LIMITED_PLAYER_ID, commitment=""))
+        self.call("Player", "ExcludePlayer", playerId=LIMITED_PLAYER_ID, until="2100-01-01T00:00:00Z")
+        self.refuse(self.slip(playerId=LIMITED_PLAYER_ID, commitment=""))
         self.call("Admin", "SetTableStatus", tableId="punto-banco", status="TABLE_STATUS_CLOSED", reason="sample")
         self.refuse(self.slip("punto-banco"))
-        self.call("Admin", "SetPlayerStatus", playerId="alice", status="PLAYER_STATUS_SUSPENDED", reason="sample")
+        self.call("Admin", "SetPlayerStatus", playerId=PLAYER_ID, status="PLAYER_STATUS_SUSPENDED", reason="sample")
         self.refuse(self.slip())
         wait_until(lambda: "code" in self.call("Game", "ListTables", credential=self._brief_token))
         self.refuse(self.slip(), self._brief_token)

@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import subprocess
+import uuid
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -102,6 +103,8 @@ def test_a_round_is_the_browsers_own_and_survives_a_kill(backend, server, rounds
     verdict = verify(reply["round"]["receipt"], [server.verifier_key], **kept)
     assert (verdict.verified, verdict["fairness"].status) == (True, "held")
     assert reply["round"]["fairness"]["pinned"]
+    assert uuid.UUID(reply["round"]["playerId"]).version == 4
+    assert backend.name not in json.dumps(reply) + backend.ledger.read_text(encoding="utf-8")
     backend.restart()
     assert_paid_once(backend, slip, rounds)
 

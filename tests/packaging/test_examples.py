@@ -1,6 +1,7 @@
 """The Python examples play and verify, from the wheel."""
 
 import json
+import re
 import secrets
 from concurrent.futures import ThreadPoolExecutor
 
@@ -41,7 +42,9 @@ def test_fastapi_plays_under_its_own_login_beside_its_own_tables(postgres, tmp_p
     (tmp_path / "reply.json").write_bytes(reply)
     kept = ("--commitment", commitment, "--client-seed", client_seed)
     run(programs() / "baccarat", "verify", "reply.json", "--key", site.key, *kept, cwd=tmp_path)
-    assert site.sql("SELECT player_id FROM casino.rounds") == [("player-1",)]
+    [(player_id,)] = site.sql("SELECT player_id FROM casino.rounds")
+    assert site.sql("SELECT pseudonym FROM public.players") == [(player_id,)]
+    assert re.fullmatch("[0-9a-f]{32}", player_id) and b"alice" not in reply
     assert site.sql("SELECT name, version_num FROM public.players, public.alembic_version") == [("alice", "site_1")]
 
 

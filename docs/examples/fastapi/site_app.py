@@ -54,13 +54,16 @@ def login(
     """The first to use a name sets its password."""
     with psycopg.connect(DATABASE_URL) as database:
         new_salt = secrets.token_bytes(16)
-        joining = (name, new_salt, hashed(password, new_salt))
-        database.execute("INSERT INTO players (name, salt, hash) VALUES (%s, %s, %s) ON CONFLICT DO NOTHING", joining)
-        [(number, salt, known)] = database.execute("SELECT id, salt, hash FROM players WHERE name = %s", [name])
+        database.execute(
+            "INSERT INTO players (name, pseudonym, salt, hash) VALUES (%s, %s, %s, %s) ON CONFLICT DO NOTHING",
+            (name, secrets.token_hex(16), new_salt, hashed(password, new_salt)),
+        )
+        found = database.execute("SELECT pseudonym, salt, hash FROM players WHERE name = %s", [name])
+        [(pseudonym, salt, known)] = found
     if not secrets.compare_digest(known, hashed(password, salt)):
         raise HTTPException(401, "that name has another password")
-    # Records are kept for ever, so they get a number and not a name.
-    request.session["player_id"] = f"player-{number}"
+    # Records are kept for good, so they get a random id, and only our own table says whose it is.
+    request.session["player_id"] = pseudonym
     return RedirectResponse("casino/", 303)
 
 

@@ -34,7 +34,7 @@ def create_app(house: SyncHouse, secret: str) -> Flask:
     app.config.update(SECRET_KEY=secret, SESSION_COOKIE_SAMESITE="Lax", MAX_CONTENT_LENGTH=4096)
 
     def player_id() -> str:
-        """Every visitor is a guest. Your own login goes here."""
+        """Every visitor is a guest. With a login, keep such a random id beside each user. Never send a name."""
         return str(session.setdefault("player_id", f"guest-{uuid.uuid4()}"))
 
     @app.post("/seat")

@@ -2,6 +2,7 @@
 
 import { createServer } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
+import { Accounts } from "./accounts.mjs";
 import { Ledger } from "./ledger.mjs";
 import { connect, Refusal } from "./service.mjs";
 import { Wallet } from "./wallet.mjs";
@@ -14,6 +15,7 @@ const RECOVERY_INTERVAL_MS = 2000;
 const { BACCARAT_URL = "http://127.0.0.1:8080", BACCARAT_API_KEY = "", LEDGER = "ledger.jsonl" } = process.env;
 const call = connect(BACCARAT_URL, BACCARAT_API_KEY);
 const ledger = new Ledger(LEDGER);
+const accounts = new Accounts(`${LEDGER}.accounts`);
 const wallet = new Wallet(ledger, call);
 
 /** @type {(value: unknown, pattern?: RegExp) => string} */
@@ -23,10 +25,10 @@ function text(value, pattern = /^.{1,128}$/) {
 }
 
 /**
- * Stands in for your login: it believes the caller. Take the player's id from your own session instead.
+ * Stands in for your login: it believes the caller. Take the user from your own session instead.
  * @param {IncomingMessage} request
  */
-const playerOf = (request) => text(request.headers["x-player"], /^[\w-]{1,64}$/);
+const playerOf = (request) => accounts.playerIdOf(text(request.headers["x-player"], /^[\w-]{1,64}$/));
 
 /** @param {IncomingMessage} request */
 async function readJson(request) {

@@ -1,9 +1,11 @@
 """The wallet example as a real process, and the browser that talks to it."""
 
+import json
 import os
 import select
 import subprocess
 import uuid
+from pathlib import Path
 
 from tests.interop.node.proxy import TIMEOUT_SECONDS, post
 from tests.support.programs import CHECKOUT, find_program
@@ -11,7 +13,7 @@ from tests.support.programs import CHECKOUT, find_program
 
 class Backend:
     def __init__(self, service_url, api_key, ledger):
-        self.ledger, self.player_id = ledger, str(uuid.uuid4())
+        self.ledger, self.name = ledger, "alice"
         self._env = {"BACCARAT_URL": service_url, "BACCARAT_API_KEY": api_key, "LEDGER": str(ledger), "PORT": "0"}
         self._process = None
 
@@ -36,7 +38,11 @@ class Backend:
         self.start()
 
     def post(self, path, body=None):
-        return post(self.url, path, body, {"x-player": self.player_id})
+        return post(self.url, path, body, {"x-player": self.name})
+
+    @property
+    def player_id(self):
+        return json.loads(Path(f"{self.ledger}.accounts").read_bytes())[self.name]
 
     def balance(self):
         return int(self.post("/seat")[1]["balance"])

@@ -7,7 +7,10 @@ import { Table } from "./Table";
 const url = "/baccarat/";
 const query = new URLSearchParams(location.search);
 
-/** Plays as a guest of the demo. In your product, your backend gives the player's id and token. */
+/**
+ * Plays as a guest of the demo, whose id is random. In your product, your backend gives the token and the player's
+ * id: a random one that it keeps beside the user, never a name or an address.
+ */
 async function signIn(): Promise<{ playerId: string; token: string }> {
   const secret = (localStorage.guestSecret ??= (crypto.randomUUID() + crypto.randomUUID()).replaceAll("-", ""));
   const reply = await fetch(`${url}demo/guest`, { method: "POST", body: JSON.stringify({ secret }) });

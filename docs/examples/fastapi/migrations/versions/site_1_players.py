@@ -12,6 +12,8 @@ def upgrade() -> None:
         "players",
         sa.Column("id", sa.Integer, primary_key=True),
         sa.Column("name", sa.Text, nullable=False, unique=True),
+        # All that baccarat knows of a player. Deleting the row leaves its records with no way back to a person.
+        sa.Column("pseudonym", sa.Text, nullable=False, unique=True),
         sa.Column("salt", sa.LargeBinary, nullable=False),
         sa.Column("hash", sa.LargeBinary, nullable=False),
     )
