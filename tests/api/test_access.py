@@ -2,49 +2,69 @@
 
 import itertools
 import json
+import re
 import time
+from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import jwt
 import pytest
 
 from baccarat.api.access import Role, new_api_key
-from baccarat.api.dispatch import SERVICES
+from baccarat.api.calls import Call
+from baccarat.api.dispatch import CALLS, REHEARSAL_CALLS
+from baccarat.api.transport import tiles
 from baccarat.house.keys.keyring import Keyring, Purpose
 from baccarat.house.keys.tokens import issue_token
-from tests.support.ports import PROTOCOLS, ask
+from tests.support.ports import PROTOCOLS, ask, fetch
 from tests.support.server import Server, run
 from tests.support.site import ORIGIN, Site
 from tests.support.waiting import wait_until
 
 TABLES = '[tables.credits]\ngame = "three-card"\nwallet = "credits"\n[tables.host]\ngame = "punto-banco"\n'
 ANYONE = "anyone"
+READERS = "play token audit support supervisor admin"
 ALLOWED = {
-    "ListTables": "play token audit admin",
+    "ListTables": READERS,
     "SeatPlayer": "play token admin",
     "PlayRound": "play token admin",
     "PlayRounds": "play token admin",
-    "CancelRequest": "play token admin",
-    "GetCommitment": "play token audit admin",
-    "GetRound": "play token audit admin",
-    "ListRounds": "play token audit admin",
-    "ReplayRound": "play token audit admin",
-    "GetProof": "play token audit admin",
+    "CancelRequest": "play token support supervisor admin",
+    "GetCommitment": READERS,
+    "GetRound": READERS,
+    "ListRounds": READERS,
+    "ReplayRound": READERS,
+    "GetProof": READERS,
     "ListKeys": ANYONE,
     "GetCheckpoint": ANYONE,
     "GetConsistencyProof": ANYONE,
     "StreamRecords": "audit admin",
-    "GetReport": "audit admin",
-    "GetWager": "audit admin",
+    "GetReport": "audit support supervisor admin",
+    "GetReport of everyone": "audit admin",
+    "GetWager": "audit support supervisor admin",
     "GetBalance": "play token admin",
-    "GetPlayer": "play token audit admin",
-    "ExcludePlayer": "play token admin",
-    "SetLossLimit": "play token admin",
+    "GetPlayer": READERS,
+    "ExcludePlayer": "play token support supervisor admin",
+    "SetLossLimit": "play token support supervisor admin",
+    "SetLossLimit to lift it": "play token admin",
     "TransferCredits": "admin",
-    "IssuePlayerToken": "admin",
-    "SetTableStatus": "admin",
-    "SetPlayerStatus": "admin",
+    "IssuePlayerToken": "login admin",
+    "SetTableStatus": "supervisor admin",
+    "SetPlayerStatus": "supervisor admin",
+    "FindClientSeed": "play token admin",
+    "ReadCheckpoint": ANYONE,
+    "ReadTile": ANYONE,
+    "ReadBundle of entries": "audit admin",
+    "ReadBundle of signatures": "audit admin",
 }
+LOG_PATHS = {
+    "ReadCheckpoint": "/log/checkpoint",
+    "ReadTile": "/log/tile/0/000.p/1",
+    "ReadBundle of entries": "/log/tile/entries/000.p/1",
+    "ReadBundle of signatures": "/log/tile/signatures/000.p/1",
+}
+# These get as far as their handlers: there is no wallet here, and alice must go on playing.
+REFUSED_LATER = dict.fromkeys(("GetBalance", "ExcludePlayer"), ("INVALID_ARGUMENT", "FIELD_INVALID"))
 UNAUTHENTICATED = {
     "none": "CREDENTIAL_MISSING",
     "unknown key": "CREDENTIAL_INVALID",
@@ -89,8 +109,9 @@ def bad_tokens(keyring):
 def casino(tmp_path_factory):
     site = Site(tmp_path_factory.mktemp("data"))
     (tables := site.data_dir / "tables.toml").write_text(TABLES)
-    keys = {role.value: new_api_key(role) for role in Role}
-    with Server(*site.flags, "--tables", tables, "--api-key-hash", ",".join(h for _, h in keys.values())) as server:
+    keys = {role.value: new_api_key(role, f"the-{role}") for role in Role}
+    key_flags = "--api-key-hash", ",".join(key_hash for _, key_hash in keys.values())
+    with Server(*site.flags, "--tables", tables, *key_flags) as server:
 
         def admin(name, fields):
             answer = ask(server, "grpc", name, fields, keys["admin"][0])
@@ -104,45 +125,135 @@ def casino(tmp_path_factory):
         credentials |= {"none": None, "unknown key": new_api_key(Role.ADMIN)[0]}
         credentials["token"] = admin("IssuePlayerToken", {"player_id": "alice"})["token"]
         rounds = {name: admin("PlayRound", each)["round"]["roundId"] for name, each in slips.items()}
+        # Its proof waits until the log has tiles.
+        admin("GetProof", {"round_id": rounds["own"]})
         yield SimpleNamespace(
-            server=server, site=site, admin=admin, credentials=credentials, slips=slips, rounds=rounds
+            server=server,
+            site=site,
+            key_flags=key_flags,
+            admin=admin,
+            credentials=credentials,
+            slips=slips,
+            rounds=rounds,
         )
 
 
+@pytest.fixture(scope="module")
+def rehearsal(tmp_path_factory, casino):
+    """The only kind of server with FindClientSeed. It has a token of its own."""
+    with Server("--rehearsal", "--data-dir", tmp_path_factory.mktemp("rehearsal"), *casino.key_flags) as server:
+        issued = ask(server, "grpc", "IssuePlayerToken", {"player_id": "alice"}, casino.credentials["login"])
+        known = {kind: casino.credentials[kind] for kind in (*Role, "none", "unknown key")}
+        yield server, known | {"token": issued.body["token"]}
+
+
+def read_log(server, path, credential):
+    status, _, said = fetch(server.http + path, headers={"authorization": f"Bearer {credential}"} if credential else {})
+    code = {200: "OK", 401: "UNAUTHENTICATED", 403: "PERMISSION_DENIED"}[status]
+    reason, message = (None, "") if code == "OK" else said.decode().split(": ", 1)
+    return code, reason, {"message": message}
+
+
 def test_the_table_lists_every_call():
-    assert ALLOWED.keys() == {method.name for service in SERVICES for method in service.methods}
+    in_log = [each for each in vars(tiles).values() if isinstance(each, Call)]
+    assert {case.split()[0] for case in ALLOWED} == {call.name for call in (*CALLS, *REHEARSAL_CALLS, *in_log)}
+    assert all(tiles.call_at(path).name == case.split()[0] for case, path in LOG_PATHS.items())
 
 
-@pytest.mark.parametrize("protocol", PROTOCOLS)
-@pytest.mark.parametrize("name", ALLOWED)
-def test_who_may_make_a_call(casino, name, protocol):
-    own_round = {"round_id": casino.rounds["own"]}
+@pytest.mark.parametrize(
+    ("case", "protocol"), [(case, each) for case in ALLOWED for each in (["GET"] if case in LOG_PATHS else PROTOCOLS)]
+)
+def test_who_may_make_a_call(casino, rehearsal, case, protocol):
+    alice, own_round = {"player_id": "alice"}, {"round_id": casino.rounds["own"]}
+    one_day = {"start_time": "2026-01-01T00:00:00Z", "end_time": "2026-01-02T00:00:00Z"}
     fields = {
         **dict.fromkeys(("GetRound", "ReplayRound", "GetProof"), own_round),
-        **{each: {"player_id": "alice"} for each in ("SeatPlayer", "IssuePlayerToken", "GetPlayer")},
-        "GetWager": {"player_id": "alice", "request_id": "never sent"},
-        "GetBalance": {"player_id": "alice", "table_id": "credits"},
-        "ExcludePlayer": {"player_id": "alice"},
-        "SetLossLimit": {"player_id": "alice", "period": "PERIOD_DAY"},
-        "GetCommitment": {"player_id": "alice", "number": 1, "commitment": "0" * 64},
+        **dict.fromkeys(("SeatPlayer", "IssuePlayerToken", "GetPlayer", "ExcludePlayer"), alice),
+        **dict.fromkeys(("GetWager", "CancelRequest"), alice | {"request_id": "never sent"}),
+        "GetBalance": alice | {"table_id": "credits"},
+        "SetLossLimit": alice | {"period": "PERIOD_WEEK", "amount": 100_000},
+        "SetLossLimit to lift it": alice | {"period": "PERIOD_DAY"},
+        "GetCommitment": alice | {"number": 1, "commitment": "0" * 64},
         "PlayRound": bet(),
         "PlayRounds": {"slips": [bet()]},
-        "CancelRequest": {"player_id": "alice", "request_id": "never sent"},
         "TransferCredits": buy_in("alice"),
         "SetTableStatus": {"table_id": "host", "status": "TABLE_STATUS_OPEN", "reason": "test"},
-        "SetPlayerStatus": {"player_id": "alice", "status": "PLAYER_STATUS_ACTIVE", "reason": "test"},
-        "GetReport": {"start_time": "2026-01-01T00:00:00Z", "end_time": "2026-01-02T00:00:00Z"},
-    }.get(name)
-    for kind, credential in casino.credentials.items():
-        expected = ("PERMISSION_DENIED", "NOT_ALLOWED")
-        if ALLOWED[name] == ANYONE or kind in ALLOWED[name].split():
-            # These two get as far as their handlers: there is no wallet here, and alice must go on playing.
-            expected = (
-                ("INVALID_ARGUMENT", "FIELD_INVALID") if name in ("GetBalance", "ExcludePlayer") else ("OK", None)
-            )
+        "SetPlayerStatus": alice | {"status": "PLAYER_STATUS_ACTIVE", "reason": "test"},
+        "GetReport": alice | one_day,
+        "GetReport of everyone": one_day,
+        "FindClientSeed": alice | {"table_id": "three-card", "outcome": "banker"},
+    }.get(case)
+    server, credentials = rehearsal if case == "FindClientSeed" else (casino.server, casino.credentials)
+    allowed = ALLOWED[case].split()
+    for kind, credential in credentials.items():
+        if case in LOG_PATHS:
+            code, reason, body = read_log(server, LOG_PATHS[case], credential)
+        else:
+            code, reason, body = ask(server, protocol, case.split()[0], fields, credential)
+        if allowed == [ANYONE] or kind in allowed:
+            assert (code, reason) == REFUSED_LATER.get(case, ("OK", None)), kind
         elif kind in UNAUTHENTICATED:
-            expected = ("UNAUTHENTICATED", UNAUTHENTICATED[kind])
-        assert ask(casino.server, protocol, name, fields, credential)[:2] == expected, kind
+            assert (code, reason) == ("UNAUTHENTICATED", UNAUTHENTICATED[kind]), kind
+        else:
+            assert (code, reason) == ("PERMISSION_DENIED", "NOT_ALLOWED"), kind
+            # One who may never make the call is told who may make it at all.
+            widest = ALLOWED.get(case.split()[0], ALLOWED[case]).split()
+            named = set(re.findall(r"\w+", body["message"].partition(";")[0])) & {*Role, "token"}
+            assert named == set(allowed if kind in widest else widest), kind
+
+
+def set_limit(casino, role, player_id, amount):
+    fields = {"player_id": player_id, "period": "PERIOD_DAY", "amount": amount}
+    return ask(casino.server, "grpc", "SetLossLimit", fields, casino.credentials[role])
+
+
+def limit_of(casino, player_id):
+    """The amount that holds, and any that waits."""
+    [limit] = casino.admin("GetPlayer", {"player_id": player_id})["player"]["limits"]
+    return int(limit["amount"]), limit.get("nextAmount", "lifted") if "nextAt" in limit else None
+
+
+@pytest.mark.parametrize("staff", ["support", "supervisor"])
+def test_staff_never_let_a_player_lose_more(casino, staff):
+    for role, amount, code, then in [
+        (staff, 500, "OK", (500, None)),
+        (staff, 500, "OK", (500, None)),
+        (staff, 501, "PERMISSION_DENIED", (500, None)),
+        (staff, None, "PERMISSION_DENIED", (500, None)),
+        ("play", 800, "OK", (500, "800")),
+        (staff, 801, "PERMISSION_DENIED", (500, "800")),
+        (staff, None, "PERMISSION_DENIED", (500, "800")),
+        (staff, 700, "OK", (500, "700")),
+        (staff, 500, "OK", (500, None)),
+        ("play", None, "OK", (500, "lifted")),
+        (staff, 0, "OK", (0, None)),
+        (staff, 1, "PERMISSION_DENIED", (0, None)),
+    ]:
+        assert (set_limit(casino, role, staff, amount).code, limit_of(casino, staff)) == (code, then), (role, amount)
+
+
+def test_racing_agents_leave_the_lowest_limit_and_no_raise(casino):
+    amounts = range(100, 120)
+    with ThreadPoolExecutor(len(amounts)) as agents:
+        codes = set(agents.map(lambda amount: set_limit(casino, "support", "raced", amount).code, amounts))
+    assert codes <= {"OK", "PERMISSION_DENIED"}
+    assert limit_of(casino, "raced") == (100, None)
+
+
+def test_a_record_has_the_name_of_the_key_that_made_it(casino):
+    def actor(role, name, **fields):
+        answer = ask(casino.server, "grpc", name, fields, casino.credentials[role])
+        return json.loads(answer.body["receipt"])["record"]["actor"]
+
+    erin, why = {"player_id": "erin"}, {"reason": "test"}
+    assert [
+        actor("support", "CancelRequest", **erin, request_id="1"),
+        actor("support", "SetLossLimit", **erin, period="PERIOD_DAY", amount=1),
+        actor("support", "ExcludePlayer", **erin, **why, until="2999-01-01T00:00:00Z", actor="the-admin"),
+        actor("supervisor", "SetPlayerStatus", **erin, **why, status="PLAYER_STATUS_SUSPENDED"),
+        actor("supervisor", "SetTableStatus", **why, table_id="host", status="TABLE_STATUS_CLOSED"),
+        actor("supervisor", "SetTableStatus", **why, table_id="host", status="TABLE_STATUS_OPEN"),
+    ] == ["the-support", "the-support", "the-admin (the-support)", *["the-supervisor"] * 3]
 
 
 @pytest.mark.parametrize("protocol", PROTOCOLS)
@@ -186,6 +297,16 @@ def test_a_token_is_its_own_player_at_credits_tables_and_nothing_else(casino, pr
     lines = map(json.loads, casino.server.log().splitlines()[:-1])
     assert {line["player_id"] for line in lines if line.get("caller") == "player-token"} == {"alice"}
     assert as_alice("PlayRound", bet("")).body["round"]["playerId"] == "alice"
+
+
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+def test_a_token_finds_seeds_for_its_own_player_only(rehearsal, protocol):
+    server, credentials = rehearsal
+    token, a_tie = credentials["token"], {"table_id": "three-card", "outcome": "tie"}
+    assert ask(server, protocol, "FindClientSeed", a_tie | {"player_id": "bob"}, token).reason == "NOT_ALLOWED"
+    found = ask(server, protocol, "FindClientSeed", a_tie, token).body
+    played = ask(server, protocol, "PlayRound", bet("", "three-card") | found, token).body["round"]
+    assert (played["playerId"], played["winner"], played["fairness"]["pinned"]) == ("alice", "WINNER_TIE", True)
 
 
 def test_a_tokens_life_is_bounded(casino):

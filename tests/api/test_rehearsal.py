@@ -10,7 +10,6 @@ import pytest
 from grpc_reflection.v1alpha import reflection_pb2
 from prometheus_client.parser import text_string_to_metric_families
 
-from baccarat.api.access import Role, new_api_key
 from baccarat.base.refusals import Cause, Refusal
 from baccarat.client.client import Client
 from baccarat.client.connection import CallError, Connection
@@ -20,7 +19,7 @@ from baccarat.game.slip import Spot
 from baccarat.game.tables import DEFAULT_TABLES
 from baccarat.house import rehearsal
 from baccarat.house.opening import open_house
-from tests.support.ports import PROTOCOLS, ask, fetch
+from tests.support.ports import ask, fetch
 from tests.support.server import Server, run
 
 SERVICE = "baccarat.v1.RehearsalService"
@@ -39,17 +38,6 @@ def rehearsing(tmp_path_factory):
 def ordinary(tmp_path_factory):
     with Server("--data-dir", tmp_path_factory.mktemp("ordinary"), *PROBES) as server:
         yield server
-
-
-@pytest.fixture(scope="module")
-def guarded(tmp_path_factory):
-    """A rehearsal that needs credentials, and one of each kind. The token is ann's."""
-    keys = {role.value: new_api_key(role) for role in Role}
-    hashes = ",".join(key_hash for _, key_hash in keys.values())
-    with Server("--rehearsal", "--data-dir", tmp_path_factory.mktemp("guarded"), "--api-key-hash", hashes) as server:
-        credentials = {name: key for name, (key, _) in keys.items()}
-        token = ask(server, "grpc", "IssuePlayerToken", {"player_id": "ann"}, credentials["admin"]).body["token"]
-        yield server, credentials | {"token": token, "none": None, "unknown key": new_api_key(Role.ADMIN)[0]}
 
 
 def post(server, path, body):
@@ -102,29 +90,6 @@ def test_the_call_and_the_config_are_there_only_in_a_rehearsal(rehearsing, ordin
         with urllib.request.urlopen(f"{server.http}/config.json", timeout=30) as response:
             config = json.load(response)
         assert config["rehearsal"] is config["demo"] is (server is rehearsing)
-
-
-@pytest.mark.parametrize("protocol", PROTOCOLS)
-def test_who_may_ask_for_a_seed(guarded, protocol):
-    server, credentials = guarded
-    asked = A_TIE | {"player_id": "ann"}
-    assert {kind: ask(server, protocol, "FindClientSeed", asked, each)[:2] for kind, each in credentials.items()} == {
-        **dict.fromkeys(("play", "admin", "token"), ("OK", None)),
-        "audit": ("PERMISSION_DENIED", "NOT_ALLOWED"),
-        "none": ("UNAUTHENTICATED", "CREDENTIAL_MISSING"),
-        "unknown key": ("UNAUTHENTICATED", "CREDENTIAL_INVALID"),
-    }
-
-
-@pytest.mark.parametrize("protocol", PROTOCOLS)
-def test_a_token_finds_seeds_for_its_own_player_only(guarded, protocol):
-    server, credentials = guarded
-    token = credentials["token"]
-    assert ask(server, protocol, "FindClientSeed", A_TIE | {"player_id": "bob"}, token).reason == "NOT_ALLOWED"
-    found = ask(server, protocol, "FindClientSeed", A_TIE, token).body
-    slip = {"request_id": protocol, "table_id": "three-card", "bets": [{"spot": "SPOT_TIE", "stake": 20}]}
-    played = ask(server, protocol, "PlayRound", slip | found, token).body["round"]
-    assert (played["playerId"], played["winner"], played["fairness"]["pinned"]) == ("ann", "WINNER_TIE", True)
 
 
 def test_the_call_s_series_start_at_zero_and_only_in_a_rehearsal(ordinary, tmp_path):

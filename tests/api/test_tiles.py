@@ -83,16 +83,13 @@ async def test_the_checkpoint_carries_its_cosignatures(sqlite_site):
         assert (await get(host, "checkpoint"))[2].decode() == (await house.log.checkpoint()).text
 
 
-async def test_only_an_auditor_reads_entries(sqlite_site):
-    async with sqlite_site.open(tables=[table_like(wallet=Wallet.CREDITS)]) as house:
-        token = house.issue_player_token("alice").token
-        async with serving(house) as host, hosting(asgi_app(house, lambda _: "alice")) as signed_in:
-            for path in ("tile/entries/000.p/1", "tile/signatures/000.p/1"):
-                statuses = [(await get(host, path))[0], (await get(signed_in, path))[0]]
-                for key in ("wrong", token, *(key for key, _ in KEYS.values())):
-                    statuses.append((await get(host, path, {"authorization": f"Bearer {key}"}))[0])
-                assert statuses == [401, 403, 401, 403, 403, 200, 200]
-            assert (await get(signed_in, "tile/0/000.p/1"))[0] == 200
+async def test_a_signed_in_player_reads_tiles_but_no_entries(sqlite_site):
+    async with (
+        sqlite_site.open(tables=[table_like(wallet=Wallet.CREDITS)]) as house,
+        hosting(asgi_app(house, lambda _: "alice")) as host,
+    ):
+        statuses = [(await get(host, f"tile/{each}/000.p/1"))[0] for each in ("0", "entries", "signatures")]
+    assert statuses == [200, 403, 403]
 
 
 async def test_a_tile_has_one_path_and_can_only_be_read(sqlite_site):

@@ -3,7 +3,7 @@
 import hashlib
 import re
 import secrets
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -15,7 +15,6 @@ from baccarat.game.terms import Terms, Wallet
 MAX_CREDENTIAL_CHARACTERS = 4096
 
 _DOTS_IN_A_TOKEN = 2
-_KEY_HASH = re.compile(r"(play|audit|admin|support|supervisor|login):([0-9a-f]{64})(?::([\w.@-]{1,64}))?")
 
 
 class Role(StrEnum):
@@ -27,14 +26,28 @@ class Role(StrEnum):
     LOGIN = "login"
 
 
+# A player token's role, which no API key can have.
+TOKEN_ROLE = "token"
+
+_KEY_HASH = re.compile(rf"({'|'.join(Role)}):([0-9a-f]{{64}})(?::([\w.@-]{{1,64}}))?")
+
+
 @dataclass(frozen=True, slots=True)
 class Caller:
-    """`role` is None on a public call. `name` is safe to log. A token has the play role for `player_id` alone."""
+    """`role` is None on a public call. `name` is safe to log. A token acts for `player_id` alone."""
 
-    role: Role | None
+    role: str | None
     name: str
     player_id: str | None = None
     wallet_token: str = field(default="", repr=False)
+
+    def refusal(self, roles: Collection[str], action: str) -> Refusal:
+        """For a caller who has none of the roles that would do."""
+        *others, last = sorted(role for role in roles if role != TOKEN_ROLE)
+        needed = f"{', '.join(others)} or {last}" if others else last
+        needed += ", or a player token" if TOKEN_ROLE in roles else ""
+        held = "is a player token" if self.player_id else f"has {self.role}"
+        return Refusal(Cause.NOT_ALLOWED, f"{action} needs the role {needed}; this credential {held}")
 
     def player(self, named: str) -> str:
         """The player that a request is about. A token may name only its own, or none."""
@@ -100,7 +113,7 @@ class Access:
         is_bearer, credential = scheme.lower() == "bearer", credential.strip()
         # A token keeps to its player on an open server too, so that development behaves as production does.
         if is_bearer and credential.count(".") == _DOTS_IN_A_TOKEN:
-            return Caller(Role.PLAY, "player-token", *read_token(credential))
+            return Caller(TOKEN_ROLE, "player-token", *read_token(credential))
         if self.is_open:
             return _LOCAL
         if not authorization:

@@ -12,19 +12,21 @@ from google.protobuf.descriptor import ServiceDescriptor
 from google.protobuf.message import Message
 from google.protobuf.message_factory import GetMessageClass
 
-from baccarat.api.access import Caller, Role
+from baccarat.api.access import TOKEN_ROLE, Caller, Role
 
 PUBLIC = None
-PLAY = frozenset({Role.PLAY, Role.ADMIN})
+TOKEN = frozenset({TOKEN_ROLE})
+PLAY = frozenset({Role.PLAY, Role.ADMIN}) | TOKEN
 AUDIT = frozenset({Role.AUDIT, Role.ADMIN})
 SUPPORT = frozenset({Role.SUPPORT, Role.SUPERVISOR, Role.ADMIN})
 SUPERVISOR = frozenset({Role.SUPERVISOR, Role.ADMIN})
+LOGIN = frozenset({Role.LOGIN, Role.ADMIN})
 ADMIN = frozenset({Role.ADMIN})
 
 Handler = Callable[[Any, Caller, Any], Any]
 H = TypeVar("H", bound=Handler)
 
-_handlers: dict[str, tuple[Handler, frozenset[Role] | None]] = {}
+_handlers: dict[str, tuple[Handler, frozenset[str] | None]] = {}
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,14 +37,14 @@ class Call:
     response_type: type[Message]
     streams: bool
     handler: Handler
-    roles: frozenset[Role] | None
+    roles: frozenset[str] | None
 
     def is_served_by(self, house: object) -> bool:
         """A handler that takes an `Archive` only reads, so commands can also use it straight on a database."""
         return isinstance(house, self.handler.__annotations__["house"])
 
 
-def serves(roles: frozenset[Role] | None) -> Callable[[H], H]:
+def serves(roles: frozenset[str] | None) -> Callable[[H], H]:
     """Make a function the handler of the call that it is named for, as `play_round` is for PlayRound."""
 
     def register(handler: H) -> H:

@@ -15,7 +15,7 @@ from baccarat.api.calls import Call, calls_in
 from baccarat.api.handlers import admin, audit, game, player
 from baccarat.api.limits import Admitted, Arriving, Garbage, TokenRate, cost_in_slips
 from baccarat.api.parsing import parse_request
-from baccarat.base.refusals import Cause, Refusal
+from baccarat.base.refusals import Refusal
 from baccarat.house.archive import Archive
 from baccarat.house.failures import as_refusal
 from baccarat.house.house import House
@@ -106,9 +106,7 @@ class Dispatcher:
         if call.roles is not None:
             attempt.caller = self.access.identify(attempt.headers.get("authorization"), self.house.open_player_token)
             if attempt.caller.role not in call.roles:
-                needed = " or ".join(sorted(call.roles))
-                held = "is a player token" if attempt.caller.player_id else f"has {attempt.caller.role}"
-                raise Refusal(Cause.NOT_ALLOWED, f"{call.name} needs the role {needed}; this credential {held}")
+                raise attempt.caller.refusal(call.roles, call.name)
         if attempt.caller.player_id:
             self._token_rate.check(attempt.caller.player_id)
 

@@ -254,12 +254,19 @@ class House(Archive):
         return await self._order(ExclusionOrder.of(player_id, until, actor, reason))
 
     async def set_loss_limit(
-        self, player_id: str, period: Period, amount: int | None, currency: str = "", *, actor: str = "local"
+        self,
+        player_id: str,
+        period: Period,
+        amount: int | None,
+        currency: str = "",
+        *,
+        actor: str = "local",
+        only_lower: bool = False,
     ) -> Receipt | None:
         """A lower limit holds at once; a higher one, or None, after 24 hours. There is no record if nothing changed."""
         check_id(player_id, "player_id")
         check_author(actor, "", needs_reason=False)
-        order = LimitOrder(player_id, period, currency, amount, actor)
+        order = LimitOrder(player_id, period, currency, amount, actor, only_lower)
         order.check({each.table.terms.currency_code for each in self._tables.values()})
         return await self._histories.set_limit(order)
 

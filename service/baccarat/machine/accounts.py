@@ -151,6 +151,10 @@ class Uncounted(NamedTuple):
     start_us: int
 
 
+class NotLower(Refusal):
+    """An order that may only lower a limit would let the player lose more, now or once a raise has waited."""
+
+
 @dataclass(frozen=True, slots=True)
 class LimitOrder:
     """If it gives `Uncounted`, the house counts those rounds apart from any batch, and orders again with `counted`."""
@@ -160,6 +164,7 @@ class LimitOrder:
     currency: str
     amount: int | None
     actor: str
+    only_lower: bool = False
     counted: Counted | None = None
 
     @property
@@ -187,6 +192,8 @@ class LimitOrder:
         player, (key, _) = batch.players[self.player_id], self._window
         protection = player.protection or Protection()
         current = protection.limits.get(key, Limit())
+        if self.only_lower and (self.amount is None or (current.amount is not None and self.amount > current.amount)):
+            raise NotLower(Cause.NOT_ALLOWED, "this would raise or lift the limit, and may only lower it", "amount")
         # The audit follows a limit's records in the order of their times, even if the clock has stepped back.
         time_us = max(batch.next_time(player), current.asked_us + 1)
         if (limit := current.changed_to(self.amount, time_us)) is current:

@@ -26,7 +26,8 @@ if _version_not_supported:
 
 
 class AdminServiceStub(object):
-    """Moving credits, admitting players and running the tables. Every call needs an admin key.
+    """Moving credits, admitting players and running the tables. An admin key may make every call, a login key
+    IssuePlayerToken, and a supervisor key the two that set a status.
     """
 
     def __init__(self, channel):
@@ -58,7 +59,8 @@ class AdminServiceStub(object):
 
 
 class AdminServiceServicer(object):
-    """Moving credits, admitting players and running the tables. Every call needs an admin key.
+    """Moving credits, admitting players and running the tables. An admin key may make every call, a login key
+    IssuePlayerToken, and a supervisor key the two that set a status.
     """
 
     def TransferCredits(self, request, context):
@@ -121,7 +123,8 @@ def add_AdminServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class AdminService(object):
-    """Moving credits, admitting players and running the tables. Every call needs an admin key.
+    """Moving credits, admitting players and running the tables. An admin key may make every call, a login key
+    IssuePlayerToken, and a supervisor key the two that set a status.
     """
 
     @staticmethod

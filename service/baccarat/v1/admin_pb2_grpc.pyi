@@ -27,7 +27,9 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class AdminServiceStub:
-    """Moving credits, admitting players and running the tables. Every call needs an admin key."""
+    """Moving credits, admitting players and running the tables. An admin key may make every call, a login key
+    IssuePlayerToken, and a supervisor key the two that set a status.
+    """
 
     @_typing.overload
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
@@ -44,7 +46,9 @@ class AdminServiceStub:
 
 @_typing.type_check_only
 class AdminServiceAsyncStub(AdminServiceStub):
-    """Moving credits, admitting players and running the tables. Every call needs an admin key."""
+    """Moving credits, admitting players and running the tables. An admin key may make every call, a login key
+    IssuePlayerToken, and a supervisor key the two that set a status.
+    """
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     TransferCredits: _aio.UnaryUnaryMultiCallable[_admin_pb2.TransferCreditsRequest, _admin_pb2.TransferCreditsResponse]  # type: ignore[assignment]
@@ -57,7 +61,9 @@ class AdminServiceAsyncStub(AdminServiceStub):
     """Suspends a player from all tables, or lets them play again. Their credits can still be moved."""
 
 class AdminServiceServicer(metaclass=_abc_1.ABCMeta):
-    """Moving credits, admitting players and running the tables. Every call needs an admin key."""
+    """Moving credits, admitting players and running the tables. An admin key may make every call, a login key
+    IssuePlayerToken, and a supervisor key the two that set a status.
+    """
 
     @_abc_1.abstractmethod
     def TransferCredits(

@@ -26,8 +26,8 @@ if _version_not_supported:
 
 
 class PlayerServiceStub(object):
-    """Protecting players. A play key may call it, and so may a player's token, for which an empty `player_id` means
-    its own player. Each change is a signed record, and holds at every table.
+    """Protecting players. A play, support or supervisor key may call it, and so may a player's token, for which an empty
+    `player_id` means its own player. Each change is a signed record, and holds at every table.
     """
 
     def __init__(self, channel):
@@ -54,8 +54,8 @@ class PlayerServiceStub(object):
 
 
 class PlayerServiceServicer(object):
-    """Protecting players. A play key may call it, and so may a player's token, for which an empty `player_id` means
-    its own player. Each change is a signed record, and holds at every table.
+    """Protecting players. A play, support or supervisor key may call it, and so may a player's token, for which an empty
+    `player_id` means its own player. Each change is a signed record, and holds at every table.
     """
 
     def GetPlayer(self, request, context):
@@ -73,7 +73,8 @@ class PlayerServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def SetLossLimit(self, request, context):
-        """A lower limit holds at once; a higher one, or none, after 24 hours. Safe to repeat.
+        """A lower limit holds at once; a higher one, or none, after 24 hours. Safe to repeat. A support or supervisor key
+        may only set a limit, lower it, or make a waiting raise smaller.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -106,8 +107,8 @@ def add_PlayerServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class PlayerService(object):
-    """Protecting players. A play key may call it, and so may a player's token, for which an empty `player_id` means
-    its own player. Each change is a signed record, and holds at every table.
+    """Protecting players. A play, support or supervisor key may call it, and so may a player's token, for which an empty
+    `player_id` means its own player. Each change is a signed record, and holds at every table.
     """
 
     @staticmethod

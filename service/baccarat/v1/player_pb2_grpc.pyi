@@ -27,8 +27,8 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class PlayerServiceStub:
-    """Protecting players. A play key may call it, and so may a player's token, for which an empty `player_id` means
-    its own player. Each change is a signed record, and holds at every table.
+    """Protecting players. A play, support or supervisor key may call it, and so may a player's token, for which an empty
+    `player_id` means its own player. Each change is a signed record, and holds at every table.
     """
 
     @_typing.overload
@@ -40,12 +40,14 @@ class PlayerServiceStub:
     ExcludePlayer: _grpc.UnaryUnaryMultiCallable[_player_pb2.ExcludePlayerRequest, _player_pb2.ExcludePlayerResponse]
     """Bars the player until a time. It can be lengthened, and nothing shortens or lifts it. Safe to repeat."""
     SetLossLimit: _grpc.UnaryUnaryMultiCallable[_player_pb2.SetLossLimitRequest, _player_pb2.SetLossLimitResponse]
-    """A lower limit holds at once; a higher one, or none, after 24 hours. Safe to repeat."""
+    """A lower limit holds at once; a higher one, or none, after 24 hours. Safe to repeat. A support or supervisor key
+    may only set a limit, lower it, or make a waiting raise smaller.
+    """
 
 @_typing.type_check_only
 class PlayerServiceAsyncStub(PlayerServiceStub):
-    """Protecting players. A play key may call it, and so may a player's token, for which an empty `player_id` means
-    its own player. Each change is a signed record, and holds at every table.
+    """Protecting players. A play, support or supervisor key may call it, and so may a player's token, for which an empty
+    `player_id` means its own player. Each change is a signed record, and holds at every table.
     """
 
     def __init__(self, channel: _aio.Channel) -> None: ...
@@ -54,11 +56,13 @@ class PlayerServiceAsyncStub(PlayerServiceStub):
     ExcludePlayer: _aio.UnaryUnaryMultiCallable[_player_pb2.ExcludePlayerRequest, _player_pb2.ExcludePlayerResponse]  # type: ignore[assignment]
     """Bars the player until a time. It can be lengthened, and nothing shortens or lifts it. Safe to repeat."""
     SetLossLimit: _aio.UnaryUnaryMultiCallable[_player_pb2.SetLossLimitRequest, _player_pb2.SetLossLimitResponse]  # type: ignore[assignment]
-    """A lower limit holds at once; a higher one, or none, after 24 hours. Safe to repeat."""
+    """A lower limit holds at once; a higher one, or none, after 24 hours. Safe to repeat. A support or supervisor key
+    may only set a limit, lower it, or make a waiting raise smaller.
+    """
 
 class PlayerServiceServicer(metaclass=_abc_1.ABCMeta):
-    """Protecting players. A play key may call it, and so may a player's token, for which an empty `player_id` means
-    its own player. Each change is a signed record, and holds at every table.
+    """Protecting players. A play, support or supervisor key may call it, and so may a player's token, for which an empty
+    `player_id` means its own player. Each change is a signed record, and holds at every table.
     """
 
     @_abc_1.abstractmethod
@@ -83,6 +87,8 @@ class PlayerServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _player_pb2.SetLossLimitRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_player_pb2.SetLossLimitResponse, _abc.Awaitable[_player_pb2.SetLossLimitResponse]]:
-        """A lower limit holds at once; a higher one, or none, after 24 hours. Safe to repeat."""
+        """A lower limit holds at once; a higher one, or none, after 24 hours. Safe to repeat. A support or supervisor key
+        may only set a limit, lower it, or make a waiting raise smaller.
+        """
 
 def add_PlayerServiceServicer_to_server(servicer: PlayerServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

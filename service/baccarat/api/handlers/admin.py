@@ -3,7 +3,7 @@
 from typing import Any
 
 from baccarat.api.access import Caller
-from baccarat.api.calls import ADMIN, serves
+from baccarat.api.calls import ADMIN, LOGIN, SUPERVISOR, serves
 from baccarat.api.messages import members_of, numbers_of
 from baccarat.base.refusals import Cause, Refusal
 from baccarat.game.transfer import Transfer, TransferKind
@@ -33,7 +33,7 @@ async def transfer_credits(
     return pb.TransferCreditsResponse(balance=done.balance, repeated=done.repeated, receipt=str(done.receipt))
 
 
-@serves(ADMIN)
+@serves(LOGIN)
 async def issue_player_token(
     house: House, caller: Caller, request: pb.IssuePlayerTokenRequest
 ) -> pb.IssuePlayerTokenResponse:
@@ -45,7 +45,7 @@ async def issue_player_token(
     return response
 
 
-@serves(ADMIN)
+@serves(SUPERVISOR)
 async def set_table_status(
     house: House, caller: Caller, request: pb.SetTableStatusRequest
 ) -> pb.SetTableStatusResponse:
@@ -62,7 +62,7 @@ async def set_table_status(
     return pb.SetTableStatusResponse(changed=receipt is not None, receipt=str(receipt or ""))
 
 
-@serves(ADMIN)
+@serves(SUPERVISOR)
 async def set_player_status(
     house: House, caller: Caller, request: pb.SetPlayerStatusRequest
 ) -> pb.SetPlayerStatusResponse:

@@ -6,7 +6,7 @@ from contextlib import aclosing
 
 from baccarat.api import messages
 from baccarat.api.access import Caller
-from baccarat.api.calls import AUDIT, PLAY, PUBLIC, serves
+from baccarat.api.calls import AUDIT, PLAY, PUBLIC, SUPPORT, serves
 from baccarat.api.handlers.game import find_round
 from baccarat.api.messages import read_time
 from baccarat.api.reports import report_message
@@ -24,7 +24,7 @@ from baccarat.v1 import audit_pb2 as pb
 SERVICE = pb.DESCRIPTOR.services_by_name["AuditService"]
 
 
-@serves(PLAY | AUDIT)
+@serves(PLAY | AUDIT | SUPPORT)
 async def replay_round(house: Archive, caller: Caller, request: pb.ReplayRoundRequest) -> pb.ReplayRoundResponse:
     if caller.player_id:
         await find_round(house, caller, request.round_id)
@@ -69,7 +69,7 @@ def _witnessed(request: pb.GetCheckpointRequest | pb.GetProofRequest) -> Witness
     return Witnessed(policy, request.witnessed.earliest)
 
 
-@serves(PLAY | AUDIT)
+@serves(PLAY | AUDIT | SUPPORT)
 async def get_proof(house: Archive, caller: Caller, request: pb.GetProofRequest) -> pb.GetProofResponse:
     evidence = await house.log.prove(await find_round(house, caller, request.round_id), _witnessed(request))
     return pb.GetProofResponse(
@@ -98,8 +98,10 @@ async def stream_records(
             yield pb.StreamRecordsResponse(records=records, checkpoint=page.checkpoint.text)
 
 
-@serves(AUDIT)
+@serves(AUDIT | SUPPORT)
 async def get_report(house: Archive, caller: Caller, request: pb.GetReportRequest) -> pb.GetReportResponse:
+    if not request.player_id and caller.role not in AUDIT:
+        raise caller.refusal(AUDIT, "GetReport without a player_id")
     start_time, end_time = read_time(request, "start_time"), read_time(request, "end_time")
     wanted = RoundFilter(
         player_id=request.player_id or None, table_id=request.table_id or None, start_time=start_time, end_time=end_time
@@ -109,7 +111,7 @@ async def get_report(house: Archive, caller: Caller, request: pb.GetReportReques
     return await asyncio.to_thread(report_message, page.report, page.next_page_token)
 
 
-@serves(AUDIT)
+@serves(AUDIT | SUPPORT)
 async def get_wager(house: Archive, caller: Caller, request: pb.GetWagerRequest) -> pb.GetWagerResponse:
     if (wager := await house.get_wager(request.player_id, request.request_id)) is None:
         return pb.GetWagerResponse()

@@ -2,7 +2,7 @@
 
 from baccarat.api import messages
 from baccarat.api.access import Caller
-from baccarat.api.calls import AUDIT, PLAY, serves
+from baccarat.api.calls import AUDIT, PLAY, SUPPORT, serves
 from baccarat.api.errors import CODES
 from baccarat.api.messages import table_message
 from baccarat.base.refusals import Cause, Refusal
@@ -22,7 +22,7 @@ from baccarat.v1 import rehearsal_pb2, round_pb2
 SERVICE = pb.DESCRIPTOR.services_by_name["GameService"]
 
 
-@serves(PLAY | AUDIT)
+@serves(PLAY | AUDIT | SUPPORT)
 async def list_tables(house: House, caller: Caller, request: pb.ListTablesRequest) -> pb.ListTablesResponse:
     open_ids = await house.open_tables()
     return pb.ListTablesResponse(
@@ -68,7 +68,7 @@ async def play_rounds(house: House, caller: Caller, request: pb.PlayRoundsReques
     return response
 
 
-@serves(PLAY)
+@serves(PLAY | SUPPORT)
 async def cancel_request(house: House, caller: Caller, request: pb.CancelRequestRequest) -> pb.CancelRequestResponse:
     done = await house.cancel_request(caller.player(request.player_id), request.request_id, actor=caller.name)
     if done.round:
@@ -76,7 +76,7 @@ async def cancel_request(house: House, caller: Caller, request: pb.CancelRequest
     return pb.CancelRequestResponse(cancelled=True, receipt=str(done.receipt))
 
 
-@serves(PLAY | AUDIT)
+@serves(PLAY | AUDIT | SUPPORT)
 async def get_commitment(house: Archive, caller: Caller, request: pb.GetCommitmentRequest) -> pb.GetCommitmentResponse:
     ending = await house.find_commitment_ending(caller.player(request.player_id), request.number, request.commitment)
     if ending and ending.record["type"] in ROUNDS and not caller.may_see(read_round(ending)):
@@ -84,7 +84,7 @@ async def get_commitment(house: Archive, caller: Caller, request: pb.GetCommitme
     return pb.GetCommitmentResponse(receipt=str(ending or ""))
 
 
-@serves(PLAY | AUDIT)
+@serves(PLAY | AUDIT | SUPPORT)
 async def get_round(house: Archive, caller: Caller, request: pb.GetRoundRequest) -> pb.GetRoundResponse:
     player_id = caller.player(request.player_id)
     if bool(request.round_id) == bool(request.player_id or request.request_id):
@@ -96,7 +96,7 @@ async def get_round(house: Archive, caller: Caller, request: pb.GetRoundRequest)
     return pb.GetRoundResponse(round=_show(caller, found))
 
 
-@serves(PLAY | AUDIT)
+@serves(PLAY | AUDIT | SUPPORT)
 async def list_rounds(house: Archive, caller: Caller, request: pb.ListRoundsRequest) -> pb.ListRoundsResponse:
     wanted = RoundFilter(
         player_id=caller.player(request.player_id) or None,

@@ -6,13 +6,14 @@ from typing import Any
 from dateutil.relativedelta import relativedelta
 
 from baccarat.api.access import Caller
-from baccarat.api.calls import AUDIT, PLAY, serves
+from baccarat.api.calls import AUDIT, PLAY, SUPPORT, serves
 from baccarat.api.messages import members_of, numbers_of, read_time
 from baccarat.base.refusals import Cause, Refusal
 from baccarat.game.protection import Period
 from baccarat.house.archive import Archive
 from baccarat.house.house import House
 from baccarat.house.limits import LossLimit, PlayerState
+from baccarat.machine.accounts import NotLower
 from baccarat.v1 import player_pb2 as pb
 
 SERVICE = pb.DESCRIPTOR.services_by_name["PlayerService"]
@@ -23,7 +24,7 @@ _PERIODS = numbers_of(Period, pb.Period)
 _PERIOD_OF: dict[int, Any] = members_of(_PERIODS)
 
 
-@serves(PLAY | AUDIT)
+@serves(PLAY | AUDIT | SUPPORT)
 async def get_player(house: Archive, caller: Caller, request: pb.GetPlayerRequest) -> pb.GetPlayerResponse:
     state = await house.get_player(caller.player(request.player_id))
     response = pb.GetPlayerResponse(player=_show(caller, state))
@@ -33,7 +34,7 @@ async def get_player(house: Archive, caller: Caller, request: pb.GetPlayerReques
     return response
 
 
-@serves(PLAY)
+@serves(PLAY | SUPPORT)
 async def exclude_player(house: House, caller: Caller, request: pb.ExcludePlayerRequest) -> pb.ExcludePlayerResponse:
     player_id, until = caller.player(request.player_id), read_time(request, "until")
     _check_no_text(caller, reason=request.reason, actor=request.actor)
@@ -48,14 +49,24 @@ async def exclude_player(house: House, caller: Caller, request: pb.ExcludePlayer
     return pb.ExcludePlayerResponse(player=player, changed=receipt is not None, receipt=str(receipt or ""))
 
 
-@serves(PLAY)
+@serves(PLAY | SUPPORT)
 async def set_loss_limit(house: House, caller: Caller, request: pb.SetLossLimitRequest) -> pb.SetLossLimitResponse:
     player_id = caller.player(request.player_id)
     _check_no_text(caller, actor=request.actor)
     # An unknown period goes through as it is, for the house to refuse.
     period = _PERIOD_OF.get(request.period, request.period)
     amount = request.amount if request.HasField("amount") else None
-    receipt = await house.set_loss_limit(player_id, period, amount, request.currency, actor=caller.actor(request.actor))
+    try:
+        receipt = await house.set_loss_limit(
+            player_id,
+            period,
+            amount,
+            request.currency,
+            actor=caller.actor(request.actor),
+            only_lower=caller.role not in PLAY,
+        )
+    except NotLower:
+        raise caller.refusal(PLAY, "raising or lifting a limit") from None
     player = _show(caller, await house.get_player(player_id))
     return pb.SetLossLimitResponse(player=player, changed=receipt is not None, receipt=str(receipt or ""))
 

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 
-from baccarat.api.access import Access, Caller, Role
+from baccarat.api.access import TOKEN_ROLE, Access, Caller
 from baccarat.base.refusals import Cause, Refusal
 from baccarat.base.text import check_id, quote
 
@@ -67,7 +67,7 @@ def _is_loopback(host: str) -> bool:
 
 
 def signed_in(player_id: str, wallet_token: str = "") -> Caller:
-    return Caller(Role.PLAY, "host-login", player_id, wallet_token)
+    return Caller(TOKEN_ROLE, "host-login", player_id, wallet_token)
 
 
 class HostLogin(Access):
