@@ -9,8 +9,9 @@ import orjson
 from baccarat.evidence.canonical import canonical
 from baccarat.evidence.rounds import rules_from_json, rules_to_json
 from baccarat.game.cards import Winner
+from baccarat.game.money import Currency
 from baccarat.game.odds.chance import Spread
-from baccarat.game.odds.returns import Figures, Report, SpotSums, TableDay
+from baccarat.game.odds.returns import Figures, RefundDay, Report, SpotSums, TableDay
 from baccarat.v1 import audit_pb2, report_pb2
 
 
@@ -32,7 +33,20 @@ def report_message(report: Report, next_page_token: str | None = None) -> audit_
         total=figures_message(report.total) if len(parts) <= 1 else None,
         totals={code: figures_message(part.total) for code, part in parts.items()},
         rules={rules_id: canonical(rules_to_json(rules)).decode() for rules_id, rules in report.rules.items()},
+        refunds=[refunds_message(key, rounds) for key, rounds in report.refunds.items()],
         next_page_token=next_page_token or "",
+    )
+
+
+def refunds_message(key: RefundDay, rounds: dict[str, int]) -> report_pb2.RefundRow:
+    return report_pb2.RefundRow(
+        day=key.day.isoformat(),
+        table_id=key.table_id,
+        wallet=key.wallet,
+        currency=key.currency.code if key.currency else "",
+        decimals=key.currency.decimals if key.currency else 0,
+        rounds=rounds,
+        refunded=str(sum(rounds.values())),
     )
 
 
@@ -77,3 +91,7 @@ def add_page(report: Report, page: audit_pb2.GetReportResponse) -> None:
         }
         figures = Figures(sent.rounds, int(sent.staked), int(sent.returned), int(sent.commission), wins, spread, spots)
         report.add(TableDay(date.fromisoformat(row.day), row.table_id, row.rules_id), figures)
+    for given in page.refunds:
+        currency = Currency(given.currency, given.decimals) if given.currency else None
+        key = RefundDay(date.fromisoformat(given.day), given.table_id, given.wallet, currency)
+        report.refunds.setdefault(key, {}).update(given.rounds)

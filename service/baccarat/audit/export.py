@@ -15,7 +15,7 @@ from baccarat.evidence.keys import TrustedKeys
 from baccarat.evidence.log import merkle
 from baccarat.evidence.log.checkpoints import Checkpoint
 from baccarat.evidence.log.policy import WitnessPolicy
-from baccarat.evidence.records import LaterType
+from baccarat.evidence.records import ROUNDS, LaterType, id_of
 from baccarat.evidence.verify import NO_KEY, REPLAY_CHECKS, Check, Status, Verdict, check_witnessed, verify_document
 
 
@@ -31,7 +31,8 @@ def verify_export(
         faults[finding.check] += 1
         report(finding)
     if not (export.checkpoint or export.records or faults):
-        raise Unreadable("the export is an empty selection, so there is nothing to check")
+        held = f"holds only {count(export.notes, 'unsigned note')}" if export.notes else "is an empty selection"
+        raise Unreadable(f"the export {held}, so there is nothing to check")
     records = count(export.records, "record")
     meanings = {
         "format": f"{records}, each well formed",
@@ -39,6 +40,8 @@ def verify_export(
         **{name: f"in each round, {meaning}" for name, meaning in REPLAY_CHECKS.items()},
         "inclusion": "each is in a signed log; a selection cannot show that none was left out",
     }
+    if export.is_of_player:
+        meanings["inclusion"] = "each round is in a signed log; other records have no proof, and any may be left out"
     if export.checkpoint:
         meanings["inclusion"] = "they are the whole log that the checkpoint signs"
         meanings["chains"] = "each player's records follow on from each other, and no request id plays twice"
@@ -54,8 +57,13 @@ def verify_export(
             checks.append(replace(NO_KEY, name=name))
         elif faults["format"] >= export.records > 0:
             checks.append(Check(name, Status.NOT_CHECKED, "no record is well formed"))
+        elif export.is_of_player and not export.rounds and name not in ("format", "signature"):
+            checks.append(Check(name, Status.NOT_CHECKED, "there is no round"))
         else:
             checks.append(Check(name, Status.HELD, meanings[name]))
+    if export.notes:
+        unsigned = f"{count(export.notes, 'note')} of the service's own, such as of wagers, which no signature covers"
+        checks.append(Check("unsigned", Status.NOT_CHECKED, unsigned))
     if policy and not faults["witnessed"]:
         checks.append(_witnessed(export, policy, witnessed, Verdict(tuple(checks))["inclusion"]))
     return Verdict(tuple(checks))
@@ -71,7 +79,7 @@ def _witnessed(export: Export, policy: WitnessPolicy, statuses: Counter[Status],
         return Check("witnessed", Status.NOT_CHECKED, detail)
     if early := statuses[Status.NOT_YET]:
         return Check("witnessed", Status.NOT_YET, f"{early:,} of {count(export.records, 'record')} lack a quorum")
-    return Check("witnessed", Status.HELD, "a quorum of the policy's witnesses vouches for each")
+    return Check("witnessed", Status.HELD, "a quorum of the policy's witnesses vouches for each round")
 
 
 def _check_log(export: Export, checkpoint: Checkpoint, keys: TrustedKeys) -> Iterator[Finding]:
@@ -103,17 +111,20 @@ def _check_log(export: Export, checkpoint: Checkpoint, keys: TrustedKeys) -> Ite
 def _check_selection(
     export: Export, keys: TrustedKeys, policy: WitnessPolicy | None, witnessed: Counter[Status]
 ) -> Iterator[Finding]:
-    seen: set[int] = set()
+    seen: set[int | str] = set()
     for entry in export:
         if isinstance(entry, Finding):
             yield entry
             continue
-        subject = f"{name_receipt(entry.receipt)} on line {export.line}"
-        for check in verify_document(entry, keys, policy=policy).checks:
+        subject, record = f"{name_receipt(entry.receipt)} on line {export.line}", entry.receipt.record
+        needs_proof = record["type"] in ROUNDS or not export.is_of_player
+        for check in verify_document(entry, keys, policy=policy if needs_proof else None).checks:
             witnessed[check.status] += check.name == "witnessed"
             if check.status is Status.FAILED:
                 yield Finding(check.name, subject, check.detail)
-        if entry.proof is None or entry.proof.index in seen:
-            yield Finding("inclusion", subject, "is given twice" if entry.proof else "has no proof")
-        else:
-            seen.add(entry.proof.index)
+        place = entry.proof.index if entry.proof else id_of(record)
+        if needs_proof and entry.proof is None:
+            yield Finding("inclusion", subject, "has no proof")
+        elif place in seen:
+            yield Finding("inclusion", subject, "is given twice")
+        seen.add(place)

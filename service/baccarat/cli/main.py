@@ -27,8 +27,13 @@ from baccarat.store.errors import StoreError
 _COMMANDS = {
     "Run the service": {name: [name] for name in ("serve", "migrate", "distribute", "keys", "recover", "wallet")},
     "Run the tables": {"controls": ["tables", "close", "open", "suspend", "reinstate", "transfer", "token"]},
-    "Protect players": {"players": ["player", "exclude", "limit"]},
-    "Play and support": {"play": ["play", "cancel", "replay"], "rounds": ["rounds"], "dispute": ["dispute"]},
+    "Protect players": {"players": ["player", "events", "exclude", "limit"]},
+    "Play and support": {
+        "play": ["play", "cancel", "replay"],
+        "rounds": ["rounds"],
+        "dispute": ["dispute"],
+        "refund": ["refund"],
+    },
     "Check": {name: [name] for name in ("verify", "audit", "monitor", "export")},
     "Odds and returns": {name: [name] for name in ("odds", "simulate", "report")},
 }

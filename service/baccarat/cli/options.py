@@ -67,7 +67,9 @@ WitnessDeadline = Annotated[
 ]
 Actor = Annotated[str | None, setting("--actor", "Your name, for the log. Your account's by default.", metavar="NAME")]
 PlayerId = Annotated[str, typer.Option("--player", metavar="ID", help="The player's id.")]
-RoundId = Annotated[str, typer.Argument(metavar="ROUND_ID", help="The round's id.")]
+_ROUND_ID = "The round's id, or the wallet's id for any step of its bet."
+RoundId = Annotated[str, typer.Argument(metavar="ROUND_ID", help=_ROUND_ID)]
+AnyRoundId = Annotated[str | None, typer.Argument(metavar="[ROUND_ID]", help=_ROUND_ID)]
 KeptCommitment = Annotated[
     str | None, typer.Option("--commitment", metavar="HEX", help="The commitment that the player kept before the bet.")
 ]

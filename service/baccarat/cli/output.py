@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from google.protobuf.json_format import MessageToDict
 from google.protobuf.message import Message
@@ -17,7 +17,6 @@ from rich.cells import cell_len
 from baccarat.base.text import printable
 from baccarat.evidence.rounds import Round
 from baccarat.game.money import Currency
-from baccarat.v1 import player_pb2, round_pb2, table_pb2
 
 EXIT_EVIDENCE_FAILS = 1
 EXIT_NOT_DONE = 2
@@ -66,7 +65,12 @@ def to_json(message: Message) -> dict[str, Any]:
     return MessageToDict(message, preserving_proto_field_name=True)
 
 
-def currency_of(message: round_pb2.Round | table_pb2.Table | player_pb2.LossLimit) -> Currency | None:
+class _HasCurrency(Protocol):
+    currency: str
+    decimals: int
+
+
+def currency_of(message: _HasCurrency) -> Currency | None:
     return Currency(message.currency, message.decimals) if message.currency else None
 
 

@@ -15,8 +15,8 @@ from baccarat.base.text import quote
 from baccarat.client.connection import CallError, Connection
 from baccarat.client.ledger import Ledger, Tally, Unplayed
 from baccarat.client.monitor import fetch_witnessed, witnessed_under
-from baccarat.client.players import PlayerCalls
 from baccarat.client.receipts import Receipts, broken_terms, false_fields, rules_of, shown_terms, signed_terms
+from baccarat.client.support import SupportCalls
 from baccarat.evidence.canonical import BadEvidence
 from baccarat.evidence.files.documents import Document
 from baccarat.evidence.keys import TrustedKeys, VerifierKey
@@ -67,7 +67,7 @@ class _OpenCommitment:
     commitment: str
 
 
-class Client(PlayerCalls):
+class Client(SupportCalls):
     """Trusts only `keys`. Without any, it takes the service's word for them, as `ListKeys` gives them.
 
     Methods raise `CallError` when a call fails, `Refusal` for a malformed slip, and `BadEvidence` when the

@@ -4,7 +4,8 @@ import ipaddress
 import os
 import random
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self, TypeVar
 from urllib.parse import urlsplit
@@ -154,6 +155,15 @@ class Connection:
             time.sleep(pause)
             backoff = min(backoff * 2, MAX_BACKOFF_SECONDS)
 
+    def pages(self, method: Callable[..., T], request: Any) -> Iterator[T]:
+        """Each page of a listing, as it is needed. It moves the request's `page_token` along."""
+        while True:
+            page: Any = self.call(method, request, patience=SEARCH_PATIENCE_SECONDS)
+            yield page
+            if not page.next_page_token:
+                return
+            request.page_token = page.next_page_token
+
     def close(self) -> None:
         self._channel.close()
 
@@ -162,6 +172,16 @@ class Connection:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+
+@contextmanager
+def if_allowed() -> Iterator[None]:
+    """For calls that only add to an answer. The block is left if the caller may not make one, or nobody serves it."""
+    try:
+        yield
+    except CallError as error:
+        if error.code not in (grpc.StatusCode.PERMISSION_DENIED, grpc.StatusCode.UNIMPLEMENTED):
+            raise
 
 
 def _is_loopback(server: str) -> bool:

@@ -20,7 +20,8 @@ from baccarat.base.refusals import Cause, Refusal
 from baccarat.base.text import quote
 from baccarat.evidence.records import Record
 from baccarat.evidence.rounds import id_of_rules, rules_from_json
-from baccarat.game.odds.returns import Figures, Report, SpotSums, TableDay, spread_of
+from baccarat.game.money import Currency
+from baccarat.game.odds.returns import Figures, RefundDay, Report, SpotSums, TableDay, spread_of
 from baccarat.house import paging
 from baccarat.house.failures import run_or_refuse
 from baccarat.store.location import Connection
@@ -33,6 +34,7 @@ from baccarat.store.store import Lane, Store
 # A page ends with the slice that reaches either limit.
 PAGE_SECONDS = 5.0
 PAGE_ROWS = 500
+PAGE_REFUNDS = 2000
 MAX_REPORTS = 4
 SLICE_ROUNDS = 20_000
 SLICE_DAYS = 31
@@ -45,6 +47,8 @@ STEP_QUARTERS = 24
 REST_FACTOR = 4
 
 _ALL = RoundFilter()
+# A page token starts with this once the rounds are done.
+_AT_REFUNDS = "refunds."
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,9 +76,14 @@ class Reports:
         self._under_way = 0
 
     async def page(
-        self, wanted: RoundFilter | None = None, *, time_zone: str = "UTC", page_token: str | None = None
+        self,
+        wanted: RoundFilter | None = None,
+        *,
+        time_zone: str = "UTC",
+        page_token: str | None = None,
+        only_refunds: bool = False,
     ) -> ReportPage:
-        """The wanted rounds, oldest first, by table, rules and day in that zone.
+        """The wanted rounds, oldest first, by table, rules and day in that zone; and then the refunds of that time.
 
         Choose them by player, table and time only: the odds do not hold for rounds that were picked by their cards.
         """
@@ -82,20 +91,23 @@ class Reports:
         paging.check_filter(wanted)
         if wanted.winner or wanted.cards:
             raise Refusal(Cause.FIELD_INVALID, "a report cannot pick rounds by their winner or cards")
-        start_id: str | None = paging.read_token(page_token, wanted) if page_token else first_id_at(0)
+        from_id = paging.read_token(page_token.removeprefix(_AT_REFUNDS), wanted) if page_token else first_id_at(0)
+        at_refunds = only_refunds or (page_token or "").startswith(_AT_REFUNDS)
         if self._under_way >= MAX_REPORTS:
             raise Refusal(Cause.OVERLOADED, f"{MAX_REPORTS} reports are already under way; try again shortly")
         self._under_way += 1
         try:
             zone = await asyncio.to_thread(_read_zone, time_zone)
             report, deadline = Report(), time.monotonic() + PAGE_SECONDS
-            while start_id:
-                start_id = await self._add_slice(report, wanted, zone, start_id)
-                if len(report.rows) >= PAGE_ROWS or time.monotonic() >= deadline:
-                    break
+            while not at_refunds:
+                next_id = await self._add_slice(report, wanted, zone, from_id)
+                if next_id and (len(report.rows) >= PAGE_ROWS or time.monotonic() >= deadline):
+                    return ReportPage(report, paging.write_token(next_id, wanted))
+                from_id, at_refunds = next_id or first_id_at(0), next_id is None
+            next_id = await run_or_refuse(self._store, Lane.SCAN, partial(_add_refunds, report, wanted, zone, from_id))
+            return ReportPage(report, next_id and _AT_REFUNDS + paging.write_token(next_id, wanted))
         finally:
             self._under_way -= 1
-        return ReportPage(report, start_id and paging.write_token(start_id, wanted))
 
     async def _add_slice(self, report: Report, wanted: RoundFilter, zone: tzinfo, start_id: str) -> str | None:
         async with self._turn:
@@ -127,6 +139,18 @@ def _add_to(report: Report, found: Slice) -> None:
             summed.wins.total(), money.staked, money.returned, money.commission, summed.wins, spread, dict(summed.spots)
         )
         report.add(TableDay(day, table_id, rules_id), figures)
+
+
+def _add_refunds(report: Report, wanted: RoundFilter, zone: tzinfo, from_id: str, connection: Connection) -> str | None:
+    """A page of them. Gives the id at which the next one starts."""
+    found = sums.list_refunds(connection, wanted, from_id, PAGE_REFUNDS + 1)
+    for each in found[:PAGE_REFUNDS]:
+        day, _ = _day_of(time_of_id(each.record_id), zone)
+        key = RefundDay(
+            day, each.table_id, each.wallet, Currency(each.currency, each.decimals) if each.currency else None
+        )
+        report.refunds.setdefault(key, {})[each.refunded_round_id] = each.amount
+    return found[-1].record_id if found[PAGE_REFUNDS:] else None
 
 
 def _read_zone(name: str) -> tzinfo:

@@ -104,7 +104,9 @@ async def get_report(house: Archive, caller: Caller, request: pb.GetReportReques
     wanted = RoundFilter(
         player_id=request.player_id or None, table_id=request.table_id or None, start_time=start_time, end_time=end_time
     )
-    page = await house.reports.page(wanted, time_zone=request.time_zone or "UTC", page_token=request.page_token)
+    page = await house.reports.page(
+        wanted, time_zone=request.time_zone or "UTC", page_token=request.page_token, only_refunds=request.only_refunds
+    )
     # Hundreds of rows would keep the event loop from play for tens of milliseconds.
     return await asyncio.to_thread(report_message, page.report, page.next_page_token)
 

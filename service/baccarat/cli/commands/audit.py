@@ -20,7 +20,6 @@ from baccarat.cli.options import (
     DatabaseUrl,
     DataDir,
     Jobs,
-    Json,
     Keys,
     MirrorFolder,
     Receipts,
@@ -30,7 +29,7 @@ from baccarat.cli.options import (
     setting,
     split_list,
 )
-from baccarat.cli.output import EXIT_EVIDENCE_FAILS, EXIT_NOT_DONE, progress, say, say_json
+from baccarat.cli.output import EXIT_EVIDENCE_FAILS, EXIT_NOT_DONE, answer, progress
 from baccarat.cli.read.evidence_files import load_checkpoints, signed_documents
 from baccarat.cli.read.trust import load_policy, required_keys
 from baccarat.cli.render.findings import DEFAULT_MAX_FINDINGS, Findings, MaxFindings
@@ -57,13 +56,12 @@ def audit(
     witness_deadline: WitnessDeadline = DEFAULT_DEADLINE_SECONDS,
     jobs: Jobs = None,
     max_findings: MaxFindings = DEFAULT_MAX_FINDINGS,
-    as_json: Json = False,
 ) -> None:
     """Check every record of a database or a mirror, its chains and its log. Reads only, and may run during play."""
     keys = required_keys(key)
     for path in receipt or ():
         path.stat()
-    findings = Findings(max_findings, as_json)
+    findings = Findings(max_findings)
     unread: set[str] = set()
     collect_garbage_seldom()
     with progress("Auditing") as show_progress:
@@ -85,13 +83,11 @@ def audit(
         raise Unreadable(f"{min(unread)}; the audit found no fault in all else")
     if state and run.state and not faults:
         run.state.save(state)
-    if as_json:
-        counts = {name: getattr(run, name) for name in ("sealed_checked", "unsealed_checked", "documents_checked")}
-        verdict = {"passed": not (faults or run.not_yet), "checkpoint": run.head and run.head.text}
-        witnessed = {"witnessed": run.coverage and run.coverage.to_json(), "not_yet": run.not_yet and str(run.not_yet)}
-        say_json({**verdict, **counts, **(witnessed if run.policy else {}), **findings.to_json()})
-    else:
-        say(*findings.describe_rest(), *_summary(run, faults))
+    counts = {name: getattr(run, name) for name in ("sealed_checked", "unsealed_checked", "documents_checked")}
+    facts = {"passed": not (faults or run.not_yet), "checkpoint": run.head and run.head.text, **counts}
+    if run.policy:
+        facts |= {"witnessed": run.coverage and run.coverage.to_json(), "not_yet": run.not_yet and str(run.not_yet)}
+    answer(facts | findings.to_json(), [*findings.describe_rest(), *_summary(run, faults)])
     if faults or run.not_yet:
         raise typer.Exit(EXIT_EVIDENCE_FAILS if faults else EXIT_NOT_DONE)
 

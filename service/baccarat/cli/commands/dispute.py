@@ -5,15 +5,17 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import Annotated
 
 import typer
 
 from baccarat.base.clock import is_id
 from baccarat.base.files import making_folder, write_whole, writing_together
 from baccarat.base.text import check_id, quote
+from baccarat.cli.commands.refund import describe_refund, fetch_refund
 from baccarat.cli.commands.verify import describe_verdict, exit_unless_verified, verdict_json
 from baccarat.cli.options import (
+    AnyRoundId,
     KeptClientSeed,
     KeptCommitment,
     Keys,
@@ -21,9 +23,11 @@ from baccarat.cli.options import (
     WitnessPolicyFile,
     reads_house,
 )
-from baccarat.cli.output import EXIT_NOT_DONE, answer, columns, rehearsal_mark, warn
+from baccarat.cli.output import EXIT_NOT_DONE, answer, rehearsal_mark, warn
+from baccarat.cli.read.ids import explain, find_mistaken, has_round, read_slip_id
 from baccarat.cli.read.times import Zone, read_zone, show_time
 from baccarat.cli.read.trust import load_policy, required_keys
+from baccarat.cli.render.events import AnyWager, describe_owed, describe_told, told_of
 from baccarat.cli.render.html import render
 from baccarat.cli.render.words import describe_limits, describe_price, describe_prices, describe_round, for_readers
 from baccarat.client.client import PROOF_PATIENCE_SECONDS
@@ -39,9 +43,8 @@ from baccarat.evidence.rounds import Round
 from baccarat.evidence.verify import Verdict, malformed, verify_document
 from baccarat.game.games.lines import show_name
 from baccarat.game.games.registry import GAMES
-from baccarat.game.money import Currency, show_amount
 from baccarat.game.terms import Payout, Terms, Wallet
-from baccarat.v1 import audit_pb2, game_pb2
+from baccarat.v1 import audit_pb2, game_pb2, support_pb2
 
 MAX_COPIES = 1000
 SERVERS_WORD = (
@@ -64,7 +67,7 @@ class Evidence:
 @reads_house
 def dispute(
     connection: Connection,
-    round_id: Annotated[str | None, typer.Argument(metavar="[ROUND_ID]", help="The round's id.")] = None,
+    round_id: AnyRoundId = None,
     player: Annotated[
         str | None, typer.Option(metavar="ID", help="With --request-id, in place of a round's id.")
     ] = None,
@@ -84,12 +87,17 @@ def dispute(
     if output.exists() and not output.is_dir():
         raise ValueError(f"--output {output} is a file; give a folder")
     if round_id is not None and player is None and request_id is None:
-        round_id = _read_round_id(round_id)
+        match = read_slip_id(connection, round_id)
     elif round_id is not None or player is None or request_id is None:
         raise ValueError("give either a round's id, or both --player and --request-id")
-    elif (round_id := _find_round(connection, player, request_id)) is None:
-        _report_unplayed(connection, player, request_id, local, output)
+    else:
+        match = _find_request(connection, player, request_id)
+    if not has_round(match):
+        _report_unplayed(connection, match, local, output)
         return
+    # It becomes part of a file's name, so nothing but a UUID will do.
+    if not is_id(round_id := match.round_id):
+        raise ValueError(f"{quote(round_id)} is not a round id or a transaction id; `baccarat rounds` finds a round")
     keys = required_keys(key) if key else _servers_keys(connection)
     evidence = fetch_evidence(connection, round_id, policy)
     evidence_file, report_file = _name_files(output, f"round-{round_id}")
@@ -99,7 +107,7 @@ def dispute(
         verdict = verify_document(document, keys, commitment, client_seed, policy)
     except BadEvidence as bad:
         document, played, verdict = None, None, malformed(bad)
-    verdict, wager = for_readers(verdict, played), _wager_of(connection, played)
+    verdict, (wager, refund) = for_readers(verdict, played), _money_of(connection, played)
     told, owed = told_of(wager, local), describe_owed(wager)
 
     report = render(
@@ -109,6 +117,7 @@ def dispute(
         gaps=evidence.gaps,
         told=told,
         owed=owed,
+        refund=refund,
         key_is_servers_word=not key,
         evidence_name=evidence_file.name,
         written_at=show_time(datetime.now(UTC), local),
@@ -123,6 +132,9 @@ def dispute(
     text = [owed, ""] if owed else []
     if played:
         text += [*describe_round(played), *_describe_paytable(played)]
+    if refund:
+        facts["refund"] = refund
+        text += describe_refund(refund)
     if told:
         facts["wallet"] = wager
         text += describe_told(told)
@@ -168,23 +180,19 @@ def fetch_evidence(connection: Connection, round_id: str, policy: WitnessPolicy 
     return Evidence(content, tuple(gaps))
 
 
-def _find_round(connection: Connection, player_id: str, request_id: str) -> str | None:
+def _find_request(connection: Connection, player_id: str, request_id: str) -> support_pb2.Match:
     check_id(player_id, "--player")
     check_id(request_id, "--request-id")
     asked = game_pb2.GetRoundRequest(player_id=player_id, request_id=request_id)
     try:
-        return _read_round_id(connection.call(connection.game.GetRound, asked).round.round_id)
+        return support_pb2.Match(round_id=connection.call(connection.game.GetRound, asked).round.round_id)
     except CallError as error:
         if error.reason not in ("ROUND_NOT_FOUND", "ROUND_LOST"):
             raise
-        return None
-
-
-def _read_round_id(text: str) -> str:
-    """It becomes part of a file's name, so nothing but a UUID will do."""
-    if not is_id(round_id := text.strip().lower()):
-        raise ValueError(f"{quote(text)} is not a round id, which is a UUID; `baccarat rounds` finds it")
-    return round_id
+    match = find_mistaken(connection, player_id, request_id)
+    if match and match.player_id != player_id:
+        raise ValueError(f"nothing was written, since the players differ: {explain(request_id, match)}")
+    return match or support_pb2.Match(player_id=player_id, request_id=request_id)
 
 
 def _servers_keys(connection: Connection) -> TrustedKeys:
@@ -252,21 +260,25 @@ def _describe(verdict: Verdict, gaps: tuple[str, ...], owed: str) -> list[str]:
     return [*checks, "INCOMPLETE." if gaps and not verdict.failed else conclusion, *gaps]
 
 
-def _wager_of(connection: Connection, played: Round | None) -> audit_pb2.GetWagerResponse:
-    """Empty at other tables. The evidence stands without it, so a refusal only warns."""
-    if played and played.rules.wallet is Wallet.OPERATOR:
-        try:
-            return _fetch_wager(connection, played.player_id, played.request_id)
-        except CallError as error:
-            warn(f"what the wallet was told is left out: {error}")
-    return audit_pb2.GetWagerResponse()
+def _money_of(connection: Connection, played: Round | None) -> tuple[AnyWager, support_pb2.Refund | None]:
+    """The wager, which is empty at other tables, and any refund. The evidence stands without, so a refusal warns."""
+    wager, refund = audit_pb2.GetWagerResponse(), None
+    try:
+        if played:
+            refund = fetch_refund(connection, played.round_id)
+        if played and played.rules.wallet is Wallet.OPERATOR:
+            wager = _fetch_wager(connection, played.player_id, played.request_id)
+    except CallError as error:
+        warn(f"what the wallet was told, or a refund, is left out: {error}")
+    return wager, refund
 
 
-def _report_unplayed(
-    connection: Connection, player_id: str, request_id: str, zone: tzinfo | None, folder: Path
-) -> None:
-    """For a slip that made no round, all that there is to show is what the operator's wallet was told."""
-    wager = _fetch_wager(connection, player_id, request_id)
+def _report_unplayed(connection: Connection, match: support_pb2.Match, zone: tzinfo | None, folder: Path) -> None:
+    """For a slip that has no round, all that there is to show is what the operator's wallet was told."""
+    player_id, request_id = match.player_id, match.request_id
+    wager: AnyWager = match.wager if match.kind else _fetch_wager(connection, player_id, request_id)
+    if match.lost and not wager.transactions:
+        raise ValueError(f"a restore lost the round of request id {quote(request_id)} of player {quote(player_id)}")
     if not (told := told_of(wager, zone)):
         raise ValueError(
             f"request id {quote(request_id)} of player {quote(player_id)} has no round, and the operator's wallet was "
@@ -274,9 +286,9 @@ def _report_unplayed(
         )
     if not is_id(bet_id := told[0].transaction_id):
         raise ValueError("the server sent a transaction id that is no UUID; nothing was written")
-    if not wager.refusal and not told[0].pending:
+    if not (wager.refusal or match.lost or told[0].pending):
         raise ValueError("the slip has just been dealt; run this again")
-    heading, meaning = {"": _OPEN, "ROUND_LOST": _LOST}.get(wager.refusal, _CANCELLED)
+    heading, meaning = _LOST if match.lost else {"": _OPEN, "ROUND_LOST": _LOST}.get(wager.refusal, _CANCELLED)
     owed = describe_owed(wager)
     facts = {"player_id": player_id, "request_id": request_id}
     words = {"heading": heading, "meaning": meaning, "written_at": show_time(datetime.now(UTC), zone)}
@@ -292,57 +304,3 @@ def _report_unplayed(
 def _fetch_wager(connection: Connection, player_id: str, request_id: str) -> audit_pb2.GetWagerResponse:
     asked = audit_pb2.GetWagerRequest(player_id=player_id, request_id=request_id)
     return connection.call(connection.audit.GetWager, asked)
-
-
-class Told(NamedTuple):
-    """One transaction that the operator's wallet was told of, and its answer."""
-
-    step: str
-    transaction_id: str
-    amount: str
-    time: str
-    attempts: int
-    answer: str
-    pending: bool
-
-    @property
-    def plain_answer(self) -> str:
-        """For the player: a wallet's own words, and its errors, may tell of the operator's systems."""
-        match self.answer.split():
-            case ["refused:", status, *_]:
-                return f"refused: {status.lower().replace('_', ' ')}"
-            case ["failed:", *_] | ["not", "sent:", *_]:
-                return "no clear answer"
-        return self.answer
-
-
-def told_of(wager: audit_pb2.GetWagerResponse, zone: tzinfo | None) -> list[Told]:
-    return [
-        Told(
-            each.step,
-            each.transaction_id,
-            show_amount(each.amount, Currency(wager.currency, wager.decimals)),
-            show_time(each.time.ToDatetime(UTC), zone) if each.HasField("time") else "",
-            each.attempts,
-            each.answer or "no answer",
-            each.pending,
-        )
-        for each in wager.transactions
-    ]
-
-
-def describe_owed(wager: audit_pb2.GetWagerResponse) -> str:
-    """What the player is still waiting for, if anything."""
-    for each in wager.transactions:
-        # Only a win is owed while pending: a rollback stays pending for a while after the stakes are back.
-        if each.amount and (each.stuck or (each.step == "win" and each.pending)):
-            amount = show_amount(each.amount, Currency(wager.currency, wager.decimals))
-            state = "is stuck" if each.stuck else "is not paid yet"
-            return f"The {each.step} of {amount} {state}: the operator's wallet has not accepted it."
-    return ""
-
-
-def describe_told(told: list[Told]) -> list[str]:
-    rows = ((*each[:5], each.answer + (" (not final)" if each.pending else "")) for each in told)
-    table = columns(["Told", "Transaction", ">Amount", "Time", ">Sent", "Answer"], rows)
-    return ["The operator's wallet, by the service's own notes, which no signature covers:", *table, ""]

@@ -5,8 +5,8 @@ from typing import Annotated
 from baccarat.base.files import DEFAULT_DATA_DIR
 from baccarat.base.text import count
 from baccarat.cli.commands.migrate import AuditRole, ServeRole
-from baccarat.cli.options import DatabaseUrl, Json, Schema, setting
-from baccarat.cli.output import say, say_json
+from baccarat.cli.options import DatabaseUrl, Schema, setting
+from baccarat.cli.output import answer, say, wants_json
 from baccarat.store.citus import distribute as store
 from baccarat.store.location import locate
 
@@ -19,14 +19,11 @@ def distribute(
     ] = store.DEFAULT_SHARDS,
     serve_role: ServeRole = None,
     audit_role: AuditRole = None,
-    as_json: Json = False,
 ) -> None:
     """With every replica stopped, shard the database by player over Citus's workers. Safe to repeat."""
     location = locate(database_url, DEFAULT_DATA_DIR, schema)
-    tell = (lambda _: None) if as_json else (lambda table: say(f"Moving {table}"))
+    tell = (lambda _: None) if wants_json.get() else (lambda table: say(f"Moving {table}"))
     changed, workers = store.distribute(location, shards, serve_role, audit_role, tell)
-    if as_json:
-        say_json({"changed": changed, "shards": {str(node): number for node, number in workers.items()}})
-        return
-    say(f"The {location} {'is now' if changed else 'was already'} distributed. Replicas must reach each worker:")
-    say(*(f"  {node} has {count(number, 'shard')}" for node, number in workers.items()))
+    text = [f"The {location} {'is now' if changed else 'was already'} distributed. Replicas must reach each worker:"]
+    text += [f"  {node} has {count(number, 'shard')}" for node, number in workers.items()]
+    answer({"changed": changed, "shards": {str(node): number for node, number in workers.items()}}, text)

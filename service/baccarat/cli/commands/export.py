@@ -1,7 +1,8 @@
 """`baccarat export`."""
 
+import heapq
 import json
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import UTC, tzinfo
@@ -9,25 +10,28 @@ from enum import StrEnum
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import Annotated, BinaryIO, TypeAlias
+from typing import Annotated, BinaryIO, TypeAlias, TypeVar
 
 import typer
 
 from baccarat.base.files import writing_whole
 from baccarat.base.text import count, quote
 from baccarat.cli.commands.dispute import fetch_evidence
-from baccarat.cli.commands.rounds import PAGE_SIZE, Players, Tables, search, search_requests
-from baccarat.cli.options import Json, reads_house, setting
-from baccarat.cli.output import progress, say, say_json, warn
+from baccarat.cli.commands.rounds import PAGE_SIZE, Players, Tables, distinct, search, search_requests
+from baccarat.cli.options import reads_house, setting
+from baccarat.cli.output import answer, progress, to_json, warn
 from baccarat.cli.read.times import From, Period, To, Zone, read_period, read_zone
 from baccarat.cli.read.trust import load_policy
+from baccarat.cli.render.events import event_row
+from baccarat.cli.render.html import render
 from baccarat.cli.render.spreadsheet import Cell, Money, Sheet, Verbatim, currency_cells
-from baccarat.client.connection import Connection
+from baccarat.client.client import Client
+from baccarat.client.connection import Connection, if_allowed
 from baccarat.client.feed import read_log
 from baccarat.client.monitor import LogDiverged, ServedLog, check_extends, witnessed_head
 from baccarat.client.receipts import Receipts
 from baccarat.evidence.canonical import BadEvidence, parse_json
-from baccarat.evidence.files.exports import end_line, header_line
+from baccarat.evidence.files.exports import PLAYER_FORMAT, end_line, header_line, note_line
 from baccarat.evidence.files.mirrors import writing_mirror
 from baccarat.evidence.log import tiles
 from baccarat.evidence.log.checkpoints import Checkpoint
@@ -36,7 +40,7 @@ from baccarat.evidence.receipts import Receipt
 from baccarat.evidence.rounds import Round
 from baccarat.game.games.registry import GAMES
 from baccarat.game.slip import SPOTS
-from baccarat.v1 import round_pb2
+from baccarat.v1 import audit_pb2, game_pb2, support_pb2
 
 PROOFS_IN_FLIGHT = 4
 SIDE_SPOTS = tuple(dict.fromkeys(spot for game in GAMES.values() for spot in game.spots if spot not in SPOTS))
@@ -50,16 +54,17 @@ COLUMNS = (
 )
 
 Advance: TypeAlias = Callable[[int, int], None]
-ReadPage: TypeAlias = Callable[[Sequence[round_pb2.Round]], Iterator[str]]
+T = TypeVar("T")
 
 
 class Format(StrEnum):
     JSONL = "jsonl"
     CSV = "csv"
     TILES = "tiles"
+    HTML = "html"
 
 
-_SUFFIXES = {".jsonl": Format.JSONL, ".ndjson": Format.JSONL, ".csv": Format.CSV}
+_SUFFIXES = {".jsonl": Format.JSONL, ".ndjson": Format.JSONL, ".csv": Format.CSV, ".html": Format.HTML}
 
 
 @reads_house
@@ -80,49 +85,73 @@ def export(
         Path | None,
         setting("--witness-policy", "Include the cosignatures that this C2SP policy asks for.", metavar="FILE"),
     ] = None,
-    as_json: Json = False,
 ) -> None:
-    """Save the whole log or some rounds: as JSON Lines for `verify`, CSV for a spreadsheet, or a mirror's tiles."""
+    """Save the whole log, all of a player's data, or some rounds.
+
+    JSON Lines are for `verify`, CSV has rounds for a spreadsheet, HTML is a player's statement, and tiles a mirror.
+    """
     file_format = file_format or _SUFFIXES.get(output.suffix.lower())
     if file_format is None:
-        raise ValueError(f"cannot tell the format of {quote(output.name)}; end it in .jsonl or .csv, or give --format")
+        raise ValueError(
+            f"cannot tell the format of {quote(output.name)}; end it in .jsonl, .csv or .html, or give --format"
+        )
     local, policy = read_zone(zone), load_policy(witness_policy)
     period = read_period(start, end, local)
     whole_log = not (players or tables) and period == Period()
     if file_format is Format.TILES:
         if not whole_log:
             raise ValueError("a mirror holds the whole log, so --format tiles takes no player, table or time")
-        _export_mirror(connection, output, policy, as_json)
+        _export_mirror(connection, output, policy)
         return
-    requests = search_requests(players, tables, period)
+    requests, players = search_requests(players, tables, period), distinct(players)
+    if file_format is Format.HTML and (len(players) != 1 or tables):
+        raise ValueError("a statement is of one player at all tables, so HTML takes one --player and no --table")
 
-    with writing_whole(output) as file, progress("records" if whole_log else "rounds found so far") as advance:
-        if whole_log:
-            cosigned = witnessed_head(connection, policy) if policy and file_format is Format.JSONL else None
-            checkpoint, lines = read_log(connection, advance, until=cosigned)
+    checkpoint, noun = None, "round"
+    with writing_whole(output) as file, progress("records" if whole_log else "found so far") as advance:
+        if file_format is Format.CSV:
+            refunded = _fetch_refunded(connection, requests)
+            if whole_log:
+                checkpoint, receipts = read_log(connection, advance)
+            else:
+                receipts = (each.receipt for page in _pages(search(connection, requests), advance) for each in page)
+            written = _write_csv(file, receipts, refunded, local)
+        elif whole_log:
+            checkpoint, lines = read_log(connection, advance, until=policy and witnessed_head(connection, policy))
+            noun, written = "record", _write_jsonl(file, header_line(checkpoint), lines)
+        elif tables or not players:
+            pages = _pages((each.round_id for each in search(connection, requests)), advance)
+            lines = chain.from_iterable(_evidence(connection, policy, page).values() for page in pages)
+            written = _write_jsonl(file, header_line(None), lines)
         else:
-            read: ReadPage = _receipts if file_format is Format.CSV else partial(_evidence, connection, policy)
-            checkpoint, lines = None, _read_pages(search(connection, requests), read, advance)
-        written = _write_csv(file, lines, local) if file_format is Format.CSV else _write_jsonl(file, checkpoint, lines)
+            events = _pages(_list_events(connection, players, period), advance)
+            if file_format is Format.HTML:
+                rows = [event_row(each, local) for page in events for each in page]
+                file.write(render("statement.html", player_id=players[0], period=period.describe(local), rows=rows))
+                noun, written = "event", len(rows)
+            else:
+                lines = chain.from_iterable(_event_lines(connection, policy, page) for page in events)
+                noun, written = "record", _write_jsonl(file, header_line(None, PLAYER_FORMAT), lines)
 
-    if as_json:
-        head = checkpoint and checkpoint.text
-        say_json({"file": str(output), "format": file_format, "records": written, "checkpoint": head})
-    else:
-        noun = "record" if whole_log and file_format is Format.JSONL else "round"
-        scope = ", the whole log," if noun == "record" else f" {period.describe(local)}".rstrip()
-        say(f"Wrote {count(written, noun)}{scope} to {output}")
+    facts = {
+        "file": str(output),
+        "format": file_format,
+        "records": written,
+        "checkpoint": checkpoint and checkpoint.text,
+    }
+    scope = ", the whole log," if whole_log and noun == "record" else f" {period.describe(local)}".rstrip()
+    answer(facts, [f"Wrote {count(written, noun)}{scope} to {output}"])
 
 
-def _export_mirror(connection: Connection, folder: Path, policy: WitnessPolicy | None, as_json: bool) -> None:
+def _export_mirror(connection: Connection, folder: Path, policy: WitnessPolicy | None) -> None:
     with progress("records") as advance:
         head, added = _update_mirror(connection, folder, advance, policy)
-    if as_json:
-        counts = {"records": head.size, "added": added}
-        say_json({"file": str(folder), "format": Format.TILES, **counts, "checkpoint": head.text})
-    else:
-        say(f"Added {count(added, 'record')} to the mirror {folder}, which now has {head.size:,}.")
-        say("Its entries hold players' ids and bets: keep them confidential.")
+    text = [
+        f"Added {count(added, 'record')} to the mirror {folder}, which now has {head.size:,}.",
+        "Its entries hold players' ids and bets: keep them confidential.",
+    ]
+    counts = {"records": head.size, "added": added}
+    answer({"file": str(folder), "format": Format.TILES, **counts, "checkpoint": head.text}, text)
 
 
 def _update_mirror(
@@ -162,32 +191,62 @@ def _check_extends(log: ServedLog, folder: Path, kept: Checkpoint, offered: Chec
         ) from None
 
 
-def _read_pages(rounds: Iterator[round_pb2.Round], read: ReadPage, advance: Advance) -> Iterator[str]:
-    """What `read` makes of each page. A search has no total, so progress counts towards the rounds found so far."""
-    found = 0
-    while page := list(islice(rounds, PAGE_SIZE)):
-        for done, line in enumerate(read(page), found + 1):
-            yield line
-            advance(done, found + len(page))
-        found += len(page)
+def _pages(items: Iterator[T], advance: Advance) -> Iterator[list[T]]:
+    """A search has no total, so progress counts towards what has been found so far."""
+    done = 0
+    while page := list(islice(items, PAGE_SIZE)):
+        advance(done, done + len(page))
+        yield page
+        done += len(page)
 
 
-def _receipts(page: Sequence[round_pb2.Round]) -> Iterator[str]:
-    return (each.receipt for each in page)
+def _list_events(connection: Connection, players: list[str], period: Period) -> Iterator[support_pb2.Event]:
+    lists = (Client(connection).events(each, period.start, period.end) for each in players)
+    return heapq.merge(*lists, key=lambda event: event.time.ToMicroseconds(), reverse=True)
 
 
-def _evidence(connection: Connection, policy: WitnessPolicy | None, page: Sequence[round_pb2.Round]) -> Iterator[str]:
-    round_ids = [each.round_id for each in page]
+def _event_lines(connection: Connection, policy: WitnessPolicy | None, page: list[support_pb2.Event]) -> Iterator[str]:
+    """Each event's signed record, if it has one, and then whatever that record does not say."""
+    evidence = _evidence(connection, policy, [each.round_id for each in page if each.HasField("round")])
+    for event in page:
+        if event.receipt:
+            yield evidence[event.round_id] if event.HasField("round") else event.receipt
+        if not event.receipt or event.HasField("wager") or event.refund.HasField("transaction"):
+            event.ClearField("receipt")
+            event.ClearField("round")
+            yield note_line(to_json(event))
+
+
+def _evidence(connection: Connection, policy: WitnessPolicy | None, round_ids: list[str]) -> dict[str, str]:
+    """Each round's line, in the same order."""
+    lines = {}
     with ThreadPoolExecutor(PROOFS_IN_FLIGHT) as pool:
         fetched = pool.map(partial(fetch_evidence, connection, policy=policy), round_ids)
         for round_id, evidence in zip(round_ids, fetched, strict=True):
             for gap in evidence.gaps:
                 warn(f"round {round_id}: {gap}")
-            yield json.dumps(evidence.content, separators=(",", ":"))
+            lines[round_id] = json.dumps(evidence.content, separators=(",", ":"))
+    return lines
 
 
-def _write_jsonl(file: BinaryIO, checkpoint: Checkpoint | None, lines: Iterable[str]) -> int:
-    file.write(f"{header_line(checkpoint)}\n".encode())
+def _fetch_refunded(connection: Connection, requests: list[game_pb2.ListRoundsRequest]) -> dict[str, int] | None:
+    """What has been given back of each round, however long after it. None if the caller may not know."""
+    with if_allowed():
+        refunded: dict[str, int] = {}
+        for each in requests:
+            asked = audit_pb2.GetReportRequest(
+                player_id=each.player_id, table_id=each.table_id, start_time=each.start_time, only_refunds=True
+            )
+            for page in connection.pages(connection.audit.GetReport, asked):
+                for row in page.refunds:
+                    refunded.update(row.rounds)
+        return refunded
+    warn("this key may not read those rounds' refunds, so the file has no column `refunded`")
+    return None
+
+
+def _write_jsonl(file: BinaryIO, header: str, lines: Iterable[str]) -> int:
+    file.write(f"{header}\n".encode())
     written = 0
     for line in lines:
         file.write(f"{line}\n".encode())
@@ -196,10 +255,10 @@ def _write_jsonl(file: BinaryIO, checkpoint: Checkpoint | None, lines: Iterable[
     return written
 
 
-def _write_csv(file: BinaryIO, receipts: Iterable[str], zone: tzinfo | None) -> int:
-    sheet, written = Sheet(file, COLUMNS), 0
+def _write_csv(file: BinaryIO, receipts: Iterable[str], refunded: Mapping[str, int] | None, zone: tzinfo | None) -> int:
+    sheet, written = Sheet(file, COLUMNS if refunded is None else (*COLUMNS, "refunded")), 0
     for played in filter(None, map(_read_round, receipts)):
-        sheet.add(_row(played, zone or UTC))
+        sheet.add([*_row(played, zone or UTC), *([] if refunded is None else [refunded.get(played.round_id)])])
         written += 1
     return written
 

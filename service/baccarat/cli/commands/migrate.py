@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from baccarat.base.files import DEFAULT_DATA_DIR
-from baccarat.cli.options import DatabaseUrl, DataDir, Json, Schema, setting
-from baccarat.cli.output import say, say_json
+from baccarat.cli.options import DatabaseUrl, DataDir, Schema, setting
+from baccarat.cli.output import answer
 from baccarat.store import migrate as store
 from baccarat.store.location import locate
 
@@ -28,16 +28,13 @@ def migrate(
     index_deals: Annotated[
         bool, typer.Option("--index-deals", help="Build the index that finds a round by its cards. Play goes on.")
     ] = False,
-    as_json: Json = False,
 ) -> None:
     """Bring the database's schema up to date. Safe to repeat, and to run several times at once."""
     location = locate(database_url, data_dir, schema)
     done = store.migrate(location, serve_role, audit_role, index_deals=index_deals)
-    if as_json:
-        say_json(asdict(done))
-        return
-    say(f"The {location} {'is already at' if done.before == done.after else 'is now at'} revision {done.after}.")
+    text = [f"The {location} {'is already at' if done.before == done.after else 'is now at'} revision {done.after}."]
     if done.granted_roles:
-        say(f"Granted {' and '.join(done.granted_roles)} their rights.")
+        text.append(f"Granted {' and '.join(done.granted_roles)} their rights.")
     if not done.deals_indexed:
-        say("A search by cards alone reads every round. To build its index at any time, add --index-deals.")
+        text.append("A search by cards alone reads every round. To build its index at any time, add --index-deals.")
+    answer(asdict(done), text)

@@ -13,7 +13,6 @@ from baccarat.base.files import PUBLIC, write_whole
 from baccarat.base.text import count
 from baccarat.cli.options import (
     AcceptedRecoveries,
-    Json,
     Keys,
     MirrorFolder,
     WitnessDeadline,
@@ -22,7 +21,7 @@ from baccarat.cli.options import (
     setting,
     split_list,
 )
-from baccarat.cli.output import EXIT_NOT_DONE, say, say_json, warn
+from baccarat.cli.output import EXIT_NOT_DONE, say, say_json, wants_json, warn
 from baccarat.cli.read.evidence_files import load_checkpoint
 from baccarat.cli.read.trust import load_policy, required_keys
 from baccarat.client.connection import CallError, Connection
@@ -64,7 +63,6 @@ def monitor(
     accept_recovery: AcceptedRecoveries = None,
     witness_policy: WitnessPolicyFile = None,
     witness_deadline: WitnessDeadline = DEFAULT_DEADLINE_SECONDS,
-    as_json: Json = False,
 ) -> None:
     """Follow a service's log or a mirror, and exit 1 if it is ever rolled back or forked."""
     keys = required_keys(key)
@@ -108,7 +106,7 @@ def monitor(
             shown = error.code.name
         else:
             if shown != (news := (seen, coverage and coverage.size)):
-                _show(seen, kept, coverage, not_yet, as_json)
+                _show(seen, kept, coverage, not_yet)
             shown = news
             if once and not_yet:
                 raise typer.Exit(EXIT_NOT_DONE)
@@ -178,13 +176,9 @@ def _keep_proof(storage: FileStorage | ConfigMapStorage, diverged: LogDiverged) 
 
 
 def _show(
-    newest: Checkpoint,
-    kept: Checkpoint | None,
-    coverage: Coverage | None,
-    not_yet: NotYetWitnessed | None,
-    as_json: bool,
+    newest: Checkpoint, kept: Checkpoint | None, coverage: Coverage | None, not_yet: NotYetWitnessed | None
 ) -> None:
-    if as_json:
+    if wants_json.get():
         witnessed = {"witnessed": coverage.to_json(), "not_yet": not_yet and str(not_yet)} if coverage else {}
         say_json(
             {"size": newest.size, "extends": kept and kept.size, "checkpoint": newest.text, **witnessed}, indent=None

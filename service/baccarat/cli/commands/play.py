@@ -14,7 +14,9 @@ import typer
 from pydantic import TypeAdapter
 
 from baccarat.base.files import read_limited, write_whole
-from baccarat.base.text import quote
+from baccarat.base.refusals import Cause, Refusal
+from baccarat.base.text import check_id, quote
+from baccarat.cli.commands.refund import describe_refund, fetch_refund
 from baccarat.cli.options import Keys, PlayerId, RoundId, WalletToken, calls_server, read_amount, reads_house
 from baccarat.cli.output import (
     EXIT_EVIDENCE_FAILS,
@@ -25,6 +27,7 @@ from baccarat.cli.output import (
     to_json,
     warn,
 )
+from baccarat.cli.read.ids import explain, find_mistaken, read_round_id
 from baccarat.cli.read.trust import trusted_keys
 from baccarat.cli.render.words import describe_difference, describe_round
 from baccarat.client.client import Client
@@ -40,6 +43,7 @@ from baccarat.v1 import audit_pb2, game_pb2
 
 MAX_LEDGER_BYTES = 1024 * 1024
 
+_WHO_GIVES_BACK = "If you debited its stakes yourself, refund them. What the service debited, it gives back by itself."
 _BET = re.compile(r"\s*([a-z][a-z0-9_-]{0,31})\s*[=:]\s*(-?[0-9][0-9.,]{0,40})\s*", re.IGNORECASE)
 
 
@@ -116,6 +120,10 @@ def cancel(
     key: Keys = None,
 ) -> None:
     """Settle a slip that went unanswered: show its round, or make sure that it never plays."""
+    check_id(player, "--player")
+    check_id(request_id, "--request-id")
+    if match := find_mistaken(connection, player, request_id):
+        raise Refusal(Cause.ID_INVALID, f"nothing was cancelled: {explain(request_id, match)}", "request_id")
     with _counting_client(connection, key, player) as client:
         played = client.cancel(player, request_id)
     if played:
@@ -123,7 +131,7 @@ def cancel(
         answer({"cancelled": False, "receipt": played.receipt.to_json()}, text)
         return
     never = f"Request id {quote(request_id)} of player {quote(player)} has played no round, and never will."
-    answer({"cancelled": True, "receipt": None}, [never, "If your own wallet debited its stakes, refund them."])
+    answer({"cancelled": True, "receipt": None}, [never, _WHO_GIVES_BACK])
     if not connection.call(
         connection.game.ListRounds, game_pb2.ListRoundsRequest(player_id=player, page_size=1)
     ).rounds:
@@ -133,6 +141,7 @@ def cancel(
 @reads_house
 def replay(connection: Connection, round_id: RoundId) -> None:
     """Deal a round again from its seeds, and tell it in plain language."""
+    round_id = read_round_id(connection, round_id)
     response = connection.call(connection.audit.ReplayRound, audit_pb2.ReplayRoundRequest(round_id=round_id))
     played = Round.from_receipt(Receipt.parse(response.round.receipt))
     reported = [Difference(each.field, each.recorded, each.replayed) for each in response.differences]
@@ -142,9 +151,10 @@ def replay(connection: Connection, round_id: RoundId) -> None:
             reported.append(found)
             response.differences.add(field=found.field, recorded=found.recorded, replayed=found.replayed)
             response.matches = False
-    fairness = played.fairness
+    fairness, refund = played.fairness, fetch_refund(connection, round_id)
     text = [
         *describe_round(played),
+        *(describe_refund(refund) if refund else ()),
         f"  Commitment:  {fairness.commitment} ({'pinned' if fairness.pinned else 'not pinned'} by the slip)",
         f"  Server seed: {fairness.server_seed}",
         f"  Client seed: {quote(fairness.client_seed)}",
@@ -152,7 +162,7 @@ def replay(connection: Connection, round_id: RoundId) -> None:
         "The replay matches the record." if response.matches else "The replay DOES NOT MATCH the record:",
         *(f"  {describe_difference(each, played)}" for each in reported),
     ]
-    answer(to_json(response) | rehearsal_mark(played), text)
+    answer(to_json(response) | ({"refund": refund} if refund else {}) | rehearsal_mark(played), text)
     if not response.matches:
         raise typer.Exit(EXIT_EVIDENCE_FAILS)
 

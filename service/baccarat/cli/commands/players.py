@@ -1,23 +1,28 @@
-"""`baccarat player`, `exclude` and `limit`."""
+"""`baccarat player`, `events`, `exclude` and `limit`."""
 
 import json
 import sys
 from collections.abc import Iterator
 from datetime import UTC, tzinfo
+from itertools import islice
 from typing import Annotated
 
 import typer
 
 from baccarat.base.process import local_actor
-from baccarat.base.text import check_author, check_id, quote
+from baccarat.base.text import check_author, check_id, count, quote
 from baccarat.cli.options import Actor, PlayerId, calls_server, read_amount, reads_house
 from baccarat.cli.output import answer, columns, currency_of, warn
-from baccarat.cli.read.times import Zone, read_end, read_zone, show_time
+from baccarat.cli.read.times import From, To, Zone, read_end, read_period, read_zone, show_time
+from baccarat.cli.render.events import event_row
 from baccarat.client.client import Client
 from baccarat.client.connection import SEARCH_PATIENCE_SECONDS, CallError, Connection
+from baccarat.client.support import EVENTS_A_PAGE
 from baccarat.game.money import Currency, show_amount
 from baccarat.game.protection import Period
 from baccarat.v1 import player_pb2 as pb
+
+MAX_EVENTS = 10_000
 
 ExactId = Annotated[bool, typer.Option("--exact-id", help="This id is meant, even if a player has one much like it.")]
 
@@ -27,6 +32,27 @@ def player_(connection: Connection, player: PlayerId, zone: Zone = None) -> None
     """Show whether a player may play, why not, and what is left of their limits."""
     local, found = read_zone(zone), _look_up(connection, player, find_similar=True)
     answer(found.player, _describe(found.player, local))
+
+
+@reads_house
+def events(
+    connection: Connection,
+    player: PlayerId,
+    start: From = None,
+    end: To = None,
+    zone: Zone = None,
+    limit: Annotated[int, typer.Option(min=1, max=MAX_EVENTS, help="The most events to list.")] = 50,
+) -> None:
+    """List a player's rounds, failed bets, transfers, refunds, exclusions and limits, newest first."""
+    check_id(player, "--player")
+    period = read_period(start, end, local := read_zone(zone))
+    listed = Client(connection).events(player, period.start, period.end, page_size=min(limit + 1, EVENTS_A_PAGE))
+    shown, more = list(islice(listed, limit)), next(listed, None) is not None
+    rows = [(*event_row(each, local), ": ".join(filter(None, (each.actor, each.reason)))) for each in shown]
+    text = [*columns([f"Time ({local or UTC})", "Round or request", "What happened", "By"], rows), ""] if rows else []
+    summary = f"{count(len(shown), 'event')} {period.describe(local)}".rstrip()
+    text.append(f"The newest {summary}. There are more: give --to, or raise --limit." if more else f"Found {summary}.")
+    answer({"events": shown, "more": more}, text)
 
 
 @calls_server

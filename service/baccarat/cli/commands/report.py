@@ -24,7 +24,7 @@ from baccarat.cli.render.report import (
     write_revenue_csv,
     write_revenue_xlsx,
 )
-from baccarat.client.connection import SEARCH_PATIENCE_SECONDS, Connection
+from baccarat.client.connection import Connection
 from baccarat.game.odds.returns import Report, Verdict
 from baccarat.v1 import audit_pb2, game_pb2
 
@@ -58,7 +58,7 @@ def report(
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Sum stakes and returns by table, rules and day, and say whether luck explains them."""
+    """Sum stakes, returns and refunds by table and day, and say whether luck explains the returns."""
     named_zone = read_zone(zone)
     period, local = read_period(start, end, named_zone), named_zone or UTC
     writers = _choose_writers(outputs or [], revenue or [])
@@ -82,7 +82,7 @@ def report(
 def _fetch(
     connection: Connection, wanted: game_pb2.ListRoundsRequest, period: Period, zone: tzinfo, found: Report
 ) -> None:
-    """Add the wanted rounds to `found`."""
+    """Add the wanted rounds and refunds to `found`."""
     request = audit_pb2.GetReportRequest(
         player_id=wanted.player_id,
         table_id=wanted.table_id,
@@ -92,14 +92,10 @@ def _fetch(
     )
     last_day = (period.end or datetime.now(UTC)).astimezone(zone).date()
     with progress("days") as advance:
-        while True:
-            page = connection.call(connection.audit.GetReport, request, patience=SEARCH_PATIENCE_SECONDS)
+        for page in connection.pages(connection.audit.GetReport, request):
             add_page(found, page)
-            if len(found.rows) > MAX_ROWS:
+            if len(found.rows) + len(found.refunds) > MAX_ROWS:
                 raise ValueError(f"the report has more than {MAX_ROWS:,} rows; give --table, or a shorter time")
-            if not page.next_page_token:
-                return
-            request.page_token = page.next_page_token
             if days := [key.day for key in found.rows]:
                 advance((days[-1] - days[0]).days, (max(last_day, days[-1]) - days[0]).days + 1)
 

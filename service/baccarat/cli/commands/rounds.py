@@ -11,10 +11,11 @@ from typing import Annotated
 import typer
 
 from baccarat.base.text import check_id, count, quote
-from baccarat.cli.options import reads_house
+from baccarat.cli.options import AnyRoundId, reads_house
 from baccarat.cli.output import answer, columns, currency_of
+from baccarat.cli.read.ids import explain, find_mistaken, find_slip, has_round
 from baccarat.cli.read.times import From, Period, To, Zone, read_around, read_period, read_zone, show_time
-from baccarat.client.connection import SEARCH_PATIENCE_SECONDS, Connection
+from baccarat.client.connection import Connection
 from baccarat.game.cards import Card, Winner
 from baccarat.game.money import MONEY_LIMIT, show_amount
 from baccarat.game.shuffle import MAX_CARDS_DEALT
@@ -39,6 +40,7 @@ _WINNERS = {round_pb2.Winner.Value(f"WINNER_{each.name}"): each for each in Winn
 @reads_house
 def rounds(
     connection: Connection,
+    slip_id: AnyRoundId = None,
     players: Players = None,
     tables: Tables = None,
     number: Annotated[
@@ -69,7 +71,7 @@ def rounds(
     zone: Zone = None,
     limit: Annotated[int, typer.Option(min=1, max=MAX_LIMIT, help="The most rounds to list.")] = DEFAULT_LIMIT,
 ) -> None:
-    """Find rounds from what a screenshot shows, newest first."""
+    """Find rounds by an id, or from what a screenshot shows, newest first."""
     local = read_zone(zone)
     if at is not None and (start is not None or end is not None):
         raise ValueError("give either --at, or --from and --to")
@@ -90,9 +92,23 @@ def rounds(
     )
     for request in requests:
         request.MergeFrom(wanted)
-    found = list(islice(search(connection, requests), limit + 1))
+    found, match = [], None
+    if slip_id is None:
+        found = list(islice(search(connection, requests), limit + 1))
+        match = find_mistaken(connection, "", request_id) if request_id and not found else None
+    elif request_id is not None:
+        raise ValueError("give either an id, or --request-id")
+    else:
+        match = find_slip(connection, slip_id)
+    if match and has_round(match):
+        own = [each for each in requests if each.player_id in ("", match.player_id)]
+        for request in own:
+            request.player_id, request.request_id = match.player_id, match.request_id
+        found = list(search(connection, own))
     shown, more = found[:limit], len(found) > limit
-    answer({"rounds": shown, "more": more}, _describe(shown, more, period, local))
+    text = [f"{explain(str(slip_id or request_id), match)}.", ""] if match else []
+    facts = {"rounds": shown, "more": more, **({"match": match} if match else {})}
+    answer(facts, [*text, *_describe(shown, more, period, local)])
 
 
 def read_cards(text: str) -> list[Card]:
@@ -156,14 +172,9 @@ def search_requests(
 
 def search(connection: Connection, requests: Sequence[game_pb2.ListRoundsRequest]) -> Iterator[round_pb2.Round]:
     """The rounds of all the requests, newest first. It moves their page tokens along."""
+    searches = (
+        (each for page in connection.pages(connection.game.ListRounds, request) for each in page.rounds)
+        for request in requests
+    )
     # Round ids sort by time.
-    return heapq.merge(*(_search_one(connection, each) for each in requests), key=attrgetter("round_id"), reverse=True)
-
-
-def _search_one(connection: Connection, request: game_pb2.ListRoundsRequest) -> Iterator[round_pb2.Round]:
-    while True:
-        page = connection.call(connection.game.ListRounds, request, patience=SEARCH_PATIENCE_SECONDS)
-        yield from page.rounds
-        if not page.next_page_token:
-            return
-        request.page_token = page.next_page_token
+    return heapq.merge(*searches, key=attrgetter("round_id"), reverse=True)

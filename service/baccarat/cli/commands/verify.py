@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 from baccarat.audit.export import verify_export
-from baccarat.cli.options import Json, KeptClientSeed, KeptCommitment, Keys, WitnessDeadline, WitnessPolicyFile
-from baccarat.cli.output import EXIT_EVIDENCE_FAILS, EXIT_NOT_DONE, rehearsal_mark, say, say_json
+from baccarat.cli.options import KeptClientSeed, KeptCommitment, Keys, WitnessDeadline, WitnessPolicyFile
+from baccarat.cli.output import EXIT_EVIDENCE_FAILS, EXIT_NOT_DONE, answer, rehearsal_mark
 from baccarat.cli.read.evidence_files import open_evidence
 from baccarat.cli.read.trust import load_policy, trusted_keys
 from baccarat.cli.render.findings import DEFAULT_MAX_FINDINGS, Findings, MaxFindings
@@ -35,13 +35,12 @@ def verify(
     witness_policy: WitnessPolicyFile = None,
     witness_deadline: WitnessDeadline = DEFAULT_DEADLINE_SECONDS,
     max_findings: MaxFindings = DEFAULT_MAX_FINDINGS,
-    as_json: Json = False,
 ) -> None:
     """Check a receipt, an evidence file or an export offline, trusting only the keys that you give."""
     keys = trusted_keys(key)
     policy = load_policy(witness_policy, witness_deadline)
     played = None
-    findings = Findings(max_findings, as_json)
+    findings = Findings(max_findings)
     try:
         with open_evidence(file) as content:
             if isinstance(content, str):
@@ -57,10 +56,8 @@ def verify(
         verdict = malformed(bad)
     except Unreadable as error:
         raise Unreadable(f"{file}: {error}") from None
-    if as_json:
-        say_json({**verdict_json(verdict), **findings.to_json(), **rehearsal_mark(played)})
-    else:
-        say(*(describe_round(played) if played else ()), *findings.describe_rest(), *describe_verdict(verdict))
+    text = [*(describe_round(played) if played else ()), *findings.describe_rest(), *describe_verdict(verdict)]
+    answer({**verdict_json(verdict), **findings.to_json(), **rehearsal_mark(played)}, text)
     exit_unless_verified(verdict)
 
 
@@ -88,4 +85,5 @@ def describe_verdict(verdict: Verdict) -> list[str]:
             return [*lines, "", f"Not checked: {verdict['witnessed'].detail}."]
         return [*lines, "", f"Not yet witnessed. {FETCH_AGAIN}"]
     unsigned = "Not verified: give the operator's public key with --key (`baccarat keys public` prints it)."
-    return [*lines, "", "Verified." if verdict.verified else unsigned]
+    but = ", apart from the unsigned notes" if any(each.name == "unsigned" for each in verdict.checks) else ""
+    return [*lines, "", f"Verified{but}." if verdict.verified else unsigned]

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from baccarat.base.text import count
 from baccarat.cli.options import setting
-from baccarat.cli.output import say
+from baccarat.cli.output import say, wants_json
 from baccarat.evidence.findings import Finding
 
 DEFAULT_MAX_FINDINGS = 100
@@ -16,16 +16,16 @@ MaxFindings = Annotated[int, setting("--max-findings", "The most faults to list.
 class Findings:
     """As text, each is printed when it is found. As JSON, they are kept for the end."""
 
-    def __init__(self, most: int, as_json: bool) -> None:
+    def __init__(self, most: int) -> None:
         self.total = 0
-        self._most, self._as_json = most, as_json
+        self._most = most
         self._kept: list[Finding] = []
 
     def add(self, finding: Finding) -> None:
         self.total += 1
         if self.total > self._most:
             return
-        if self._as_json:
+        if wants_json.get():
             self._kept.append(finding)
         else:
             say(str(finding))

@@ -3,13 +3,13 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, tzinfo
 from functools import cached_property
 from itertools import accumulate
 from typing import Any, BinaryIO
 
-from baccarat.api.reports import figures_message
+from baccarat.api.reports import figures_message, refunds_message
 from baccarat.base.text import quote
 from baccarat.cli.output import columns, to_json
 from baccarat.cli.read.times import Period, show_time
@@ -26,6 +26,7 @@ from baccarat.game.odds.returns import (
     Assessment,
     Comparison,
     Figures,
+    RefundDay,
     Report,
     SpotSums,
     TableDay,
@@ -48,6 +49,21 @@ RETURN_COLUMNS = (
 )
 TOTAL_COLUMNS = ("wallet", "currency", "bets", "staked", "returned", "commission", "gross_revenue")
 REVENUE_COLUMNS = ("day", "zone", "player_id", "table_id", "spot", *TOTAL_COLUMNS)
+# These follow, in a report that has refunds.
+REFUND_COLUMNS = ("refunds", "refunded", "net_revenue")
+
+
+@dataclass(slots=True)
+class Revenue:
+    """`refunds` has the amount of each."""
+
+    bets: SpotSums = field(default_factory=SpotSums)
+    refunds: list[int] = field(default_factory=list)
+
+    @property
+    def amounts(self) -> dict[str, int]:
+        gross, refunded = self.bets.staked - self.bets.returned, sum(self.refunds)
+        return {"gross_revenue": gross, "refunded": refunded, "net_revenue": gross - refunded}
 
 
 @dataclass(frozen=True)
@@ -76,6 +92,21 @@ class ReportResult:
         return sorted(row for each in self.assessments for row in each.rows.items())
 
     @property
+    def refunds(self) -> list[tuple[RefundDay, dict[str, int]]]:
+        return sorted(self.report.refunds.items(), key=lambda row: (row[0].day, row[0].table_id))
+
+    @cached_property
+    def revenue(self) -> dict[tuple[str, Currency | None], Revenue]:
+        """By wallet as well as currency, so that play money is never added to a host's."""
+        sums: defaultdict[tuple[str, Currency | None], Revenue] = defaultdict(Revenue)
+        for part in self.assessments:
+            for table in part.tables:
+                sums[self.terms(table).wallet, part.currency].bets += sum(table.figures.spots.values(), SpotSums())
+        for key, rounds in self.refunds:
+            sums[key.wallet, key.currency].refunds += rounds.values()
+        return sums
+
+    @property
     def verdict(self) -> Verdict:
         """The gravest of any currency."""
         return max((each.verdict for each in self.assessments), key=list(Verdict).index)
@@ -102,8 +133,25 @@ def describe_report(result: ReportResult) -> Iterator[str]:
             yield from (f"In {name_currency(assessment.currency)}", "")
         if assessment.rows:
             yield from _describe_tables(result, assessment)
+    if result.refunds:
+        days, totals = _refund_rows(result)
+        yield from ("Refunds, by the day on which they were given. No return or verdict counts them.", "")
+        yield from (*columns([f"Day ({result.zone})", "Table", "Wallet", ">Refunds", ">Refunded"], days), "")
+        yield from (*columns(["Wallet", "Currency", ">Gross revenue", ">Refunded", ">Net revenue"], totals), "")
     for assessment in result.assessments:
         yield from result.words(assessment)
+
+
+def _refund_rows(result: ReportResult) -> tuple[list[list[object]], list[list[str]]]:
+    """Each day's refunds, and what they leave of the revenue."""
+    days = [
+        [key.day, key.table_id, key.wallet, f"{len(rounds):,}", show_amount(sum(rounds.values()), key.currency)]
+        for key, rounds in result.refunds
+    ]
+    return days, [
+        [wallet, name_currency(currency), *(show_amount(amount, currency) for amount in each.amounts.values())]
+        for (wallet, currency), each in result.revenue.items()
+    ]
 
 
 def _describe_tables(result: ReportResult, assessment: Assessment) -> list[str]:
@@ -141,7 +189,7 @@ def write_html(file: BinaryIO, result: ReportResult) -> None:
         so_far = dict(zip(table.days, accumulate(table.days.values()), strict=True))
         charts[table.table_id, table.rules_id] = (chart.lay_out(table.days), chart.lay_out(so_far))
     helpers = {"cells": _cells, "spot_rows": _spot_rows, "mark": _mark, "percent": percent, "row_key": TableDay}
-    words = {"describe_rules": describe_rules, "name_currency": name_currency}
+    words = {"describe_rules": describe_rules, "name_currency": name_currency, "refund_rows": _refund_rows}
     few_rounds = any(map(_has_few_rounds, result.assessments))
     facts = {"few_rounds": few_rounds, "made_at": show_time(datetime.now(UTC), result.zone)}
     file.write(render("report.html", result=result, charts=charts, frame=chart, **helpers, **words, **facts))
@@ -216,6 +264,11 @@ def report_json(result: ReportResult) -> dict[str, Any]:
             }
             for key, each in result.rows
         ],
+        "refunds": [to_json(refunds_message(key, rounds)) | _unit(key.currency) for key, rounds in result.refunds],
+        "revenue": [
+            {"wallet": wallet, **_unit(currency), **{name: str(amount) for name, amount in each.amounts.items()}}
+            for (wallet, currency), each in result.revenue.items()
+        ],
         "rules": {rules_id: rules_to_json(rules) for rules_id, rules in found.rules.items()},
     }
 
@@ -255,36 +308,40 @@ def write_returns_csv(file: BinaryIO, result: ReportResult) -> None:
 
 
 def write_revenue_csv(file: BinaryIO, result: ReportResult) -> None:
-    sheet = Sheet(file, REVENUE_COLUMNS)
+    sheet = Sheet(file, _headings(result, REVENUE_COLUMNS))
     for row in _revenue(result):
         sheet.add(row)
 
 
 def write_revenue_xlsx(file: BinaryIO, result: ReportResult) -> None:
-    write_workbook(file, {"Revenue": [REVENUE_COLUMNS, *_revenue(result)], "Totals": [TOTAL_COLUMNS, *_totals(result)]})
+    totals = (_amounts(result, wallet, currency, each) for (wallet, currency), each in result.revenue.items())
+    days = [_headings(result, REVENUE_COLUMNS), *_revenue(result)]
+    write_workbook(file, {"Revenue": days, "Totals": [_headings(result, TOTAL_COLUMNS), *totals]})
+
+
+def _headings(result: ReportResult, usual: tuple[str, ...]) -> tuple[str, ...]:
+    return usual + REFUND_COLUMNS if result.report.refunds else usual
 
 
 def _revenue(result: ReportResult) -> Iterator[list[Cell]]:
-    """A change of rules during a day does not split its row, unless the money is then of another kind."""
-    sums: defaultdict[tuple[date, str, str, str, Currency | None], SpotSums] = defaultdict(SpotSums)
+    """A change of rules during a day does not split its row, unless the money is then of another kind.
+
+    A refund is of a whole slip, so its row has no spot.
+    """
+    sums: defaultdict[tuple[date, str, str, str, Currency | None], Revenue] = defaultdict(Revenue)
     for key, _ in result.rows:
         terms, spots = result.terms(key), result.report.rows[key].spots
         for spot in filter(spots.__contains__, terms.by_spot):
-            sums[key.day, key.table_id, spot, terms.wallet, terms.currency] += spots[spot]
-    for (day, table_id, spot, wallet, currency), each in sums.items():
-        yield [day, Verbatim(result.zone), result.player, table_id, spot, *_amounts(wallet, currency, each)]
+            sums[key.day, key.table_id, spot, terms.wallet, terms.currency].bets += spots[spot]
+    for given, rounds in result.refunds:
+        sums[given.day, given.table_id, "", given.wallet, given.currency].refunds += rounds.values()
+    for (day, table_id, spot, wallet, currency), each in sorted(sums.items(), key=lambda row: row[0][:2]):
+        yield [day, Verbatim(result.zone), result.player, table_id, spot, *_amounts(result, wallet, currency, each)]
 
 
-def _totals(result: ReportResult) -> Iterator[list[Cell]]:
-    """By wallet too, so that play money is never added to a host's."""
-    sums: defaultdict[tuple[str, Currency | None], SpotSums] = defaultdict(SpotSums)
-    for part in result.assessments:
-        for table in part.tables:
-            wallet = result.terms(table).wallet
-            sums[wallet, part.currency] += sum(table.figures.spots.values(), SpotSums())
-    return (_amounts(wallet, currency, each) for (wallet, currency), each in sums.items())
-
-
-def _amounts(wallet: str, currency: Currency | None, sums: SpotSums) -> list[Cell]:
-    amounts = (sums.staked, sums.returned, sums.commission, sums.staked - sums.returned)
-    return [wallet, currency.code if currency else None, sums.bets, *(Money(each, currency) for each in amounts)]
+def _amounts(result: ReportResult, wallet: str, currency: Currency | None, revenue: Revenue) -> list[Cell]:
+    bets = revenue.bets
+    amounts = (bets.staked, bets.returned, bets.commission, *revenue.amounts.values())
+    *usual, refunded, net = (Money(each, currency) for each in amounts)
+    of_refunds: list[Cell] = [len(revenue.refunds), refunded, net] if result.report.refunds else []
+    return [wallet, currency.code if currency else None, bets.bets, *usual, *of_refunds]

@@ -92,18 +92,32 @@ class TableDay:
     rules_id: str
 
 
+@dataclass(frozen=True, slots=True)
+class RefundDay:
+    """What one row of refunds covers. The day is theirs, and not their rounds'."""
+
+    day: date
+    table_id: str
+    wallet: str
+    currency: Currency | None
+
+
 @dataclass(slots=True)
 class Report:
-    """`rules` has the rules behind each id in `rows`."""
+    """`rules` has the rules behind each id in `rows`.
+
+    `refunds` has what was given back, by each round's id. It is no part of any `Figures`, and so of no test for drift.
+    """
 
     rows: dict[TableDay, Figures] = field(default_factory=dict)
     rules: dict[str, Terms] = field(default_factory=dict)
+    refunds: dict[RefundDay, dict[str, int]] = field(default_factory=dict)
 
     def add(self, key: TableDay, figures: Figures) -> None:
         self.rows[key] = self.rows[key] + figures if key in self.rows else figures
 
     def by_currency(self) -> dict[Currency | None, "Report"]:
-        """A report for each currency, by its code, after that of the tables which have none."""
+        """The rounds of each currency, by its code, after those of the tables which have none."""
         parts: dict[Currency | None, Report] = {}
         for key, figures in self.rows.items():
             rules = self.rules[key.rules_id]

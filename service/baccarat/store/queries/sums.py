@@ -8,7 +8,7 @@ from functools import reduce
 from typing import Any, TypeAlias
 
 import orjson
-from sqlalchemy import ColumnElement, Connection, Double, Integer, cast, func, literal_column, select
+from sqlalchemy import ColumnElement, Connection, Double, Integer, Row, cast, func, literal_column, select
 
 from baccarat.base.clock import first_id_at, to_microseconds
 from baccarat.game.cards import Winner
@@ -59,6 +59,20 @@ def nth_round_id(
     """Among the wanted rounds in a range of ids, the id of the one that comes after `skip` others."""
     query = select(_ROUNDS.round_id).where(*_within(connection, wanted, start_id, end_id))
     return connection.execute(query.order_by(_ROUNDS.round_id).offset(skip).limit(1)).scalar()
+
+
+def list_refunds(connection: Connection, wanted: RoundFilter, start_id: str, limit: int) -> Sequence[Row[Any]]:
+    """From an id on, those of the wanted player and table that were given in the wanted time."""
+    refunds = schema.refunds.c
+    query = select(*refunds["record_id", "refunded_round_id", "table_id", "wallet", "currency", "decimals", "amount"])
+    for name in ("player_id", "table_id"):
+        if (value := getattr(wanted, name)) is not None:
+            query = query.where(refunds[name] == value)
+    if wanted.start_time:
+        start_id = max(start_id, first_id_at(to_microseconds(wanted.start_time)))
+    if wanted.end_time:
+        query = query.where(refunds.record_id < first_id_at(to_microseconds(wanted.end_time)))
+    return connection.execute(query.where(refunds.record_id >= start_id).order_by(refunds.record_id).limit(limit)).all()
 
 
 def sum_rounds(connection: Connection, wanted: RoundFilter, start_id: str, end_id: str) -> ByTable:
