@@ -51,7 +51,10 @@ services:
       BACCARAT_KEYS_FILE: /var/lib/baccarat/keys/keys.json
       BACCARAT_CHECKPOINT: /var/lib/baccarat/checkpoint
       BACCARAT_API_KEY_HASH: ${API_KEY_HASHES:-}
+      BACCARAT_API_KEY_HASH_FILE: /etc/baccarat/api-keys/hashes.txt
     volumes:
+      # The folder, since a file that an editor replaces would stay as it was in the container.
+      - ./api-keys:/etc/baccarat/api-keys:ro
       - keys:/var/lib/baccarat/keys:ro
       - checkpoint:/var/lib/baccarat/checkpoint:ro
     ports: ["127.0.0.1:50051:50051", "127.0.0.1:8080:8080", "127.0.0.1:9090:9090"]

@@ -34,8 +34,10 @@ database:
 keys: {secret: baccarat-keys, key: keys.json}
 # Each line of `baccarat keys public`. The monitor and the audit trust only these.
 publicKeys: []
-# The hashes that `baccarat keys api` printed, never the keys.
+# The hashes that `baccarat keys api` printed, never the keys. A change restarts no pod.
 apiKeyHashes: []
+# In their place: a Secret with hashes.txt, a hash a line. No rollback can then bring a revoked key back.
+apiKeyHashSecret: ""
 # The id of each recovery whose break in the log the monitor and the audit accept. Never remove one.
 acceptRecoveries: []
 # The text of a tables file: --set-file tables=tables.toml. The default two tables if empty.

@@ -38,13 +38,16 @@ def test_plain_tls_and_a_key_that_does_not_fit(sqlite_site, tmp_path):
 
 async def test_the_services_join_a_hosts_own_server(house):
     key, key_hash = new_api_key(Role.PLAY)
-    server = grpc.aio.server()
-    assert "baccarat.v1.GameService" in add_services(server, house, Access([key_hash]))
+    server, access = grpc.aio.server(), Access([key_hash])
+    assert "baccarat.v1.GameService" in add_services(server, house, access)
     port = server.add_insecure_port("127.0.0.1:0")
     await server.start()
     async with grpc.aio.insecure_channel(f"127.0.0.1:{port}") as channel:
         play = game_pb2_grpc.GameServiceStub(channel).PlayRound
         assert await play(play_request()).code() is grpc.StatusCode.UNAUTHENTICATED
         played = await play(play_request(), metadata=[("authorization", f"Bearer {key}")])
+        access.replace([])
+        revoked = play(play_request(), metadata=[("authorization", f"Bearer {key}")])
+        assert await revoked.code() is grpc.StatusCode.UNAUTHENTICATED
     await server.stop(None)
     assert (await house.replay(played.round.round_id)).matches

@@ -36,6 +36,7 @@ def test_an_unmigrated_database_says_so(postgres, sqlite_site):
         (["--grpc-listen", "0.0.0.0:0"], "listens on loopback only"),
         (["--grpc-listen", "50051"], "is not HOST:PORT"),
         (["--api-key-hash", "baccarat_play_secret"], "give the hash, never the key"),
+        (["--api-key-hash-file", "missing.txt"], "missing.txt: No such file"),
         (["--tables", "missing.toml"], "missing.toml: No such file"),
         (["--tls-client-ca", "ca.pem"], "needs both --tls-cert and --tls-key"),
     ],

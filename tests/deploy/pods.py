@@ -73,9 +73,13 @@ class Container:
         except OSError:
             return False
 
+    def sync(self, name):
+        """As the kubelet does from time to time for a mounted ConfigMap or Secret."""
+        self._mount(next(each for each in self._pod["volumes"] if each["name"] == name))
+
     def _mount(self, volume):
         folder = self._folder / volume["name"]
-        folder.mkdir(parents=True)
+        folder.mkdir(parents=True, exist_ok=True)
         for source in volume["projected"]["sources"] if "projected" in volume else [volume]:
             for name, text in self._files(source).items():
                 (folder / name).write_text(text)

@@ -32,13 +32,14 @@ class Release:
             cert, key = authority.issue(name)
             namespace.add_secret(name, {"tls.crt": cert.read_text(), "tls.key": key.read_text()})
         self._api_key, key_hash = new_api_key(Role.PLAY)
+        self.agent_key, agent_hash = new_api_key(Role.SUPPORT, "agent")
         self._client = authority.issue("client")
         trusted = {"secret": "authority"}
         self.values = {
             **LEAST_VALUES,
             "database": {"host": "127.0.0.1", "port": postgres.port, "ca": trusted},
             "publicKeys": [str(key) for key in keyring.verifier_keys],
-            "apiKeyHashes": [key_hash],
+            "apiKeyHashes": [key_hash, agent_hash],
             "serve": {"replicas": 2, "maxConnectionAge": 2, "drainSeconds": 5, "minReadySeconds": 0},
             "tls": {"secret": "server", "ca": trusted, "clientCa": trusted},
             "monitor": {"intervalSeconds": 0.2, "tlsSecret": "monitor"},
@@ -50,10 +51,10 @@ class Release:
         done = self.helm.run("upgrade", "--install", "baccarat", CHART, *waiting, values=self.values)
         assert "PodSecurity" not in done.stderr
 
-    def connect(self):
+    def connect(self, api_key=None):
         cert, key = self._client
         return Connection(
-            self.node.address, api_key=self._api_key, tls_ca=self.authority.cert, tls_cert=cert, tls_key=key
+            self.node.address, api_key=api_key or self._api_key, tls_ca=self.authority.cert, tls_cert=cert, tls_key=key
         )
 
     def play_and_keep(self, **fields):

@@ -8,6 +8,7 @@ import pytest
 import yaml
 from typer.main import get_command
 
+from baccarat.api.access import Role, new_api_key
 from baccarat.cli.main import build_app
 from baccarat.store.location import MAX_SCHEMA_LENGTH
 from tests.deploy.helm import CHART, DEPLOY, LEAST_VALUES
@@ -104,6 +105,7 @@ def test_the_values_of_1_1_can_be_reused_once_they_do_not_ask_to_activate(helm):
     helm.run("install", "baccarat", old, "--no-hooks", values=LEAST_VALUES | {"migrate": {"activate": True}})
     assert "migrate.activate: it is gone" in helm.run(*upgrade, "--reuse-values", expect=1).stderr
     helm.run(*upgrade, "--reuse-values", "--set", "migrate.activate=false")
+    assert f'hashes.txt: "{LEAST_VALUES["apiKeyHashes"][0]}"' in helm.run("get", "manifest", "baccarat").stdout
     assert 'command: ["baccarat","migrate"]' in helm.run("get", "hooks", "baccarat").stdout
 
 
@@ -157,6 +159,21 @@ def test_the_replicas_get_the_witness_policy_and_may_reach_its_witnesses(helm):
         assert "witness" not in json.dumps(list(helm.render(LEAST_VALUES | values).values())).lower()
 
 
+def test_api_keys_are_a_mounted_file_that_no_pod_depends_on(helm):
+    hashes = [new_api_key(role, "ann")[1] for role in Role]
+    few, many, apart = (
+        helm.render(LEAST_VALUES | values)
+        for values in ({}, {"apiKeyHashes": hashes}, {"apiKeyHashes": [], "apiKeyHashSecret": "staff"})
+    )
+    assert [name for name in many if many[name] != few[name]] == [("ConfigMap", "baccarat-api-keys")]
+    assert many["ConfigMap", "baccarat-api-keys"]["data"]["hashes.txt"].splitlines() == hashes
+    serve = pods(apart)["serve"]
+    folder, _, file = variables(serve)["BACCARAT_API_KEY_HASH_FILE"].rpartition("/")
+    [mount] = [each for each in serve["containers"][0]["volumeMounts"] if each["mountPath"] == folder]
+    [secret] = [each["secret"] for each in serve["volumes"] if each["name"] == mount["name"]]
+    assert (secret["secretName"], secret["items"], mount.get("subPath"), file) == ("staff", [], None, "hashes.txt")
+
+
 def test_each_pod_gets_only_its_own_secrets(helm):
     rendered = pods(helm.render(EVERYTHING, *PRODUCTION))
     named = re.compile(r'"(?:secretName|secretKeyRef": \{"name)": "(.+?)"')
@@ -183,6 +200,7 @@ def test_each_pod_gets_only_its_own_secrets(helm):
         ({"database": {"host": "a", "schema": "pg_temp"}}, "/database/schema"),
         ({"database": {"host": "a", "schema": "a" * (MAX_SCHEMA_LENGTH + 1)}}, "/database/schema"),
         ({"apiKeyHashes": [f"baccarat_play_{'0' * 64}"]}, "/apiKeyHashes/0"),
+        ({"apiKeyHashSecret": "staff"}, "apiKeyHashSecret: it takes the place of apiKeyHashes"),
         ({"publicKeys": ["keys.txt"]}, "/publicKeys/0"),
         ({"networkPolicy": {"clients": [{"namespace": "a"}]}}, "/networkPolicy/clients/0"),
         ({"tls": {"secret": "a", "clientCa": {"secret": "b"}}}, "monitor.tlsSecret: with mutual TLS"),

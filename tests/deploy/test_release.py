@@ -7,7 +7,9 @@ from contextlib import contextmanager
 
 import pytest
 
+from baccarat.v1 import game_pb2
 from tests.deploy.control_plane import ApiError
+from tests.deploy.helm import CHART
 from tests.deploy.managed import PASSWORDS
 from tests.support.calls import play_request, refused
 from tests.support.certificates import Authority
@@ -65,6 +67,19 @@ def test_it_installs_upgrades_without_a_failed_bet_and_keeps_its_checkpoint(rele
     ending, log = release.audit()
     assert ending[0] == "Complete", log
     assert "Compared with 1 checkpoint" in log
+
+    replicas = node.of("serve")
+    with release.connect(release.agent_key) as agent:
+        asking = agent.game.ListTables, game_pb2.ListTablesRequest()
+        assert agent.call(*asking).tables
+        release.values["apiKeyHashes"].pop()
+        # The migration has nothing to do, and takes seconds.
+        release.helm.run("upgrade", "baccarat", CHART, "--no-hooks", values=release.values)
+        for replica in replicas:
+            replica.sync("api-keys")
+        wait_until(lambda: all("revoked: agent" in each.log.read_text() for each in replicas))
+        assert refused(*asking, metadata=agent.metadata).reason == "CREDENTIAL_INVALID"
+    assert node.of("serve") == replicas
 
     # With no monitor, nothing could put back what Helm had reset.
     [monitor] = node.of("monitor")

@@ -98,6 +98,8 @@ that is configured at /etc/baccarat/NAME. Whole folders, since Kubernetes never 
   "wallet-key" (list $values.wallet.key.secret (dict $values.wallet.key.key "wallet.key"))
   "wallet-ca" (list $values.wallet.ca.secret (dict $values.wallet.ca.key "ca.crt"))
 -}}
+{{- /* With no items: if one were missing, the kubelet would keep the old file, and the keys that it admits. */ -}}
+{{- with $values.apiKeyHashSecret }}{{ $_ := set $secrets "api-keys" (list . dict) }}{{ end -}}
 {{- $volumes := list -}}
 {{- range $volume := rest . -}}
   {{- with get $secrets $volume -}}

@@ -9,7 +9,7 @@
   "BACCARAT_KEYS_FILE" "/etc/baccarat/keys/keys.json"
   "BACCARAT_CHECKPOINT" "/etc/baccarat/checkpoint"
   "BACCARAT_TABLES" (and .Values.tables "/etc/baccarat/tables/tables.toml")
-  "BACCARAT_API_KEY_HASH" (join "," .Values.apiKeyHashes)
+  "BACCARAT_API_KEY_HASH_FILE" "/etc/baccarat/api-keys/hashes.txt"
   "BACCARAT_CORS_ORIGIN" (join "," $serve.corsOrigins)
   "BACCARAT_TLS_CERT" (and $tls.secret "/etc/baccarat/tls/tls.crt")
   "BACCARAT_TLS_KEY" (and $tls.secret "/etc/baccarat/tls/tls.key")
@@ -20,7 +20,7 @@
   "BACCARAT_LOG_LEVEL" $serve.logLevel
   "BACCARAT_OTLP_ENDPOINT" $serve.otlpEndpoint
 }}
-{{- $files := list . "keys" "checkpoint" "tables" "database-ca" "tls" "client-ca" }}
+{{- $files := list . "keys" "api-keys" "checkpoint" "tables" "database-ca" "tls" "client-ca" }}
 {{- if .Values.witnessPolicy }}
 {{- $_ := set $settings "BACCARAT_WITNESS_POLICY" "/etc/baccarat/witnesses/policy.txt" }}
 {{- $_ := set $settings "BACCARAT_WITNESS_CALLS_PER_DAY" (and .Values.witnessCallsPerDay (int .Values.witnessCallsPerDay)) }}
@@ -129,6 +129,15 @@ spec:
     scaleDown:
       stabilizationWindowSeconds: 600
       policies: [{type: Pods, value: 1, periodSeconds: 120}]
+{{- end }}
+{{- if .Values.apiKeyHashes }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  {{- include "baccarat.metadata" (list . "api-keys") | nindent 2 }}
+data:
+  hashes.txt: {{ join "\n" .Values.apiKeyHashes | toJson }}
 {{- end }}
 {{- if .Values.tables }}
 ---

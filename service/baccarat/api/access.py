@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from baccarat.base.refusals import Cause, Refusal
-from baccarat.base.text import check_text
+from baccarat.base.text import check_text, name_stray
 from baccarat.evidence.rounds import Round
 from baccarat.game.terms import Terms, Wallet
 
@@ -84,19 +84,19 @@ class Access:
     """The API keys that a server accepts, each as `baccarat keys api` prints its hash."""
 
     def __init__(self, key_hashes: Iterable[str]) -> None:
-        self.is_open = False
-        self._callers: dict[bytes, Caller] = {}
+        self.replace(key_hashes)
+
+    def replace(self, key_hashes: Iterable[str]) -> None:
+        """Accept only these from now on. Given a bad one, it raises `ValueError` and changes nothing."""
+        callers: dict[bytes, Caller] = {}
         for position, entry in enumerate(key_hashes, 1):
-            # The entry stays out of the message: it may be the key itself.
-            if not (match := _KEY_HASH.fullmatch(entry.strip())):
-                raise ValueError(
-                    f"API key hash {position} is not ROLE:HASH or ROLE:HASH:NAME, as `baccarat keys api` prints; "
-                    "give the hash, never the key"
-                )
-            role, digest, name = match.groups()
-            caller = Caller(Role(role), name or f"{role}-{digest[:8]}")
-            if self._callers.setdefault(bytes.fromhex(digest), caller).role != role:
+            try:
+                digest, caller = parse_key_hash(entry)
+            except ValueError as error:
+                raise ValueError(f"API key hash {position} {error}") from None
+            if callers.setdefault(digest, caller).role != caller.role:
                 raise ValueError(f"API key hash {position} is given with two roles")
+        self._callers, self.is_open = callers, False
 
     @classmethod
     def open(cls) -> "Access":
@@ -123,6 +123,16 @@ class Access:
         if caller := self._callers.get(_hash(credential)):
             return caller
         raise Refusal(Cause.CREDENTIAL_INVALID, "the API key is not one that this server knows")
+
+
+def parse_key_hash(entry: str) -> tuple[bytes, Caller]:
+    """An error's message lacks its subject. It never shows the entry, which may be the key itself."""
+    if not (match := _KEY_HASH.fullmatch(entry.strip())):
+        stray = name_stray(entry)
+        advice = f"it has {stray}" if stray else "give the hash, never the key"
+        raise ValueError(f"is not ROLE:HASH or ROLE:HASH:NAME, as `baccarat keys api` prints; {advice}")
+    role, digest, name = match.groups()
+    return bytes.fromhex(digest), Caller(Role(role), name or f"{role}-{digest[:8]}")
 
 
 def new_api_key(role: Role, name: str | None = None) -> tuple[str, str]:

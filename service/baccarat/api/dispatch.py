@@ -95,6 +95,8 @@ class Dispatcher:
         try:
             async with aclosing(self._start(attempt, request)) as responses:
                 async for response in responses:
+                    # The key may have been revoked since. A quiet feed's heartbeat comes here too.
+                    self._admit(attempt)
                     yield response
         except BaseException as error:
             self._fail(attempt, error)

@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 
 from baccarat.api.access import Access
 from baccarat.api.dispatch import Attempt, Dispatcher
+from baccarat.api.key_hash_file import RELOAD_SECONDS, KeyHashFile
 from baccarat.api.observe.logs import Logs
 from baccarat.api.observe.metrics import Metrics, Readiness, probe_app
 from baccarat.api.transport.grpc_server import serve_grpc
@@ -37,6 +38,7 @@ logger = logging.getLogger(__name__)
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Replica:
     access: Access
+    key_hash_file: KeyHashFile | None
     grpc: Address
     http: Address | None
     probe: Address | None
@@ -70,6 +72,8 @@ class Replica:
         async with AsyncExitStack() as last, AsyncExitStack() as http_stack, AsyncExitStack() as grpc_stack:
             last.push_async_callback(readiness.chores.close)
             readiness.chores.start("trimming memory", trim_memory_after_bursts, TRIM_FOR_SECONDS)
+            if self.key_hash_file:
+                readiness.chores.start("reloading the API keys", self.key_hash_file.reload, RELOAD_SECONDS)
             grpc = await grpc_stack.enter_async_context(
                 serve_grpc(dispatcher, readiness, self.grpc, self.tls, self.max_age_seconds, max_grpc)
             )

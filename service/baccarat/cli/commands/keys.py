@@ -84,7 +84,13 @@ def remove(
 
 
 def api(
-    role: Annotated[Role, typer.Option(help="What the key may call.")],
+    role: Annotated[
+        Role,
+        typer.Option(
+            help="play for a backend, audit to read, support for an agent, supervisor also to refund, suspend and "
+            "close, login only to issue players' tokens, and admin for everything."
+        ),
+    ],
     name: Annotated[str | None, typer.Option(help="Who holds it, for logs and records.")] = None,
 ) -> None:
     """Print a new API key, and the hash to configure. Nothing is stored."""

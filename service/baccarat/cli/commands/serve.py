@@ -10,6 +10,7 @@ from typing import Annotated
 
 from baccarat.api.access import Access
 from baccarat.api.dispatch import Attempt
+from baccarat.api.key_hash_file import KeyHashFile
 from baccarat.api.observe.logs import LogLevel, Logs
 from baccarat.api.replica import Replica
 from baccarat.api.transport.http_app import WELCOME_CREDITS
@@ -65,7 +66,11 @@ def serve(
     ] = False,
     api_key_hash: Annotated[
         list[str] | None,
-        setting("--api-key-hash", "From `keys api`. Repeats. With none, only loopback is served.", metavar="HASH"),
+        setting("--api-key-hash", "From `keys api`. Repeats. With no keys, only loopback is served.", metavar="HASH"),
+    ] = None,
+    api_key_hash_file: Annotated[
+        Path | None,
+        setting("--api-key-hash-file", "More hashes, one a line. Removing one revokes it at once.", metavar="FILE"),
     ] = None,
     cors_origin: Annotated[
         list[str] | None, setting("--cors-origin", "A site whose pages may call the service. Repeats.", metavar="URL")
@@ -122,8 +127,10 @@ def serve(
     if wallet_url and (demo or rehearsal):
         raise ValueError(f"--{'demo' if demo else 'rehearsal'} is for play money, so it takes no --wallet-url")
     key_hashes = split_list(api_key_hash)
+    key_hash_file = KeyHashFile(api_key_hash_file, key_hashes) if api_key_hash_file else None
     replica = Replica(
-        access=Access(key_hashes) if key_hashes else Access.open(),
+        access=key_hash_file.access if key_hash_file else Access(key_hashes) if key_hashes else Access.open(),
+        key_hash_file=key_hash_file,
         grpc=Address.parse(grpc_listen, "--grpc-listen"),
         http=None if http_listen == OFF else Address.parse(http_listen, "--http-listen"),
         probe=None if probe_listen == OFF else Address.parse(probe_listen, "--probe-listen"),
