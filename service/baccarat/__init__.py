@@ -59,6 +59,8 @@ if TYPE_CHECKING:
     from baccarat.machine.play import Cancellation as Cancellation
     from baccarat.machine.play import Played as Played
     from baccarat.machine.play import Seat as Seat
+    from baccarat.machine.refunds import Payer as Payer
+    from baccarat.machine.refunds import Refund as Refund
     from baccarat.machine.wagers import WalletStatus as WalletStatus
     from baccarat.machine.wagers import WalletTiming as WalletTiming
     from baccarat.outbound.witnesses import HttpWitnesses as HttpWitnesses

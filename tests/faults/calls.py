@@ -161,5 +161,5 @@ class Calls:
 
 def _method(replica, name):
     connection = replica.connection
-    stubs = connection.game, connection.audit, connection.admin, connection.player
+    stubs = connection.game, connection.audit, connection.admin, connection.player, connection.support
     return next(getattr(stub, name) for stub in stubs if hasattr(stub, name))

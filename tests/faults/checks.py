@@ -35,7 +35,7 @@ def no_round_is_unwanted(history, stored):
 
 
 def balances_add_up(history, stored):
-    told, running = Counter(), Counter()
+    told, running = _refunds_by_player(history, "credits"), Counter()
     for (player_id, _), change in history.transfers.items():
         told[player_id] += change
     for (player_id, _), answers in history.rounds.items():
@@ -51,12 +51,12 @@ def balances_add_up(history, stored):
 
 
 def wallet_balances_add_up(history, stored):
-    nets = Counter()
+    nets = _refunds_by_player(history, "operator")
     for (player_id, _), (staked, returned) in _rounds_at_wallet(history).items():
         nets[player_id] += returned - staked
     for player_id in nets.keys() | stored.wallet_balances.keys():
         if (balance := stored.wallet_balances.get(player_id, OPENING_CENTS)) != OPENING_CENTS + nets[player_id]:
-            yield f"{player_id} has {balance} cents, but their rounds leave {OPENING_CENTS + nets[player_id]}"
+            yield f"{player_id} has {balance} cents, but rounds and refunds leave {OPENING_CENTS + nets[player_id]}"
 
 
 def debits_are_settled_once(history, stored):
@@ -66,6 +66,7 @@ def debits_are_settled_once(history, stored):
     for key in rounds.keys() | moved.keys():
         if key in rounds:
             expected = list(zip(("bet", "win"), rounds[key], strict=True))
+            expected += [("win", history.refunds[key][1])] if key in history.refunds else []
         else:
             expected = [(step, moved[key][0][1]) for step in ("bet", "rollback")]
         if moved[key] != expected:
@@ -122,6 +123,13 @@ def roots_at(log, sizes):
                 root = _join(peak, root)
             roots[size] = root
     return roots
+
+
+def _refunds_by_player(history, wallet):
+    totals = Counter()
+    for (player_id, _), (kind, amount) in history.refunds.items():
+        totals[player_id] += amount if kind == wallet else 0
+    return totals
 
 
 def _rounds_at_wallet(history):

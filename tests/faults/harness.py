@@ -75,7 +75,7 @@ class Harness:
             flags = ["--keys-file", self.site.keys_file, "--tables", self.folder / "tables.toml"]
             flags += stack.enter_context(self.wallet.serving(self.folder))
             self.witnesses = stack.enter_context(witnessing(self.site.key, self.folder))
-            flags += ["--witness-policy", self.witnesses.file]
+            flags += ["--wallet-refunds", "--witness-policy", self.witnesses.file]
             self.replicas = []
             for number in range(2):
                 relays, env = self.databases.route(number)
@@ -163,7 +163,9 @@ class Harness:
             self.log += [Entry.parse(record.receipt) for record in page.records]
 
     def _read_settled_books(self):
-        """None while a wager is open, or the house still means to settle a debit."""
+        """None while a wager is open, or the house still means to settle a debit or pay a refund."""
+        if self.databases.sql("SELECT 1 FROM refund_payments WHERE due_us IS NOT NULL LIMIT 1"):
+            return None
         unfinished = self.databases.sql("SELECT bet_id::text, ending FROM wagers WHERE due_us IS NOT NULL")
         _, statement = books = self.wallet.read_books()
         lines = Counter(line.bet_id for line in statement)

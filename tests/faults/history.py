@@ -37,6 +37,7 @@ class Entry(NamedTuple):
     change: int
     balance: int | None
     at_wallet: tuple[int, int] | None
+    net: int
 
     @classmethod
     def parse(cls, text):
@@ -51,9 +52,10 @@ class Entry(NamedTuple):
             hashlib.sha256(b"\0" + orjson.dumps(record, option=orjson.OPT_SORT_KEYS)).digest(),
             receipt["signature"],
             record.get("server_seed"),
-            0 if record.get("balance") is None else record.get("change", returned - staked),
+            0 if record.get("balance") is None else record.get("change", record.get("amount", returned - staked)),
             record.get("balance"),
             (staked, returned) if is_round and record["rules"]["wallet"] == "operator" else None,
+            returned - staked,
         )
 
 
@@ -88,6 +90,8 @@ class History:
     cancelled: set = field(default_factory=set)
     # The change that each acknowledged transfer asked for.
     transfers: dict = field(default_factory=dict)
+    # For each round that was refunded, its kind of wallet and what it had lost.
+    refunds: dict = field(default_factory=dict)
     # The size and root of each checkpoint seen.
     checkpoints: set = field(default_factory=set)
     # Rounds that a restore lost, and `recover` reported.
@@ -116,6 +120,8 @@ class History:
                 sign = -1 if request.kind == admin_pb2.TRANSFER_KIND_CASH_OUT else 1
                 self.transfers[key_of(request)] = sign * request.amount
                 self._keep(answer.receipt)
+            elif name == "RefundRound":
+                self._record_refund(request, answer)
             elif name in ("SetLossLimit", "ExcludePlayer") and answer.changed:
                 self._keep(answer.receipt)
             elif name == "CancelRequest" and answer.cancelled:
@@ -130,6 +136,9 @@ class History:
             if entry.type == ROUND:
                 self.lost[entry.key] = entry
                 del self.rounds[entry.key]
+                # `recover` puts every other refund back.
+                if entry.balance is not None:
+                    self.refunds.pop(entry.key, None)
             elif entry.type == TRANSFER:
                 del self.transfers[entry.key]
         self.checkpoints = {each for each in self.checkpoints if each[0] <= size}
@@ -147,6 +156,15 @@ class History:
     def _record_round(self, request, played):
         self.rounds[key_of(request)].add(Entry.parse(played.receipt))
         self._keep(played.receipt)
+
+    def _record_refund(self, request, answer):
+        record = orjson.loads(answer.receipt)["record"]
+        key = record["player_id"], record["request_id"]
+        [played] = self.rounds[key]
+        if (played.id, played.net) != (request.round_id, -record["amount"]):
+            self.surprises.append(f"round {request.round_id} got the refund {record}")
+        self.refunds[key] = record["wallet"], -played.net
+        self._keep(answer.receipt)
 
     def _record_failure(self, name, request, failure):
         self.outcomes[UNANSWERED if failure.unknown else failure.reason] += 1

@@ -7,7 +7,7 @@ from collections import deque
 from contextlib import contextmanager
 from random import Random
 
-from baccarat.v1 import audit_pb2, game_pb2, player_pb2
+from baccarat.v1 import audit_pb2, game_pb2, player_pb2, support_pb2
 from tests.faults.calls import (
     CURRENCIES,
     HANG_SECONDS,
@@ -93,6 +93,7 @@ class Client:
             self.race_an_exclusion: 2,
             self.repeat: 6,
             self.transfer: 10,
+            self.refund: 4,
             self.read_round: 10,
             self.read_checkpoint: 8,
         }
@@ -177,6 +178,17 @@ class Client:
         while needs_retry(first) and not is_answer(outcome):
             self.calls.insist(self.random, "TransferCredits", new_transfer(self.random, transfer.player_id))
             outcome = self.calls.insist(self.random, "TransferCredits", transfer)
+
+    def refund(self):
+        """Of a round that has only just been played, so that its win may still be on its way."""
+        outcome = self.play()
+        if is_answer(outcome) and outcome.round.net < 0:
+            refund = support_pb2.RefundRoundRequest(round_id=outcome.round.round_id, reason="goodwill")
+            attempts = [
+                self.calls.begin(each, "RefundRound", refund) for each in self.calls.replicas if each.in_rotation
+            ]
+            if not [each for each in (finish() for finish in attempts) if is_answer(each)]:
+                self.calls.insist(self.random, "RefundRound", refund)
 
     def read_round(self):
         if self._played and key_of(slip := self._played[-1]) not in self.calls.history.lost:

@@ -143,11 +143,11 @@ def summary(harness, options, verdict, seconds):
         f"| Attempts shed as overload | {history.outcomes['OVERLOADED']:,} |",
         f"| Slips cancelled | {len(history.cancelled):,} |",
         f"| Debits at the wallet | {steps['bet']:,} |",
-        f"| Of those, settled by a win | {steps['win']:,} |",
         f"| Of those, rolled back | {steps['rollback']:,} |",
         f"| Attempts refused by a loss limit | {history.outcomes['LOSS_LIMIT_REACHED']:,} |",
         f"| Attempts refused by an exclusion | {history.outcomes['PLAYER_EXCLUDED']:,} |",
         f"| Transfers | {len(history.transfers):,} |",
+        f"| Refunds | {len(history.refunds):,} |",
         f"| Checkpoints compared | {len(history.checkpoints):,} |",
         f"| Records audited | {verdict['sealed_checked']:,} |",
     ]

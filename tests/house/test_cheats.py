@@ -22,16 +22,19 @@ from baccarat.evidence.records import (
     LOSS_LIMIT,
     LOST_RECORD,
     PLAYER_STATUS,
+    RECOVERY,
+    REFUND,
     TRANSFER,
 )
 from baccarat.game.protection import DAY_US
 from baccarat.house.keys.rotation import register_keys
+from baccarat.machine.refunds import payment_id_of
 from baccarat.store.location import connect, transaction
 from baccarat.store.migrate import migrate
 from baccarat.store.queries import log, records
 from tests.evidence.samples import played, seated
 from tests.support.mirrors import sign_log, write_mirror
-from tests.support.site import Site
+from tests.support.site import ORIGIN, Site
 
 START_US = now_us() - 40 * DAY_US
 # With this client seed, each of alice's first three rounds loses the 120 that it stakes.
@@ -50,6 +53,7 @@ def round_(number, **changes):
     return played("alice", number, client_seed=LOSING).record | {"played_at": at(0)} | changes
 
 
+FIRST_ID = new_id(START_US)
 CREDITS = round_(1)["rules"] | {"wallet": "credits"}
 
 
@@ -70,6 +74,14 @@ def transfer(request_id, balance):
     return event(TRANSFER, request_id=request_id, balance=balance, **fields)
 
 
+def refund(**changes):
+    """Of alice's first round, which was at a host's table."""
+    facts = {"request_id": "slip-1", "refunded_round_id": FIRST_ID, "table_id": "t", "wallet": "host", "amount": 120}
+    paid = {"currency": None, "decimals": 0, "payer": "operator", "balance": None, "actor": "", "reason": ""}
+    record = event(REFUND, **facts | paid | changes)
+    return {"payment_id": payment_id_of(record | {"origin": ORIGIN})} | record
+
+
 def suspend(suspended=True):
     return event(PLAYER_STATUS, suspended=suspended, actor="", reason="")
 
@@ -87,6 +99,7 @@ def retire(commitment):
     return event(COMMITMENT, number=2, commitment="1" * 64, retired_commitment=commitment)
 
 
+RESTORE = {"type": RECOVERY, "abandoned": [], "lost_records": 0, "actor": "", "reason": ""}
 # What follows alice's first round, which is on day 0, and the one fault of the last record. None is an honest log.
 CHEATS = {
     "a cancelled id plays": ([cancel("slip-2"), round_(2)], "is barred by cancellation"),
@@ -96,6 +109,15 @@ CHEATS = {
     "an id plays twice": ([round_(2, request_id="slip-1")], "repeats the request id of round"),
     "a transfer twice": ([transfer("t", 500), transfer("t", 1000)], "repeats the request id of transfer"),
     "a transfer under a round's id": ([transfer("slip-1", 500)], None),
+    "a refund": ([refund()], None),
+    "a refund twice": ([refund(), refund()], "repeats the request id of refund"),
+    "a refund of more than was lost": ([refund(amount=121)], f"is not what round {FIRST_ID} lost"),
+    "a refund in other money": ([refund(wallet="credits", payer="credits", balance=120)], "is not what round"),
+    "a refund that mints credits": ([refund(balance=120)], "is not paid in its round's money"),
+    "a refund under another id": ([refund(payment_id=FIRST_ID)], "the id that follows from the round"),
+    "a refund of no round": ([refund(refunded_round_id=new_id(0))], "which its player has not played"),
+    "a refund of a lost round": ([RESTORE, refund(refunded_round_id=new_id(0))], None),
+    "a corrected round's refund": ([transfer("t", 500) | {"corrected_round_id": FIRST_ID}, refund()], "had put right"),
     "suspended": ([suspend(), round_(2)], "was played while its player was suspended"),
     "reinstated": ([suspend(), suspend(False), round_(2)], None),
     "excluded": ([exclude(at(7)), round_(2, played_at=at(6.9))], "was played while its player was excluded"),
@@ -127,9 +149,9 @@ CHEATS = {
 def sign(keyring, record):
     key, when = ("round_id", "played_at") if "round_id" in record else ("record_id", "recorded_at")
     time = record.get(when, at(0))
-    return Receipt.sign(
-        record | {"origin": keyring.origin, key: new_id(parse_time(time)), when: time}, keyring.signing_key
-    )
+    is_first = key == "round_id" and (record["number"], record["request_id"]) == (1, "slip-1")
+    head = {"origin": keyring.origin, key: FIRST_ID if is_first else new_id(parse_time(time)), when: time}
+    return Receipt.sign(record | head, keyring.signing_key)
 
 
 @pytest.fixture(scope="module")
@@ -137,7 +159,7 @@ def blank(tmp_path_factory):
     """A database whose owner has dropped the unique keys."""
     site = Site(tmp_path_factory.mktemp("blank"))
     migrate(site.location)
-    for table in ("rounds", "transfers"):
+    for table in ("rounds", "transfers", "refunds"):
         site.sql(f"CREATE TABLE copy AS SELECT * FROM {table}", f"DROP TABLE {table}")
         site.sql(f"CREATE TABLE {table} AS SELECT * FROM copy", "DROP TABLE copy")
     with connect(site.location) as connection, transaction(connection):

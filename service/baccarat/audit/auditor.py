@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from baccarat.audit.spill import Spill
+from baccarat.audit.spill import Spill, Use
 from baccarat.base.clock import format_time, parse_time
 from baccarat.base.text import quote
 from baccarat.evidence.findings import Finding, examine, name_record
@@ -21,6 +21,9 @@ from baccarat.evidence.records import (
     LOSS_LIMIT,
     LOST_RECORD,
     RECORD_TYPES,
+    RECOVERY,
+    REFUND,
+    ROUND,
     ROUNDS,
     Record,
     Standing,
@@ -30,11 +33,15 @@ from baccarat.evidence.records import (
     loss_of,
 )
 from baccarat.game.protection import LossCounter, Period, Protection
+from baccarat.game.terms import Wallet
+from baccarat.machine.refunds import Payer, payment_id_of
 
 # The fields of a standing that run from each record to the next. An audit's state file has them in this order.
 CHAINED = ("next_number", "commitment", "balance", "suspended")
 # These records say that a request id will never play.
 _BARS = (CANCELLATION, LOST_RECORD)
+# The spill keeps the id of a corrected round as a request id of this kind.
+_CORRECTED = "corrected"
 
 
 class Examined(NamedTuple):
@@ -58,6 +65,7 @@ class Auditor:
         # The fields of each standing that an unsound, missing or unreadable record may have changed. Nothing is held
         # to them until a sound record gives them again, so that one fault does not accuse its neighbours.
         self._doubted: dict[str, set[str]] = {}
+        self._has_recovered = False
 
     def follow(self, examined: Examined) -> list[Finding]:
         """Take the log's next record, and give all that is wrong with it."""
@@ -67,6 +75,7 @@ class Auditor:
             findings.append(Finding("inclusion", name, "is of another log than the checkpoint"))
         if not self._spill.add_record(name if is_known else examined.leaf_hash.hex(), examined.leaf_hash):
             findings.append(Finding("inclusion", name, "is given twice"))
+        self._has_recovered |= record["type"] == RECOVERY and not findings
         if not isinstance(player_id := record.get("player_id"), str):
             return findings
         if findings or not is_known:
@@ -75,6 +84,8 @@ class Auditor:
         try:
             findings += (Finding("chains", name, fault) for fault in self._follow_chain(player_id, record))
             findings += (Finding("protection", name, fault) for fault in self._apply(player_id, record))
+            if record["type"] == REFUND:
+                findings += (Finding("chains", name, fault) for fault in self._judge_refund(record))
             findings += self._remember(name, record)
         except (ValueError, OverflowError):
             findings.append(Finding("format", name, "gives a time that no calendar has"))
@@ -89,6 +100,7 @@ class Auditor:
                 record = check_record(receipt.record)
                 name = name_record(record["type"], id_of(record))
                 is_new = self._spill.add_record(name, merkle.leaf_hash(receipt.body))
+                self._has_recovered |= record["type"] == RECOVERY
                 if is_new and not receipt.is_later and record.get("player_id") is not None:
                     apply(self.standings[record["player_id"]], record)
                     self._remember(name, record)
@@ -162,6 +174,21 @@ class Auditor:
             most = protection.limits[period, currency].amount_at(time_us)
             yield f"put {at_risk:,} at risk in a {period}, past its player's limit of {most:,}"
 
+    def _judge_refund(self, refund: Record) -> Iterator[str]:
+        player_id, round_id, wallet = refund["player_id"], refund["refunded_round_id"], refund["wallet"]
+        played = self._spill.find_request(player_id, refund["request_id"], "")
+        if played and played.name == name_record(ROUND, round_id):
+            if played.lost != f"{refund['amount']} {refund['currency'] or ''} {wallet}":
+                yield f"is not what {played.name} lost"
+        # Where a restore loses a round, only credits go back with it.
+        elif (wallet == Wallet.CREDITS or not self._has_recovered) and "limits" not in self._doubted.get(player_id, ()):
+            yield f"is for round {round_id}, which its player has not played"
+        if correction := self._spill.find_request(player_id, round_id, _CORRECTED):
+            yield f"is for a round that {correction.name} had put right"
+        is_of_credits = {wallet == Wallet.CREDITS, refund["payer"] == Payer.CREDITS, refund["balance"] is not None}
+        if len(is_of_credits) > 1 or refund["payment_id"] != payment_id_of(refund):
+            yield "is not paid in its round's money, under the id that follows from the round"
+
     def _move_windows(self, player_id: str, protection: Protection, time_us: int) -> None:
         """Give each limit a counter of the window that ends then. The rounds themselves stay on disk."""
         for period, currency in protection.limits:
@@ -175,19 +202,22 @@ class Auditor:
     def _remember(self, name: str, record: Record) -> list[Finding]:
         """Keep a round's loss and any request id. A request id plays once, and not at all if it is barred."""
         is_round, bars = record["type"] in ROUNDS, record["type"] in _BARS
+        player_id, use = record["player_id"], Use(name, bars)
         if is_round:
-            self._spill.add_loss(record["player_id"], loss_of(record))
+            self._spill.add_loss(player_id, loss := loss_of(record))
+            use = Use(name, lost=f"{loss.amount} {loss.currency} {record['rules']['wallet']}")
+        elif round_id := record.get("corrected_round_id"):
+            self._spill.add_request(player_id, round_id, _CORRECTED, use)
         if record.get("request_id") is None:
             return []
         # Any other type, such as a transfer, has request ids of its own.
         kind = "" if is_round or bars else record["type"]
-        if not (first := self._spill.add_request(record["player_id"], record["request_id"], kind, name, bars)):
+        if not (first := self._spill.add_request(player_id, record["request_id"], kind, use)):
             return []
-        first_name, first_bars = first
         if bars:
-            return [] if first_bars else [Finding("chains", first_name, f"is barred by {name}")]
+            return [] if first.bars else [Finding("chains", first.name, f"is barred by {name}")]
         return [
-            Finding("chains", name, f"{'is barred by' if first_bars else 'repeats the request id of'} {first_name}")
+            Finding("chains", name, f"{'is barred by' if first.bars else 'repeats the request id of'} {first.name}")
         ]
 
 
@@ -202,8 +232,8 @@ def _standing_before(record: Record) -> dict[str, Any]:
         # Past a player's first round, a record that retires nothing repeats what a version 2 round announced.
         repeated = record["commitment"] if record["number"] > 1 else None
         said = {"next_number": record["number"], "commitment": record["retired_commitment"] or repeated}
-    if record.get("change") is not None and record.get("balance") is not None:
-        said["balance"] = record["balance"] - record["change"]
+    elif record.get("balance") is not None:
+        said["balance"] = record["balance"] - (record["change"] if "change" in record else record["amount"])
     if "suspended" in record:
         said["suspended"] = not record["suspended"]
     return said

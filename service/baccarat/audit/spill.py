@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from typing import NamedTuple
 
 from baccarat.game.protection import Loss
 
@@ -10,11 +11,19 @@ from baccarat.game.protection import Loss
 _SCHEMA = """
     PRAGMA journal_mode = OFF;
     CREATE TABLE records (name PRIMARY KEY, leaf_hash) WITHOUT ROWID;
-    CREATE TABLE requests (player_id, request_id, kind, name, bars, PRIMARY KEY (player_id, request_id, kind))
+    CREATE TABLE requests (player_id, request_id, kind, name, bars, lost, PRIMARY KEY (player_id, request_id, kind))
         WITHOUT ROWID;
     CREATE TABLE losses (player_id, time_us, currency, amount);
     CREATE INDEX losses_by_time ON losses (player_id, time_us);
 """
+
+
+class Use(NamedTuple):
+    """The record that took a request id, whether it bars the id, and for a round what it lost, in which money."""
+
+    name: str
+    bars: bool = False
+    lost: str = ""
 
 
 class Spill:
@@ -29,13 +38,15 @@ class Spill:
         found = self._run("SELECT leaf_hash FROM records WHERE name = ?", (name,)).fetchone()
         return found[0] if found else None
 
-    def add_request(self, player_id: str, request_id: str, kind: str, name: str, bars: bool) -> tuple[str, bool] | None:
-        """If the request id is taken: the name of the record that took it, and whether that one bars it."""
+    def add_request(self, player_id: str, request_id: str, kind: str, use: Use) -> Use | None:
+        """The earlier use of the request id, if it has one of that kind."""
         key = player_id, request_id, kind
-        if self._run("INSERT OR IGNORE INTO requests VALUES (?, ?, ?, ?, ?)", (*key, name, bars)).rowcount:
-            return None
-        first = self._run("SELECT name, bars FROM requests WHERE (player_id, request_id, kind) = (?, ?, ?)", key)
-        return tuple(first.fetchone())
+        is_new = self._run("INSERT OR IGNORE INTO requests VALUES (?, ?, ?, ?, ?, ?)", (*key, *use)).rowcount
+        return None if is_new else self.find_request(*key)
+
+    def find_request(self, *key: str) -> Use | None:
+        query = "SELECT name, bars, lost FROM requests WHERE (player_id, request_id, kind) = (?, ?, ?)"
+        return next((Use(*row) for row in self._run(query, key)), None)
 
     def add_loss(self, player_id: str, loss: Loss) -> None:
         self._run("INSERT INTO losses VALUES (?, ?, ?, ?)", (player_id, *loss))

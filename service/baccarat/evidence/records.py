@@ -31,6 +31,7 @@ ROUND_V2 = "baccarat.round.v2"
 RULES_V2 = "baccarat.rules.v2"
 EXCLUSION = "baccarat.exclusion.v1"
 LOSS_LIMIT = "baccarat.loss-limit.v1"
+REFUND = "baccarat.refund.v1"
 
 ROUNDS = (ROUND, ROUND_V2)
 PROTECTIONS = (EXCLUSION, LOSS_LIMIT)
@@ -61,8 +62,7 @@ def loss_of(played: Record) -> Loss:
 def _play(player: Standing, record: Record) -> None:
     player.next_number, player.commitment = record["number"] + 1, record["next_commitment"]
     player.last_played_us = parse_time(record["played_at"])
-    if record["balance"] is not None:
-        player.balance = record["balance"]
+    _move_credits(player, record)
     if player.protection:
         player.protection.count(loss_of(record))
 
@@ -71,8 +71,9 @@ def _commit(player: Standing, record: Record) -> None:
     player.next_number, player.commitment = record["number"], record["commitment"]
 
 
-def _transfer(player: Standing, record: Record) -> None:
-    player.balance = record["balance"]
+def _move_credits(player: Standing, record: Record) -> None:
+    if record["balance"] is not None:
+        player.balance = record["balance"]
 
 
 def _suspend(player: Standing, record: Record) -> None:
@@ -102,7 +103,8 @@ RECORD_TYPES = {
     ROUND: RecordType(round_v1.RoundShape, "rounds", _play),
     ROUND_V2: RecordType(round_v2.RoundShape, "rounds", _play),
     COMMITMENT: RecordType(events_v1.CommitmentShape, "commitments", _commit),
-    TRANSFER: RecordType(events_v1.TransferShape, "transfers", _transfer),
+    TRANSFER: RecordType(events_v1.TransferShape, "transfers", _move_credits),
+    REFUND: RecordType(events_v1.RefundShape, "refunds", _move_credits),
     CANCELLATION: RecordType(events_v1.CancellationShape, "cancellations"),
     PLAYER_STATUS: RecordType(events_v1.PlayerStatusShape, "player_statuses", _suspend),
     EXCLUSION: RecordType(events_v1.ExclusionShape, "exclusions", _exclude),

@@ -26,11 +26,12 @@ from baccarat.house.log.reading import Head, Log
 from baccarat.house.log.sealer import SEAL_SECONDS, halted_refusal
 from baccarat.house.reports import Reports
 from baccarat.machine.decide import read_round
+from baccarat.machine.refunds import Refund
 from baccarat.machine.wagers import Wager, bet_id_of
 from baccarat.store.errors import StoreError
 from baccarat.store.location import Connection, Location
 from baccarat.store.migrate import check_schema
-from baccarat.store.queries import players, records, search, state, wagers
+from baccarat.store.queries import players, records, refunds, search, state, wagers
 from baccarat.store.queries.log import LogBroken, read_head
 from baccarat.store.queries.offers import Witnessed
 from baccarat.store.queries.search import RoundFilter
@@ -123,6 +124,12 @@ class Archive(ABC):
         bet_id = bet_id_of(self.origin, player_id, request_id)
         found = await self._read(lambda connection: wagers.find(connection, player_id, bet_id), player_id=player_id)
         return found and replace(found, session=None, slip=None)
+
+    async def get_refund(self, round_id: str) -> Refund | None:
+        played = await self.get_round(round_id)
+        read = partial(refunds.find, origin=self.origin, player_id=played.player_id, request_id=played.request_id)
+        found = await self._read(read, player_id=played.player_id)
+        return found if found and found.receipt.record["refunded_round_id"] == played.round_id else None
 
     async def list_rounds(
         self,

@@ -52,10 +52,12 @@ from baccarat.machine.play import (
     SeatOrder,
     table_not_found,
 )
+from baccarat.machine.refunds import Refund, RefundOrder
 from baccarat.machine.state import ServedTable, Setting
 from baccarat.machine.wagers import WalletTiming
-from baccarat.store.batch import BatchJob, Outdated
+from baccarat.store.batch import BatchJob, NeedsRevision, Outdated
 from baccarat.store.errors import StoreUnavailable
+from baccarat.store.queries import state
 from baccarat.store.queries.log import LogBroken
 from baccarat.store.store import Lane, Store
 
@@ -101,12 +103,15 @@ class House(Archive):
         rehearsal: bool,
         wallet: OperatorWallet | None,
         timing: WalletTiming,
+        wallet_refunds: bool,
         witnesses: WitnessCaller | None,
     ) -> None:
         super().__init__(store, keys.current.origin, sealer)
         self.rehearsal = rehearsal
         self._keys, self._sealer, self._witnesses = keys, sealer, witnesses
-        self._timing, self._welcome_credits = timing, welcome_credits
+        self._timing, self._welcome_credits, self._wallet_refunds = timing, welcome_credits, wallet_refunds
+        # The version of the database in which the release before is known to be barred.
+        self._barred_in: state.Version | None = None
         self._tables = {served.table.table_id: served for served in tables}
         self._at_wallet = {each.table.table_id for each in tables if each.table.terms.wallet is Wallet.OPERATOR}
         self._closures = Closures(store, tables)
@@ -230,6 +235,12 @@ class House(Archive):
         """Move credits, durably and at most once."""
         return await self._order(TransferOrder(transfer))
 
+    async def refund_round(self, round_id: str, *, reason: str, actor: str = "local") -> Refund:
+        """Give back what the player lost on a round, durably and at most once. Its `payer` says who moves the money."""
+        check_author(actor, reason)
+        played = await self.get_round(round_id)
+        return await self._order(RefundOrder.of(played, actor, reason, wallet_pays=self._wallet_refunds))
+
     async def get_balance(self, player_id: str, table_id: str, *, wallet_token: str = "") -> int:
         """What the operator's wallet says that the player has, in minor units of that table's currency."""
         check_id(player_id, "player_id")
@@ -308,8 +319,12 @@ class House(Archive):
                 if sealer.halted:
                     raise halted_refusal(sealer.halted)
                 setting = Setting(self._keys.current, os.urandom, closures.closed, self._welcome_credits)
+                is_barred = self._barred_in == closures.version
                 try:
-                    return await self._store.run_batch(BatchJob(orders, setting, closures.version, awaited))
+                    job = BatchJob(orders, setting, closures.version, awaited, may_write_newest=is_barred)
+                    return await self._store.run_batch(job)
+                except NeedsRevision:
+                    self._barred_in = await self._store.run(Lane.WRITE, state.bar_release_before)
                 except Outdated:
                     await closures.refresh(self._keys.current, sealer.known)
         except LogBroken as broken:

@@ -47,6 +47,7 @@ async def open_house(
     rehearsal: bool = False,
     wallet: OperatorWallet | None = None,
     wallet_timing: WalletTiming | None = None,
+    wallet_refunds: bool = False,
     witnesses: Witnesses | None = None,
 ) -> AsyncIterator[House]:
     """A `House` on PostgreSQL or, without `database_url`, on SQLite in `data_dir`.
@@ -55,7 +56,8 @@ async def open_house(
     database, the keys or a table is not fit to serve, or if the log does not extend `checkpoints`.
     With `schema`, all of it lives in that PostgreSQL schema, and needs keys that no other schema has.
     A `rehearsal` has keys and a default folder of its own, plays for no real money, and offers `find_client_seed`.
-    Tables with `wallet = "operator"` need a `wallet`. With `witnesses`, the log is offered to them to cosign.
+    Tables with `wallet = "operator"` need a `wallet`. `wallet_refunds` says that it pays a second win for one bet,
+    so that refunds can be sent to it. With `witnesses`, the log is offered to them to cosign.
     """
     if rehearsal:
         data_dir = DEFAULT_DATA_DIR / "rehearsal" if Path(data_dir) == DEFAULT_DATA_DIR else data_dir
@@ -67,6 +69,9 @@ async def open_house(
             # Before the database is touched, since it may be a real one.
             check_origin(Keyring.load(keys_path).origin)
         wallet = practice_wallet(Path(data_dir), tables, wallet)
+        wallet_refunds = wallet is not None
+    if wallet_refunds and wallet is None:
+        raise ValueError("there is no wallet to send refunds to; give --wallet-url, or open_house(wallet=)")
     for table in tables:
         table.check()
         if table.rules.wallet is Wallet.OPERATOR and wallet is None:
@@ -88,7 +93,9 @@ async def open_house(
         if fault := sealer.halted or sealer.failures.get(None):
             raise StoreError(f"cannot seal the log: {fault}")
         timing = wallet_timing or USUAL_TIMING
-        house = House(store, keys, sealer, served, max_queued, welcome_credits, rehearsal, wallet, timing, caller)
+        house = House(
+            store, keys, sealer, served, max_queued, welcome_credits, rehearsal, wallet, timing, wallet_refunds, caller
+        )
         try:
             yield house
         finally:

@@ -177,6 +177,8 @@ class SyncHouse(_Blocking):
         transfer = _waits(House.transfer)
         set_table_status = _waits(House.set_table_status)
         set_player_status = _waits(House.set_player_status)
+        refund_round = _waits(House.refund_round)
+        get_refund = _waits(House.get_refund)
         get_balance = _waits(House.get_balance)
         get_wager = _waits(House.get_wager)
         get_player = _waits(House.get_player)

@@ -38,9 +38,13 @@ class Claim(NamedTuple):
     wants_announcement: bool = False
     # Finds this round of the player's.
     round_id: str | None = None
+    # Also finds the corrections that name that round.
+    wants_corrections: bool = False
     # Finds this wager of the player's. Their open one is found in any case.
     bet_id: str | None = None
-    # Finds the player's wins and rollbacks that are unanswered, or wait for a session.
+    # Also finds the payment of that wager's refund.
+    wants_payment: bool = False
+    # Finds the player's wins, rollbacks and refunds that are unanswered, or wait for a session.
     wants_owed: bool = False
     # Finds the rounds that are leaving the windows of the player's limits.
     counts_losses: bool = False

@@ -27,6 +27,8 @@ class Ending(StrEnum):
     ROLLBACK = "rollback"
     # A restore lost the wager, and the wallet is told nothing more of it.
     LOST = "lost"
+    # Not a wager, but the payment of its round's refund, which goes through the outbox in the same way.
+    REFUND = "refund"
 
 
 @dataclass(kw_only=True)
@@ -69,7 +71,7 @@ class Wager:
 
     @property
     def key(self) -> tuple[str, str]:
-        return self.player_id, self.bet_id
+        return self.player_id, id_of_step(self.bet_id, Step.REFUND) if self.ending == Ending.REFUND else self.bet_id
 
     def is_stuck(self, now_us: int) -> bool:
         """It keeps failing, or nobody is sending it."""
@@ -192,10 +194,11 @@ class Step(StrEnum):
     BET = "bet"
     WIN = "win"
     ROLLBACK = "rollback"
+    REFUND = "refund"
 
 
 _STEPS = tuple(Step)
-_ID = re.compile("([0-9a-f-]{28})[0-9a-f]{7}([012])")
+_ID = re.compile("([0-9a-f-]{28})[0-9a-f]{7}([0-3])")
 
 
 def bet_id_of(origin: str, player_id: str, request_id: str) -> str:

@@ -22,10 +22,12 @@ from baccarat.machine.wagers import (
     ON_STATEMENT,
     Answer,
     Ending,
+    Step,
     Wager,
     WalletStatus,
     WalletTiming,
     bet_id_of,
+    id_of_step,
     is_on_its_way,
     needs_session,
     refusal_of,
@@ -204,17 +206,19 @@ class RenewOrder:
         owed = _owed(batch, self.claim.player_id, self._currency) if self._session else []
         waiting = list(filter(needs_session, owed))
         for wager in waiting:
-            wager.session, wager.due_us = self._session, batch.now_us + self._timing.lease_us
+            # A refund is left to the outbox, which sends it only after its win.
+            lease_us = 0 if wager.ending == Ending.REFUND else self._timing.lease_us
+            wager.session, wager.due_us = self._session, batch.now_us + lease_us
             batch.save(wager)
-        return [replace(each) for each in waiting]
+        return [replace(each) for each in waiting if each.ending != Ending.REFUND]
 
 
 class TakeOrder:
-    """Gives a wager that is due, and keeps other replicas from it for a while."""
+    """Gives a wager that is due, and keeps other replicas from it for a while. A refund waits for its round's win."""
 
     def __init__(self, key: tuple[str, str], timing: WalletTiming) -> None:
         self._key, self._timing = key, timing
-        self.claim = Claim(key[0], seats=False, bet_id=key[1])
+        self.claim = _claim_of(key)
 
     def carry_out(self, batch: Batch) -> Wager | None:
         wager = batch.snapshot.wagers.get(self._key)
@@ -224,7 +228,12 @@ class TakeOrder:
             roll_back(batch, wager, Cause.WAGER_CANCELLED, ABANDONED, self._timing)
         wager.due_us = batch.now_us + self._timing.lease_us
         batch.save(wager)
-        return replace(wager)
+        refunded = batch.snapshot.wagers.get((wager.player_id, wager.bet_id)) if wager.ending == Ending.REFUND else None
+        if refunded and refunded.ending == Ending.ROLLBACK:
+            # A restore lost the round, and its stakes go back whole.
+            wager.due_us, wager.session, wager.cause = None, None, Cause.WAGER_CANCELLED.name
+            return None
+        return None if refunded and refunded.due_us is not None else replace(wager)
 
 
 class AnswerOrder:
@@ -232,7 +241,7 @@ class AnswerOrder:
 
     def __init__(self, sent: Wager, answer: Answer, timing: WalletTiming) -> None:
         self._sent, self._answer, self._timing = sent, answer, timing
-        self.claim = Claim(sent.player_id, seats=False, bet_id=sent.bet_id)
+        self.claim = _claim_of(sent.key)
 
     def carry_out(self, batch: Batch) -> None:
         wager, answer, now = batch.snapshot.wagers.get(self._sent.key), self._answer, batch.now_us
@@ -262,11 +271,11 @@ def _had_nothing_to_give_back(wager: Wager, status: WalletStatus | None) -> bool
 
 
 class RetryOrder:
-    """Makes a win or rollback due now."""
+    """Makes a win, a rollback or a refund due now."""
 
     def __init__(self, wager: Wager) -> None:
         self._key = wager.key
-        self.claim = Claim(wager.player_id, seats=False, bet_id=wager.bet_id)
+        self.claim = _claim_of(wager.key)
 
     def carry_out(self, batch: Batch) -> None:
         if (wager := batch.snapshot.wagers.get(self._key)) and wager.ending and wager.due_us:
@@ -279,7 +288,7 @@ class SettleOrder:
 
     def __init__(self, wager: Wager, found: Wager | None, actor: str) -> None:
         self._wager, self._found, self._actor = wager, found, actor
-        self.claim = Claim(wager.player_id, wager.request_id, bet_id=wager.bet_id)
+        self.claim = _claim_of(wager.key)._replace(request_id=wager.request_id, seats=True)
 
     def carry_out(self, batch: Batch) -> None:
         wager, request_id = self._wager, self._wager.request_id
@@ -289,6 +298,11 @@ class SettleOrder:
         batch.save(wager)
         if wager.ending == Ending.ROLLBACK and request_id and not batch.find(CANCELLATION, wager.player_id, request_id):
             batch.add_event(batch.players[wager.player_id], CANCELLATION, request_id=request_id, actor=self._actor)
+
+
+def _claim_of(key: tuple[str, str]) -> Claim:
+    bet_id = id_of_step(key[1], Step.BET)
+    return Claim(key[0], seats=False, bet_id=bet_id, wants_payment=bet_id != key[1])
 
 
 def _stage_of(wager: Wager | None) -> tuple[str | None, bool] | None:

@@ -11,19 +11,19 @@ from baccarat.evidence.records import CANCELLATION, LOST_RECORD, ROUND, Record
 from baccarat.machine.decide import LATER, MAX_BATCH_ORDERS, Order, decide
 from baccarat.machine.limits import spans_to_read
 from baccarat.machine.state import Claim, Setting, Snapshot
-from baccarat.machine.wagers import Wager
+from baccarat.machine.wagers import Ending, Wager
 from baccarat.store import schema
 from baccarat.store.citus import layout
 from baccarat.store.errors import StoreError
 from baccarat.store.location import is_postgres
-from baccarat.store.queries import log, players, records, state, wagers
+from baccarat.store.queries import log, players, records, refunds, state, wagers
 from baccarat.store.queries.state import Version
 from baccarat.store.statements import WRITE_BATCH, among_pairs, as_json, insert_rows
 
 LOCK_PLAYERS = f"lock_players_{schema.REVISION}(%s, %s)"
 LOCK_SHARD_PLAYERS = f"lock_shard_players_{schema.REVISION}(%s, %s, %s)"
 # What a batch may write, in the order in which it does. PostgreSQL's write function takes the rows of each.
-WRITTEN = (schema.players, schema.wagers, *schema.OF_PLAYERS, schema.losses, layout.shard_queue, schema.log_queue)
+WRITTEN = (schema.players, *schema.OUTBOXES, *schema.OF_PLAYERS, schema.losses, layout.shard_queue, schema.log_queue)
 WRITE = f"{WRITE_BATCH}({', '.join('%s' for _ in WRITTEN)})"
 
 # What locking gives: the players' rows, the ids of the records that were claimed, and a few facts of the database.
@@ -32,6 +32,10 @@ Found = dict[str, Any]
 
 class Outdated(Exception):
     """The database has been restarted or restored, or a table opened or closed, since the replica last looked."""
+
+
+class NeedsRevision(Exception):
+    """The batch has a record that the release before cannot read, and that release may still start."""
 
 
 @dataclass
@@ -43,6 +47,7 @@ class BatchJob:
     version: Version | None = None
     awaited: str | None = None
     most_losses: int | None = players.LOSSES_A_PAGE
+    may_write_newest: bool = True
 
     def __post_init__(self) -> None:
         self.claims = [order.claim for order in self.orders]
@@ -72,6 +77,8 @@ class BatchJob:
         wanted += [(ROUND, claim.round_id) for claim in claims if claim.round_id]
         owing = {claim.player_id for claim in claims if claim.wants_owed}
         earlier = [(claim.player_id, *claim.earlier) for claim in claims if claim.earlier]
+        corrected = {(claim.player_id, claim.round_id) for claim in claims if claim.wants_corrections}
+        paying = {(claim.player_id, claim.bet_id) for claim in claims if claim.wants_payment}
         seated = [snapshot.players[claim.player_id] for claim in claims if claim.wants_announcement]
         spans = set(spans_to_read(snapshot, claims))
 
@@ -80,19 +87,25 @@ class BatchJob:
             snapshot.receipts += records.receipts_by_id(connection, origin, wanted, snapshot.players).values()
             snapshot.receipts += players.find_requests(connection, origin, earlier)
             snapshot.receipts += players.find_announcements(connection, origin, seated)
-            snapshot.wagers.update((each.key, each) for each in (wagers.owed(connection, owing) if owing else ()))
+            snapshot.receipts += refunds.find_corrections(connection, origin, corrected) if corrected else ()
+            found_wagers = *(wagers.owed(connection, owing) if owing else ()), *wagers.find_payments(connection, paying)
+            snapshot.wagers.update((each.key, each) for each in found_wagers)
             snapshot.losses = players.read_losses(connection, spans, self.most_losses)
 
-        return snapshot, complete if wanted or earlier or seated or owing or spans else None
+        return snapshot, complete if wanted or earlier or seated or owing or paying or spans else None
 
     def decide(self, found: Found, snapshot: Snapshot) -> tuple[list[Any], dict[Table, list[Record]]]:
         """The orders' results, and the rows to write."""
         decision = decide(self.orders, self.setting, snapshot)
+        if not self.may_write_newest and any(each.record["type"] in schema.NEWEST_TYPES for each in decision.receipts):
+            raise NeedsRevision
         # On Citus, a player's records are queued after those that their shard already has.
         position = max(found["now_us"], found["queued_until"] + 1) if "queued_until" in found else None
         rows = log.rows_of(decision.receipts, position)
         rows[schema.players] = [players.to_row(each) for each in decision.players]
-        rows[schema.wagers] = [vars(each) for each in decision.wagers]
+        for wager in decision.wagers:
+            table = schema.refund_payments if wager.ending == Ending.REFUND else schema.wagers
+            rows.setdefault(table, []).append(vars(wager))
         return decision.results, rows
 
     def run(self, connection: Connection) -> list[Any]:

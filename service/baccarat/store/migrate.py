@@ -166,6 +166,7 @@ def _upgrade(connection: Connection) -> None:
     if is_postgres(connection):
         define_batch_functions(connection, WRITTEN)
     if is_distributed:
+        layout.place_tables(connection)
         define_functions(connection)
     indexes.build_missing(connection, [each for each in indexes.ALL if indexes.is_quick_to_build(connection, each)])
 
@@ -208,16 +209,14 @@ def check_may_enter(connection: Connection, name: str) -> None:
 def grant(connection: Connection, prefix: str, serve_role: str | None, audit_role: str | None) -> tuple[str, ...]:
     """A role that is named must exist; `{prefix}_serve` and `{prefix}_audit` are granted only if they do."""
     everything = [*schema.metadata.tables, *schema.VIEWS, "alembic_version"]
+    changed = ["players", "log_offers", "totals", *(table.name for table in schema.OUTBOXES)]
     serve_rights = {
         "SELECT": everything,
-        "INSERT": [*(table.name for table in schema.APPEND_ONLY), "players", "log_queue", "log_offers", "wagers"],
-        "UPDATE": ["players", "log_head", "log_offers", "wagers", "wallet_state"],
-        "DELETE": ["log_queue", "log_offers"],
-        "UPDATE (epoch)": ["house"],
+        "INSERT": [*(table.name for table in schema.APPEND_ONLY), *changed, "log_queue"],
+        "UPDATE": [*changed, "log_head", "wallet_state", "totals_state"],
+        "DELETE": ["log_queue", "log_offers", "totals"],
+        "UPDATE (epoch, compatible_revision)": ["house"],
     }
-    for right in ("INSERT", "UPDATE", "DELETE"):
-        serve_rights[right].append("totals")
-    serve_rights["UPDATE"].append("totals_state")
     if is_sharded(connection):
         everything += layout.metadata.tables
         serve_rights["INSERT"].append("shard_queue")

@@ -106,6 +106,8 @@ NAME = Text().with_variant(Text(collation="C"), "postgresql")
 
 # Revisions are numbered, so that they compare as text.
 REVISION = "0003"
+# The record types that the release before lacks. Once one is written, that release may no longer start.
+NEWEST_TYPES = (records.REFUND,)
 
 metadata = MetaData()
 
@@ -216,14 +218,14 @@ rounds = Table(
 )
 
 # The other records' tables follow from their shapes. These are what some of them have besides.
-_KEYED_BY_PLAYER = ("exclusions", "loss_limits")
+_KEYED_BY_PLAYER = ("exclusions", "loss_limits", "refunds")
 _INDEXES: dict[str, SchemaItem] = {
     "commitments": Index("commitments_by_player", "player_id", "number"),
     "losses": UniqueConstraint("lost_record_id", name="losses_by_record"),
     **{name: Index(f"{name}_by_record", "record_id") for name in _KEYED_BY_PLAYER},
 }
 _TYPE_OF_NAME: dict[str, Any] = dict.fromkeys(["player_id", "request_id", "table_id", "rules"], NAME)
-_TYPE_OF_NAME["min_interval_ms"] = Integer
+_TYPE_OF_NAME |= dict.fromkeys(["min_interval_ms", "decimals"], Integer)
 _TYPE_OF_KIND: dict[Any, Any] = {fields.Id: UUID, fields.Time: TIME, fields.Hash: HEX, bool: Boolean}
 _TYPE_OF_KIND |= dict.fromkeys([fields.Count, fields.Positive, fields.Signed], BigInteger)
 
@@ -255,25 +257,33 @@ commitments, transfers, losses, exclusions, loss_limits, player_statuses, table_
     metadata.tables[name]
     for name in ("commitments", "transfers", "losses", "exclusions", "loss_limits", "player_statuses", "table_statuses")
 )
+refunds = RECORD_TABLES[records.REFUND]
 
-# What the operator's wallet was told, and what it answered. `Wager` describes the columns.
-wagers = Table(
-    "wagers",
-    metadata,
-    Column("player_id", NAME, primary_key=True),
-    Column("bet_id", UUID, primary_key=True),
-    Column("request_id", NAME),
-    _required("table_id", NAME),
-    Column("rules_id", NAME),
-    _required("currency", Text),
-    _required("decimals", Integer),
-    *(_required(name, BigInteger) for name in ("staked", "opened_us", "resend_until_us")),
-    *(_required(name, Integer) for name in ("bets_sent", "attempts", "failures")),
-    *(Column(name, Text) for name in ("slip", "session", "bet_answer", "ending", "cause", "because", "answer")),
-    *(Column(name, BigInteger) for name in ("returned", "answered_us", "due_us")),
-    Column("round_id", UUID),
-    Index("wagers_due", "due_us", postgresql_where=text("due_us IS NOT NULL"), sqlite_where=text("due_us IS NOT NULL")),
-)
+
+def _outbox(name: str) -> Table:
+    """What the operator's wallet was told, and what it answered. `Wager` describes the columns."""
+    is_due = text("due_us IS NOT NULL")
+    return Table(
+        name,
+        metadata,
+        Column("player_id", NAME, primary_key=True),
+        Column("bet_id", UUID, primary_key=True),
+        Column("request_id", NAME),
+        _required("table_id", NAME),
+        Column("rules_id", NAME),
+        _required("currency", Text),
+        _required("decimals", Integer),
+        *(_required(each, BigInteger) for each in ("staked", "opened_us", "resend_until_us")),
+        *(_required(each, Integer) for each in ("bets_sent", "attempts", "failures")),
+        *(Column(each, Text) for each in ("slip", "session", "bet_answer", "ending", "cause", "because", "answer")),
+        *(Column(each, BigInteger) for each in ("returned", "answered_us", "due_us")),
+        Column("round_id", UUID),
+        Index(f"{name}_due", "due_us", postgresql_where=is_due, sqlite_where=is_due),
+    )
+
+
+# Refunds have a table of their own, since a replica of 1.1 would send them as something else.
+OUTBOXES = wagers, refund_payments = _outbox("wagers"), _outbox("refund_payments")
 
 wallet_state = Table("wallet_state", metadata, *_only_row("wallet_state"), _required("frozen", Boolean))
 

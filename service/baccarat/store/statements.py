@@ -21,7 +21,7 @@ from baccarat.store.schema import BASE64, HEX
 
 WRITE_BATCH = f"write_batch_{schema.REVISION}"
 # A new row of these takes the place of the one that has its key.
-_REPLACED = (schema.players, schema.wagers, schema.totals)
+_REPLACED = (schema.players, *schema.OUTBOXES, schema.totals)
 
 # A commit whose wait for a synchronous standby was cut short is visible though unreplicated. Writing
 # a WAL record makes this transaction wait for the standby too, and so for everything that it read.

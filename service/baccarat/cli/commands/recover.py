@@ -33,6 +33,7 @@ from baccarat.evidence.records import (
     LOST_RECORD,
     PROTECTIONS,
     RECOVERY,
+    REFUND,
     RULES,
     RULES_V2,
     id_of,
@@ -45,20 +46,10 @@ from baccarat.machine.wagers import USUAL_TIMING, WalletTiming
 from baccarat.store.location import locate
 
 # The service writes these again by itself.
-_REMADE = (COMMITMENT, KEY, RULES, RULES_V2, CANCELLATION, LOST_RECORD, RECOVERY, *PROTECTIONS)
+_REMADE = (COMMITMENT, KEY, RULES, RULES_V2, CANCELLATION, LOST_RECORD, RECOVERY, REFUND, *PROTECTIONS)
 _SHOWN_FIELDS = (
-    "player_id",
-    "table_id",
-    "request_id",
-    "kind",
-    "change",
-    "reason",
-    "suspended",
-    "open",
-    "until",
-    "period",
-    "currency",
-    "amount",
+    *("player_id", "table_id", "request_id", "refunded_round_id", "kind", "change", "reason", "suspended", "open"),
+    *("until", "period", "currency", "amount"),
 )
 
 
@@ -182,6 +173,10 @@ def _show(damage: Damage, checkpoints: int, has_receipts: bool) -> None:
     _show_records(
         [each for each in damage.lost_others if each.record["type"] in PROTECTIONS],
         "of exclusions and limits lost. Recovery puts each back, unless it has ended or that limit has been set since:",
+    )
+    _show_records(
+        [each for each in damage.lost_others if each.record["type"] == REFUND],
+        "of refunds lost. Recovery puts each back, but for one in credits whose round is lost too, or since corrected:",
     )
     others = [each for each in damage.lost_others if each.record["type"] not in _REMADE]
     _show_records(others, "of other kinds lost. Make these changes again, each transfer under its own request id:")

@@ -91,6 +91,9 @@ def serve(
         float, setting("--wallet-timeout", "Seconds to wait for each answer of the wallet.", min=0.05, max=60)
     ] = USUAL_TIMING.call_seconds,
     wallet_late_bet_seconds: LateBetSeconds = USUAL_TIMING.late_bet_seconds,
+    wallet_refunds: Annotated[
+        bool, setting("--wallet-refunds", "Send refunds to the wallet, which must pay a second win for one bet.")
+    ] = False,
     witness_policy: Annotated[
         Path | None, setting("--witness-policy", "Have this C2SP policy's witnesses cosign the log.", metavar="FILE")
     ] = None,
@@ -155,6 +158,7 @@ def serve(
         rehearsal=rehearsal,
         wallet=wallet,
         wallet_timing=WalletTiming(call_seconds=wallet_timeout, late_bet_seconds=wallet_late_bet_seconds),
+        wallet_refunds=wallet_refunds,
         witnesses=HttpWitnesses(policy, calls_per_day=witness_calls_per_day) if policy else None,
     )
     with Logs(log_level) as logs, ExitStack() as stack:

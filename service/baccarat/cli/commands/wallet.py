@@ -199,7 +199,7 @@ def _facts(wager: Wager) -> dict[str, Any]:
         "player_id": wager.player_id,
         "request_id": wager.request_id,
         "round_id": wager.round_id,
-        "amount": wager.returned if step == Ending.WIN else wager.staked,
+        "amount": wager.returned if step in (Step.WIN, Step.REFUND) else wager.staked,
         "currency": wager.currency,
         "decimals": wager.decimals,
         "opened_at": from_microseconds(wager.opened_us).isoformat(),

@@ -12,7 +12,7 @@ from baccarat.evidence.canonical import BadEvidence
 from baccarat.evidence.log.merkle import leaf_hash
 from baccarat.evidence.narration import narrate
 from baccarat.evidence.receipts import Receipt
-from baccarat.evidence.records import CANCELLATION, ROUND, ROUNDS, TRANSFER, announced_by
+from baccarat.evidence.records import CANCELLATION, REFUND, ROUND, ROUNDS, TRANSFER, announced_by
 from baccarat.evidence.rounds import ROUND_FIELDS, Round, enum_name, round_facts
 
 _REPLY_FIELDS = ("round", "matches", "differences", "account", "commitment", "next_number")
@@ -45,7 +45,7 @@ def contradictions(reply: dict[str, Any], receipt: Receipt) -> list[str]:
         facts["account"] = narrate(played).lines() if receipt.record["type"] == ROUND else reply.get("account")
     if announced := announced_by(receipt.record):
         facts |= zip(("player_id", "next_number", "commitment"), announced, strict=True)
-    if receipt.record["type"] == TRANSFER:
+    if receipt.record["type"] in (TRANSFER, REFUND):
         facts["balance"] = receipt.record["balance"]
     facts["cancelled"] = receipt.record["type"] == CANCELLATION
     if "commitment" in reply and "fairness" not in reply:

@@ -129,3 +129,22 @@ class LossLimitShape(EventShape):
     amount: Count | None
     effective_at: Time
     actor: Text
+
+
+class RefundShape(ChangeShape):
+    """The player gets back the `amount` that they lost on a round, whose request id, table and money these are.
+
+    The `payer` pays it once, under `payment_id`. Credits then stand at `balance`, which is null for other money.
+    """
+
+    player_id: Text
+    request_id: Text
+    refunded_round_id: Id
+    table_id: Text
+    wallet: Literal["host", "credits", "operator"]
+    currency: Annotated[str, Field(pattern="^[A-Za-z0-9]{3,8}$")] | None
+    decimals: Annotated[int, Field(ge=0, le=8)]
+    amount: Positive
+    payer: Literal["credits", "wallet", "operator"]
+    payment_id: Id
+    balance: Count | None

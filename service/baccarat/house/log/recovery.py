@@ -20,6 +20,7 @@ from baccarat.evidence.records import (
     LOST_RECORD,
     PROTECTIONS,
     RECOVERY,
+    REFUND,
     ROUND,
     ROUNDS,
     Record,
@@ -33,6 +34,7 @@ from baccarat.house.tables import set_table_status
 from baccarat.machine.accounts import LostRoundOrder, lost_record_fields, put_back
 from baccarat.machine.decide import MAX_BATCH_ORDERS, Order
 from baccarat.machine.play import CancelOrder
+from baccarat.machine.refunds import RefundOrder
 from baccarat.machine.state import Setting
 from baccarat.machine.wagers import WalletTiming
 from baccarat.store.batch import run_by_hand
@@ -123,7 +125,8 @@ def record_recovery(
 ) -> Receipt:
     """Retire every open commitment, log the break and each loss, and bar the lost request ids, in one transaction.
 
-    Lost cancellations, exclusions and limits hold again, and the operator's wallet is frozen until it is reconciled.
+    Lost cancellations, refunds, exclusions and limits hold again. The operator's wallet is frozen until it is
+    reconciled.
     """
     check_author(actor, reason)
     orders: list[Order[Any]] = [LostRoundOrder(each) for each in damage.lost_rounds]
@@ -131,10 +134,14 @@ def record_recovery(
         # A host has refunded on the strength of a cancellation, so it must still hold.
         if other["type"] == CANCELLATION:
             orders.append(CancelOrder(keyring.origin, other["player_id"], other["request_id"], actor, timing))
+        elif other["type"] == REFUND:
+            orders.append(RefundOrder.again(other, actor))
     with connect(location) as connection, transaction(connection):
         state.check_durable(connection)
         register_keys(connection, keyring)
         state.renew_epoch(connection)
+        if any(isinstance(each, RefundOrder) for each in orders):
+            state.bar_release_before(connection)
         mend(connection, keyring, damage.rewind)
         receipt = keyring.sign_event(
             RECOVERY,

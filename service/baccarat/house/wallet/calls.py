@@ -17,7 +17,7 @@ from baccarat.game.terms import Wallet
 from baccarat.house.keys.rotation import Keys
 from baccarat.house.keys.tokens import open_session
 from baccarat.house.wallet.port import OperatorWallet, WalletAccount, WalletRefusal, WalletTransaction
-from baccarat.machine.wagers import ACCEPTED, Answer, Ending, Wager, WalletTiming, id_of_step
+from baccarat.machine.wagers import ACCEPTED, Answer, Step, Wager, WalletTiming, id_of_step
 
 MAX_ANSWER_CHARACTERS = 200
 MIN_SECRET_CHARACTERS = 8
@@ -51,10 +51,10 @@ class WalletCalls:
             player_id=wager.player_id,
             table_id=wager.table_id or self._table_of.get(wager.currency, ""),
             currency=Currency(wager.currency, wager.decimals),
-            amount=(wager.returned or 0) if step == Ending.WIN else wager.staked,
+            amount=(wager.returned or 0) if step in (Step.WIN, Step.REFUND) else wager.staked,
             wallet_token=session,
         )
-        return await self.call(step, transaction)
+        return await self.call(Step.WIN if step == Step.REFUND else step, transaction)
 
     async def call(self, name: str, about: WalletAccount) -> Answer:
         try:

@@ -23,6 +23,7 @@ class WalletTransaction(WalletAccount):
     """It may be sent many times, and must move money once. `bet_id` is the `transaction_id` of its bet.
 
     `amount` is in minor units: the stakes for a bet and its rollback, and all that was returned for a win.
+    With `wallet_refunds`, a bet may get a second win, under another id: the refund of what its round lost.
     """
 
     transaction_id: str

@@ -45,7 +45,10 @@ class PracticeWallet:
         with self._books() as books:
             if _amount_of(books, win, "bet") is None or _amount_of(books, win, "rollback") is not None:
                 raise WalletRefusal(WalletStatus.NO_SUCH_BET)
-            if _enter(books, win, "win", win.amount):
+            # A further win for the bet, under another id, is a refund.
+            other = "SELECT 1 FROM transactions WHERE bet_id = ? AND type = 'win' AND transaction_id <> ?"
+            kind = "refund" if books.execute(other, (win.bet_id, win.transaction_id)).fetchone() else "win"
+            if _enter(books, win, kind, win.amount):
                 self._add(books, win, win.amount)
 
     def rollback(self, rollback: WalletTransaction) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, cast
 
-from baccarat.base.clock import now_us
+from baccarat.base.clock import now_us, parse_time
 from baccarat.base.refusals import Cause
 from baccarat.base.text import quote
 from baccarat.evidence.receipts import Receipt
@@ -16,6 +16,7 @@ from baccarat.game.terms import Wallet
 from baccarat.house.keys.keyring import Keyring
 from baccarat.house.keys.tokens import seal_session
 from baccarat.machine.decide import MAX_BATCH_ORDERS
+from baccarat.machine.refunds import Payer
 from baccarat.machine.state import Setting
 from baccarat.machine.wagers import (
     ACCEPTED,
@@ -32,7 +33,7 @@ from baccarat.machine.wagers import (
 from baccarat.machine.wallet import RetryOrder, SettleOrder
 from baccarat.store.batch import run_by_hand
 from baccarat.store.location import Connection
-from baccarat.store.queries import records, state, wagers
+from baccarat.store.queries import records, refunds, state, wagers
 
 Key = tuple[str, str]
 Period = tuple[int, int] | None
@@ -80,14 +81,16 @@ def reconcile(
 ) -> Reconciliation:
     """Changes nothing. Without a period, it is from the first to the last of our wagers that the statement has."""
     found = Reconciliation(wagers.is_frozen(connection), reaches_back=not wagers.has_paid_any(connection))
-    found.stated = stated = _by_wager(origin, lines, found.differences)
+    stated = _by_wager(origin, lines, found.differences)
+    refund_lines = {key: steps.pop(Step.REFUND) for key, steps in stated.items() if Step.REFUND in steps}
+    found.stated = stated = {key: steps for key, steps in stated.items() if steps}
     found.ours = ours = _find_wagers(connection, stated)
     times = [each.opened_us for each in ours.values() if each.request_id]
     found.reaches_back |= any(each.request_id and each.due_us is None for each in ours.values())
     if span_us := period_us or ((min(times), max(times)) if times else None):
         ours |= {each.key: each for each in wagers.opened_between(connection, *span_us)}
     if found.frozen:
-        ours |= {each.key: each for each in wagers.unfinished(connection)}
+        ours |= {each.key: each for each in wagers.unfinished(connection) if each.ending != Ending.REFUND}
     kept = _kept_rounds(connection, origin)
     # A receipt proves its debit, even if the statement was drawn too early to show it.
     unheard_of = sorted(kept.keys() - _find_wagers(connection, kept).keys())
@@ -113,7 +116,39 @@ def reconcile(
             found.agreed += not faults
             if wager.failures and wager.ending in steps and not faults:
                 found.settled.append(replace(wager, due_us=None, session=None, failures=0, answer=ON_STATEMENT))
+    found.differences += _compare_refunds(connection, found, refund_lines, period_us)
     return found
+
+
+def _compare_refunds(
+    connection: Connection, found: Reconciliation, lines: dict[Key, StatementLine], period_us: Period
+) -> Iterator[Difference]:
+    """Whoever pays a refund, it must be on the statement once. A failing payment that is there is settled."""
+    payments = {each.key: each for each in wagers.unfinished(connection) if each.ending == Ending.REFUND}
+    for refund in refunds.at_operators_wallet(connection):
+        key, bet_key = (
+            (refund.player_id, refund.payment_id),
+            (refund.player_id, id_of_step(refund.payment_id, Step.BET)),
+        )
+        amount, payment = show_amount(refund.amount, Currency(refund.currency, refund.decimals)), payments.get(key)
+        if (line := lines.pop(bet_key, None)) is None:
+            is_covered = (
+                not _is_outside(parse_time(refund.recorded_at), period_us) if period_us else bet_key in found.stated
+            )
+            # After a restore, a rollback may have given back the stakes instead.
+            if is_covered and Step.ROLLBACK not in found.stated.get(bet_key, ()):
+                fault = f"our refund of {amount} is not on the statement"
+                fault += f"; it is still being sent ({payment.answer or 'no answer yet'})" if payment else ""
+                yield Difference(*key, fault + ("; the operator must pay it" if refund.payer == Payer.OPERATOR else ""))
+        elif (line.amount, line.currency.code) != (refund.amount, refund.currency) or line.credits is False:
+            moved = f"{'takes' if line.credits is False else 'has'} {show_amount(line.amount, line.currency)}"
+            yield Difference(*key, f"line {line.line} {moved}, but our refund gives {amount}")
+        elif payment and payment.failures:
+            found.ours[key] = payment
+            found.settled.append(replace(payment, due_us=None, session=None, failures=0, answer=ON_STATEMENT))
+    for line in lines.values():
+        fault = "is a refund that is not on record; after a restore, refunding its round again pays nothing more"
+        yield Difference(line.player_id, line.transaction_id, f"line {line.line} {fault}")
 
 
 def settle(connection: Connection, keyring: Keyring, found: Reconciliation, actor: str, timing: WalletTiming) -> None:

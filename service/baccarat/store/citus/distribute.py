@@ -5,9 +5,9 @@ import time
 from collections import Counter
 from collections.abc import Callable
 
-from sqlalchemy import Connection, Table, insert, text
+from sqlalchemy import Connection, insert, text
 
-from baccarat.store import indexes, schema
+from baccarat.store import indexes
 from baccarat.store.citus import functions, layout
 from baccarat.store.citus.layout import Node, Role
 from baccarat.store.errors import StoreError
@@ -82,33 +82,9 @@ def _spread(connection: Connection, shards: int, on_table: Callable[[str], None]
     execute("SET LOCAL citus.multi_shard_modify_mode = 'sequential'")
     layout.metadata.create_all(connection, checkfirst=False)
     execute("ALTER TABLE shard_queue SET (vacuum_truncate = off, autovacuum_vacuum_cost_delay = 0)")
-    for table in (*layout.DISTRIBUTED, *layout.REFERENCE):
-        on_table(table.name)
-        if is_append_only := table in schema.APPEND_ONLY:
-            execute(f"DROP TRIGGER append_only ON {table.name}")
-        if table in layout.REFERENCE:
-            execute(f"SELECT create_reference_table('{table.name}')")
-        else:
-            _key_by_player(connection, table)
-            is_first = table is layout.DISTRIBUTED[0]
-            place = f"'none', shard_count => {shards:d}" if is_first else f"'{layout.DISTRIBUTED[0].name}'"
-            execute(f"SELECT create_distributed_table('{table.name}', 'player_id', colocate_with => {place})")
-        execute(f"SELECT truncate_local_data_after_distributing_table('{table.name}')")
-        if is_append_only:
-            # Apart, since Citus gives the shards no trigger that TRUNCATE fires.
-            for name, events in {"append_only": "UPDATE OR DELETE", "never_emptied": "TRUNCATE"}.items():
-                execute(f"CREATE TRIGGER {name} BEFORE {events} ON {table.name} EXECUTE FUNCTION refuse_change()")
+    layout.place_tables(connection, shards, on_table)
     functions.define_functions(connection)
     _make_marks(connection)
-
-
-def _key_by_player(connection: Connection, table: Table) -> None:
-    """Citus keeps a key unique only if it has the player. The id stays first, for searches by time."""
-    if "player_id" not in table.primary_key.columns:
-        name, key = table.name, ", ".join(table.primary_key.columns.keys())
-        connection.exec_driver_sql(
-            f"ALTER TABLE {name} DROP CONSTRAINT {name}_pkey, ADD PRIMARY KEY ({key}, player_id)"
-        )
 
 
 def _make_marks(connection: Connection) -> None:

@@ -2,7 +2,7 @@
 
 import struct
 from bisect import bisect_right
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from enum import Enum
 from functools import lru_cache
@@ -40,7 +40,7 @@ shard_queue = Table(
 )
 
 # A move locks a shard's tables in this order, and so does play, which starts with the marks.
-DISTRIBUTED = (shard_marks, shard_queue, schema.players, *schema.OF_PLAYERS, schema.wagers)
+DISTRIBUTED = (shard_marks, shard_queue, schema.players, *schema.OF_PLAYERS, *schema.OUTBOXES)
 # Copied to every worker, so writing one needs them all. All other tables stay on the coordinator.
 REFERENCE = (schema.rules, schema.terms, schema.losses)
 
@@ -106,6 +106,31 @@ def has_been_distributed(connection: Connection) -> bool:
         return False
     query = "SELECT to_regclass('pg_dist_shard') IS NOT NULL AND to_regclass('log_marks') IS NOT NULL"
     return bool(connection.execute(text(query)).scalar())
+
+
+def place_tables(connection: Connection, shards: int = 0, on_table: Callable[[str], None] = lambda _: None) -> None:
+    """Spread each table that is still on the coordinator alone. Only the first of all needs the number of `shards`."""
+    execute = connection.exec_driver_sql
+    for table in (*DISTRIBUTED, *REFERENCE):
+        if execute(f"SELECT 1 FROM pg_dist_partition WHERE logicalrelid = '{table}'::regclass").first():
+            continue
+        on_table(table.name)
+        if is_append_only := table in schema.APPEND_ONLY:
+            execute(f"DROP TRIGGER append_only ON {table}")
+        if table in REFERENCE:
+            execute(f"SELECT create_reference_table('{table}')")
+        else:
+            if "player_id" not in table.primary_key.columns:
+                # Citus keeps a key unique only if it has the player. The id stays first, for searches by time.
+                key = ", ".join(table.primary_key.columns.keys())
+                execute(f"ALTER TABLE {table} DROP CONSTRAINT {table}_pkey, ADD PRIMARY KEY ({key}, player_id)")
+            place = f"'none', shard_count => {shards:d}" if table is DISTRIBUTED[0] else f"'{DISTRIBUTED[0]}'"
+            execute(f"SELECT create_distributed_table('{table}', 'player_id', colocate_with => {place})")
+        execute(f"SELECT truncate_local_data_after_distributing_table('{table}')")
+        if is_append_only:
+            # Apart, since Citus gives the shards no trigger that TRUNCATE fires.
+            for name, events in {"append_only": "UPDATE OR DELETE", "never_emptied": "TRUNCATE"}.items():
+                execute(f"CREATE TRIGGER {name} BEFORE {events} ON {table} EXECUTE FUNCTION refuse_change()")
 
 
 def read_placements(connection: Connection) -> ShardMap:

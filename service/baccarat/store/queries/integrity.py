@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, Select, Text, cast, exists, func, select, text, true
 
 from baccarat.base.clock import first_id_at, is_id, time_of_id
-from baccarat.evidence.records import PROTECTIONS, ROUND, ROUND_V2
+from baccarat.evidence.records import PROTECTIONS, RECOVERY, ROUND, ROUND_V2
 from baccarat.game.protection import Period
 from baccarat.game.terms import Wallet
 from baccarat.store import schema
@@ -82,7 +82,8 @@ def _pages(connection: Connection, query: Select[Any]) -> Iterator[Sequence[Any]
 def find_earlier(connection: Connection, size: int, queued: Sequence[log.Leaf]) -> Iterator[list[tuple[str, str]]]:
     """In pages, the type and id of each of the first `size` records that bears on a later one.
 
-    These share a request id with it, protect a player, or are rounds that a limit may still count.
+    These share a request id with it, protect a player, are recoveries or corrections, or are rounds that a limit may
+    still count.
     """
     # PostgreSQL has no min() of a uuid, and an ORDER BY would walk the index of ids from the log's start.
     oldest = select(func.min(cast(_leaves.record_id, Text))).where(_leaves.leaf_index >= size)
@@ -94,7 +95,8 @@ def find_earlier(connection: Connection, size: int, queued: Sequence[log.Leaf]) 
     queries = [
         select(rounds.round_id).where(limited, rounds.round_id >= first_id_at(since_us - Period.MONTH.length_us))
     ]
-    queries += [select(schema.id_column(each)) for each in PROTECTIONS]
+    queries += [select(schema.id_column(each)) for each in (*PROTECTIONS, RECOVERY)]
+    queries.append(select(schema.transfers.c.record_id).where(schema.transfers.c.corrected_round_id.is_not(None)))
     with_requests = {
         table: schema.id_column(kind) for kind, table in schema.RECORD_TABLES.items() if "request_id" in table.c
     }

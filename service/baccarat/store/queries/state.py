@@ -70,6 +70,13 @@ def read_time_us(connection: Connection) -> int:
     return int(connection.exec_driver_sql(query).scalar_one()) if is_postgres(connection) else now_us()
 
 
+def bar_release_before(connection: Connection) -> Version:
+    """From now on it refuses to start. A restore may undo that, so it holds for the version that this gives."""
+    is_older = schema.house.c.compatible_revision < schema.REVISION
+    connection.execute(update(schema.house).where(is_older).values(compatible_revision=schema.REVISION))
+    return read_version(connection)
+
+
 def renew_epoch(connection: Connection) -> None:
     connection.execute(update(schema.house).values(epoch=secrets.token_hex(8)))
 

@@ -1,17 +1,31 @@
-"""Reading wagers. Only a batch writes them, with their player locked."""
+"""Reading wagers, and the payments of refunds. Only a batch writes them, with their player locked."""
 
+import heapq
 from collections.abc import Collection, Iterable, Iterator
+from functools import cache
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Select, func, literal_column, or_, select, update
+from sqlalchemy import (
+    BindParameter,
+    ColumnElement,
+    Connection,
+    Select,
+    bindparam,
+    func,
+    literal_column,
+    or_,
+    select,
+    union_all,
+    update,
+)
 
 from baccarat.base.clock import now_us
 from baccarat.game.money import Currency
 from baccarat.game.terms import Wallet
-from baccarat.machine.wagers import SESSION_REFUSED, STUCK_FAILURES, STUCK_OVERDUE_US, Ending, Wager
+from baccarat.machine.wagers import SESSION_REFUSED, STUCK_FAILURES, STUCK_OVERDUE_US, Ending, Step, Wager, id_of_step
 from baccarat.store import schema
 from baccarat.store.citus.layout import own_rows
-from baccarat.store.statements import among
+from baccarat.store.statements import among, among_pairs
 
 MAX_OWED_A_PLAYER = 64
 
@@ -35,37 +49,59 @@ def opened_between(connection: Connection, start_us: int, end_us: int) -> Iterat
     return _read(connection, _ALL.where(_wagers.opened_us.between(start_us, end_us)))
 
 
+def find_payments(connection: Connection, bets: Collection[tuple[str, object]]) -> Iterator[Wager]:
+    """Those of the refunds of these players' bets."""
+    wanted = among_pairs(schema.refund_payments.c["player_id", "bet_id"], bets) if bets else None
+    return _read(connection, select(schema.refund_payments).where(*wanted)) if wanted else iter(())
+
+
 def unfinished(connection: Connection, *, only_stuck: bool = False) -> Iterator[Wager]:
-    """Open wagers, those in the outbox, and those that only a statement can settle."""
-    query = _ALL.where(_is_unfinished(_wagers)).order_by(_wagers.opened_us)
-    return _read(connection, query.where(_is_stuck(_wagers)) if only_stuck else query)
+    """Open wagers, all that is in the outbox, and wagers that only a statement can settle. The oldest come first."""
+    found = []
+    for table in schema.OUTBOXES:
+        query = select(table).where(_is_unfinished(table.c)).order_by(table.c.opened_us)
+        found.append(_read(connection, query.where(_is_stuck(table.c)) if only_stuck else query))
+    return heapq.merge(*found, key=lambda each: each.opened_us)
 
 
 def owed(connection: Connection, player_ids: Collection[str]) -> Iterator[Wager]:
-    """The players' newest wins and rollbacks that are unanswered, or that fail for want of a session."""
-    lacks_session = _wagers.session.is_(None) | _wagers.answer.startswith(SESSION_REFUSED)
-    place = func.row_number().over(partition_by=_wagers.player_id, order_by=_wagers.opened_us.desc())
-    found = (
-        _ALL.add_columns(place.label("place"))
-        .where(_wagers.player_id.in_(player_ids), _wagers.due_us.is_not(None), _wagers.ending.is_not(None))
-        .where((_wagers.attempts == 0) | ((_wagers.failures > 0) & lacks_session))
-        .subquery()
-    )
-    return _read(connection, select(*found.c[tuple(_wagers.keys())]).where(found.c.place <= MAX_OWED_A_PLAYER))
+    """The players' newest wins, rollbacks and refunds that are unanswered, or that fail for want of a session."""
+    return (Wager(**row._asdict()) for row in connection.execute(_select_owed(), {"player_ids": list(player_ids)}))
+
+
+@cache
+def _select_owed() -> Select[Any]:
+    player_ids: BindParameter[str] = bindparam("player_ids", expanding=True)
+    selects = []
+    for table in schema.OUTBOXES:
+        lacks_session = table.c.session.is_(None) | table.c.answer.startswith(SESSION_REFUSED)
+        selects.append(
+            select(table)
+            .where(table.c.player_id.in_(player_ids), table.c.due_us.is_not(None), table.c.ending.is_not(None))
+            .where((table.c.attempts == 0) | ((table.c.failures > 0) & lacks_session))
+        )
+    both = union_all(*selects).subquery()
+    place = func.row_number().over(partition_by=both.c.player_id, order_by=both.c.opened_us.desc())
+    found = select(both, place.label("place")).subquery()
+    return select(*found.c[tuple(_wagers.keys())]).where(found.c.place <= MAX_OWED_A_PLAYER)
 
 
 def due_keys(connection: Connection, limit: int) -> list[tuple[str, str]]:
-    own = own_rows(connection, schema.wagers).c
-    query = select(own.player_id, own.bet_id).where(own.due_us <= now_us()).order_by(own.due_us)
-    return [(row.player_id, row.bet_id) for row in connection.execute(query.limit(limit))]
+    due = []
+    for table, step in zip(schema.OUTBOXES, (Step.BET, Step.REFUND), strict=True):
+        own = own_rows(connection, table).c
+        query = select(own.due_us, own.player_id, own.bet_id).where(own.due_us <= now_us()).order_by(own.due_us)
+        due += [(at_us, player, id_of_step(bet, step)) for at_us, player, bet in connection.execute(query.limit(limit))]
+    return [each[1:] for each in sorted(due)[:limit]]
 
 
 def count_unfinished(connection: Connection) -> tuple[int, int]:
     """All of them, and those that are stuck."""
-    own = own_rows(connection, schema.wagers).c
-    total, stuck = connection.execute(
-        select(func.count(), func.count().filter(_is_stuck(own))).where(_is_unfinished(own))
-    ).one()
+    total = stuck = 0
+    for own in (own_rows(connection, table).c for table in schema.OUTBOXES):
+        query = select(func.count(), func.count().filter(_is_stuck(own))).where(_is_unfinished(own))
+        counts = connection.execute(query).one()
+        total, stuck = total + counts[0], stuck + counts[1]
     return total, stuck
 
 
