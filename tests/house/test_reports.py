@@ -183,3 +183,41 @@ async def test_play_goes_on_while_reports_wait_and_one_too_many_is_shed(house):
     for page in [*await asyncio.gather(*waiting), await house.reports.page()]:
         assert page.report.total.returned == played.round.total_returned
         assert page.report.total.rounds == 1
+
+
+async def test_refunds_count_on_their_own_day_over_pages_and_leave_the_figures_alone(site, monkeypatch):
+    monkeypatch.setattr(reports, "PAGE_REFUNDS", 2)
+    late = datetime(2099, 10, 24, 23, tzinfo=UTC)
+
+    async def refunds(wanted=None, **options):
+        found, token = {}, None
+        while True:
+            page = await house.reports.page(wanted, page_token=token, **options)
+            for key, rounds in page.report.refunds.items():
+                found.setdefault((str(key.day), key.table_id), []).extend(rounds.items())
+            if not (token := page.next_page_token):
+                return found
+
+    async with site.open() as house:
+        places = [("alice", "three-card"), ("alice", "punto-banco"), ("bob", "three-card")]
+        played = await house.play_many([slip(player, table_id=table) for player, table in places for _ in range(40)])
+        lost = [
+            [(each.round.round_id, 100) for each in played[at : at + 40] if each.round.net < 0][:3]
+            for at in (0, 40, 80)
+        ]
+        before, _ = await read_all(house)
+        site.sql(f"UPDATE players SET last_played_us = {to_microseconds(late)}")
+        for round_id, _ in (each for of_place in lost for each in of_place):
+            await house.refund_round(round_id, reason="goodwill")
+
+        assert (await read_all(house))[0].rows == before.rows
+        everyone = {key: sorted(rounds) for key, rounds in (await refunds()).items()}
+        assert everyone == {
+            ("2099-10-24", "three-card"): sorted(lost[0] + lost[2]),
+            ("2099-10-24", "punto-banco"): lost[1],
+        }
+        wanted = RoundFilter(player_id="alice", table_id="three-card", start_time=late)
+        assert await refunds(wanted, time_zone="Europe/Berlin") == {("2099-10-25", "three-card"): lost[0]}
+        assert await refunds(RoundFilter(end_time=late)) == {}
+        assert await refunds(RoundFilter(start_time=late + timedelta(seconds=1))) == {}
+        assert not (await house.reports.page(only_refunds=True)).report.rows

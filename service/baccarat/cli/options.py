@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import update_wrapper
 from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import Annotated, Any, TypeAlias
+from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
 import typer
 
@@ -16,6 +16,9 @@ from baccarat.base.text import quote
 from baccarat.client.connection import DEFAULT_SERVER, Connection
 from baccarat.game.money import MONEY_LIMIT, Currency, show_amount
 from baccarat.house.keys.keyring import KEYS_FILE_NAME
+
+if TYPE_CHECKING:
+    from baccarat.store.location import Location
 
 Command: TypeAlias = Callable[..., None]
 
@@ -155,12 +158,19 @@ def _connect_or_read(
         return
     if to_server["server"] not in (DEFAULT_SERVER, os.environ.get("BACCARAT_SERVER")):
         raise ValueError("give either --server, or the database with --data-dir or --database-url")
-    # Slow to import, and most commands never need them.
-    from baccarat.api.transport.grpc_services import serve_privately
+    # Slow to import, and most commands never need it.
     from baccarat.store.location import locate
 
-    location = locate(database_url, data_dir or DEFAULT_DATA_DIR, schema)
-    with serve_privately(location) as target, Connection(target, timeout=to_server["timeout"]) as connection:
+    with read_database(locate(database_url, data_dir or DEFAULT_DATA_DIR, schema), to_server["timeout"]) as connection:
+        yield connection
+
+
+@contextmanager
+def read_database(location: "Location", timeout: float) -> Iterator[Connection]:
+    """A connection whose calls that only read are answered straight from a database."""
+    from baccarat.api.transport.grpc_services import serve_privately
+
+    with serve_privately(location) as target, Connection(target, timeout=timeout) as connection:
         yield connection
 
 

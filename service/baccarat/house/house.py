@@ -229,6 +229,7 @@ class House(Archive):
         check_id(player_id, "player_id")
         check_id(request_id, "request_id")
         check_author(actor, "", needs_reason=False)
+        await self._refuse_transaction_id(player_id, request_id)
         return await self._order(CancelOrder(self.origin, player_id, request_id, actor, self._timing))
 
     async def transfer(self, transfer: Transfer) -> Transferred:
@@ -318,6 +319,18 @@ class House(Archive):
         await self._histories.close()
         await self._group_commit.drain()
         await self._sealer.seal()
+
+    async def _refuse_transaction_id(self, player_id: str, request_id: str) -> None:
+        """To call one cancelled would have its caller give back the stakes of a bet that may have played."""
+        if not (told := as_id(request_id)) or not read_id(self.origin, player_id, told):
+            return
+        found = await self.find(request_id, player_id)
+        if any(each.kind is MatchKind.REQUEST for each in found):
+            return
+        slip = {name: value for each in found for name in ("request_id", "round_id") if (value := getattr(each, name))}
+        message = f"nothing was cancelled: {quote(request_id)} is a wallet's transaction id, and no request id"
+        message += "".join(f"; its slip has the {name} {quote(value)}" for name, value in slip.items())
+        raise Refusal(Cause.ID_INVALID, message, "request_id", **slip)
 
     async def _run_batch(self, orders: Sequence[Order[Any]], awaited: str | None) -> list[Any]:
         sealer, closures = self._sealer, self._closures

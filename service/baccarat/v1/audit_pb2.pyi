@@ -496,6 +496,7 @@ class GetReportRequest(_message.Message):
     END_TIME_FIELD_NUMBER: _builtins.int
     TIME_ZONE_FIELD_NUMBER: _builtins.int
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    ONLY_REFUNDS_FIELD_NUMBER: _builtins.int
     player_id: _builtins.str
     """Only this player's."""
     table_id: _builtins.str
@@ -504,6 +505,8 @@ class GetReportRequest(_message.Message):
     """Whose midnight ends a day: "UTC", the default, or the IANA name of a place, such as "Europe/Berlin"."""
     page_token: _builtins.str
     """The `next_page_token` of the page before. Keep the other fields the same."""
+    only_refunds: _builtins.bool
+    """Give only `refunds`, and sum no rounds."""
     @_builtins.property
     def start_time(self) -> _timestamp_pb2.Timestamp:
         """Only those played at this time or later."""
@@ -521,10 +524,11 @@ class GetReportRequest(_message.Message):
         end_time: _timestamp_pb2.Timestamp | None = ...,
         time_zone: _builtins.str = ...,
         page_token: _builtins.str = ...,
+        only_refunds: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["end_time", b"end_time", "start_time", b"start_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["end_time", b"end_time", "page_token", b"page_token", "player_id", b"player_id", "start_time", b"start_time", "table_id", b"table_id", "time_zone", b"time_zone"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["end_time", b"end_time", "only_refunds", b"only_refunds", "page_token", b"page_token", "player_id", b"player_id", "start_time", b"start_time", "table_id", b"table_id", "time_zone", b"time_zone"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -582,6 +586,7 @@ class GetReportResponse(_message.Message):
     RULES_FIELD_NUMBER: _builtins.int
     NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     TOTALS_FIELD_NUMBER: _builtins.int
+    REFUNDS_FIELD_NUMBER: _builtins.int
     next_page_token: _builtins.str
     """Empty on the last page."""
     @_builtins.property
@@ -600,6 +605,10 @@ class GetReportResponse(_message.Message):
     def totals(self) -> _containers.MessageMap[_builtins.str, _report_pb2.Figures]:
         """The sum of this page's rows for each currency, where "" stands for the tables that have none."""
 
+    @_builtins.property
+    def refunds(self) -> _containers.RepeatedCompositeFieldContainer[_report_pb2.RefundRow]:
+        """Those given in the request's span of time, by day. They follow the last of the rows, up to 2,000 refunds a page."""
+
     def __init__(
         self,
         *,
@@ -608,10 +617,11 @@ class GetReportResponse(_message.Message):
         rules: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         next_page_token: _builtins.str = ...,
         totals: _abc.Mapping[_builtins.str, _report_pb2.Figures] | None = ...,
+        refunds: _abc.Iterable[_report_pb2.RefundRow] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["total", b"total"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["next_page_token", b"next_page_token", "rows", b"rows", "rules", b"rules", "total", b"total", "totals", b"totals"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["next_page_token", b"next_page_token", "refunds", b"refunds", "rows", b"rows", "rules", b"rules", "total", b"total", "totals", b"totals"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -237,6 +237,76 @@ class Spread(_message.Message):
 Global___Spread: _TypeAlias = Spread  # noqa: Y015
 
 @_typing.final
+class RefundRow(_message.Message):
+    """The refunds that were given on one day, for rounds at one table. No `Figures` count them."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class RoundsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.int
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.int = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    DAY_FIELD_NUMBER: _builtins.int
+    TABLE_ID_FIELD_NUMBER: _builtins.int
+    WALLET_FIELD_NUMBER: _builtins.int
+    CURRENCY_FIELD_NUMBER: _builtins.int
+    DECIMALS_FIELD_NUMBER: _builtins.int
+    ROUNDS_FIELD_NUMBER: _builtins.int
+    REFUNDED_FIELD_NUMBER: _builtins.int
+    day: _builtins.str
+    """The date of the refunds, not of their rounds, in the request's time zone."""
+    table_id: _builtins.str
+    """The table's id."""
+    wallet: _builtins.str
+    """Who kept the rounds' money: "credits", "host" or "operator", as in their rules."""
+    currency: _builtins.str
+    """Empty at a table that has none."""
+    decimals: _builtins.int
+    """With two, an amount of 1000 is 10.00."""
+    refunded: _builtins.str
+    """The sum of those, as decimal text. It counts from when a refund is recorded, whoever pays it."""
+    @_builtins.property
+    def rounds(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
+        """What was given back, by the id of each round."""
+
+    def __init__(
+        self,
+        *,
+        day: _builtins.str = ...,
+        table_id: _builtins.str = ...,
+        wallet: _builtins.str = ...,
+        currency: _builtins.str = ...,
+        decimals: _builtins.int | None = ...,
+        rounds: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
+        refunded: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_decimals", b"_decimals", "decimals", b"decimals"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_decimals", b"_decimals", "currency", b"currency", "day", b"day", "decimals", b"decimals", "refunded", b"refunded", "rounds", b"rounds", "table_id", b"table_id", "wallet", b"wallet"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__decimals: _TypeAlias = _typing.Literal["decimals"]  # noqa: Y015
+    _WhichOneofArgType__decimals: _TypeAlias = _typing.Literal["_decimals", b"_decimals"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__decimals) -> _WhichOneofReturnType__decimals | None: ...
+
+Global___RefundRow: _TypeAlias = RefundRow  # noqa: Y015
+
+@_typing.final
 class ReportRow(_message.Message):
     """The rounds of one day at one table, under one set of rules."""
 

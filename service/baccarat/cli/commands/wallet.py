@@ -1,33 +1,27 @@
 """What the operator's wallet has been told: compare it with their statement, and see to what is stuck."""
 
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-from datetime import tzinfo
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from baccarat.base.clock import from_microseconds, now_us, to_microseconds
+from baccarat.base.clock import now_us, to_microseconds
 from baccarat.base.files import DEFAULT_DATA_DIR
 from baccarat.base.process import local_actor
-from baccarat.base.text import check_author, count, quote
+from baccarat.base.text import check_author, count
+from baccarat.cli.commands.wagers import FROZEN, list_, retry, writing
 from baccarat.cli.options import Actor, DatabaseUrl, DataDir, Json, KeysFile, LateBetSeconds, Schema, keys_path
 from baccarat.cli.output import EXIT_EVIDENCE_FAILS, EXIT_NOT_DONE, say, say_json, say_table, warn
 from baccarat.cli.read.statement import DecimalMark, Statement, Units, read_statement
-from baccarat.cli.read.times import From, Period, To, Zone, read_period, read_zone, show_time
-from baccarat.game.money import Currency, show_amount
+from baccarat.cli.read.times import From, Period, To, Zone, read_period, read_zone
 from baccarat.house.keys.keyring import Keyring
-from baccarat.house.keys.rotation import register_keys
 from baccarat.house.wallet import reconcile as books
-from baccarat.machine.wagers import USUAL_TIMING, Ending, Step, Wager, WalletTiming, id_of_step
-from baccarat.store.location import Connection, Location, connect, locate, transaction
+from baccarat.machine.wagers import USUAL_TIMING, WalletTiming
+from baccarat.store.location import locate
 from baccarat.store.migrate import reading
 from baccarat.store.queries import state, wagers
-
-FROZEN = "The wallet is frozen after a restore: nothing is sent until `baccarat wallet reconcile STATEMENT --settle`."
 
 
 def reconcile(
@@ -76,7 +70,7 @@ def reconcile(
     if keyring and not obstacle and (found.frozen or found.settled):
         question = f"Settle {count(len(found.settled), 'wager')} in the {location}, for good?"
         if yes or (not as_json and sys.stdin.isatty() and typer.confirm(question)):
-            with _writing(location, keyring) as connection:
+            with writing(location, keyring) as connection:
                 books.settle(connection, keyring, found, actor, WalletTiming(late_bet_seconds=wallet_late_bet_seconds))
         else:
             obstacle = "add --yes to settle"
@@ -96,69 +90,6 @@ def reconcile(
         raise typer.Exit(EXIT_NOT_DONE)
     if any((each.player_id, each.transaction_id) not in settled for each in found.differences):
         raise typer.Exit(EXIT_EVIDENCE_FAILS)
-
-
-def list_(
-    stuck: Annotated[bool, typer.Option("--stuck", help="Only those that keep failing, or that nobody sends.")] = False,
-    limit: Annotated[int, typer.Option(min=1, max=100_000, help="The most to show, oldest first.")] = 100,
-    zone: Zone = None,
-    database_url: DatabaseUrl = None,
-    schema: Schema = None,
-    data_dir: DataDir = DEFAULT_DATA_DIR,
-    as_json: Json = False,
-) -> None:
-    """List the bets, wins and rollbacks that the wallet has not yet settled."""
-    local = read_zone(zone)
-    with reading(locate(database_url, data_dir, schema)) as connection:
-        (unfinished, failing), frozen = wagers.count_unfinished(connection), wagers.holds_up_tables(connection)
-        listed = list(islice(wagers.unfinished(connection, only_stuck=stuck), limit))
-    if as_json:
-        say_json({"unfinished": unfinished, "stuck": failing, "frozen": frozen, "listed": list(map(_facts, listed))})
-        return
-    if listed:
-        headings = ["Transaction", "Step", "Player", ">Amount", "Opened", "State", ">Sent", "Last answer"]
-        say_table(headings, (_row(each, local) for each in listed))
-    shown = f" {len(listed):,} shown; --limit shows more." if len(listed) < (failing if stuck else unfinished) else ""
-    say(f"{unfinished:,} unfinished, {failing:,} stuck.{shown}", *([FROZEN] if frozen else []))
-    if any(each.ending == Ending.LOST for each in listed):
-        say("A bet that was answered DUPLICATE may have been debited. `baccarat wallet reconcile --settle` settles it.")
-
-
-def retry(
-    transaction_ids: Annotated[
-        list[str] | None, typer.Argument(metavar="[TRANSACTION]...", help="From `wallet list`. All stuck ones if none.")
-    ] = None,
-    database_url: DatabaseUrl = None,
-    schema: Schema = None,
-    data_dir: DataDir = DEFAULT_DATA_DIR,
-    keys_file: KeysFile = None,
-    as_json: Json = False,
-) -> None:
-    """Have the replicas send wins and rollbacks now, rather than after their wait."""
-    wanted = {each.strip().lower() for each in transaction_ids or ()}
-    location, keyring = locate(database_url, data_dir, schema), Keyring.load(keys_path(data_dir, keys_file))
-    with reading(location) as connection:
-        if wagers.is_frozen(connection):
-            raise ValueError(FROZEN)
-        waiting = (each for each in wagers.unfinished(connection, only_stuck=not wanted) if each.ending and each.due_us)
-        by_id = {id_of_step(each.bet_id, str(each.ending)): each for each in waiting}
-    if unknown := sorted(wanted - by_id.keys()):
-        raise ValueError(f"{quote(unknown[0])} is no win or rollback that waits to be sent; see `baccarat wallet list`")
-    due = sorted(wanted or by_id)
-    with _writing(location, keyring) as connection:
-        books.retry_now(connection, keyring, [by_id[each] for each in due])
-    if as_json:
-        say_json({"due": due})
-    else:
-        told = f"{count(len(due), 'transaction')} due now. `baccarat wallet list` shows any that fail again."
-        say(told if due else "No win or rollback is stuck.")
-
-
-@contextmanager
-def _writing(location: Location, keyring: Keyring) -> Iterator[Connection]:
-    with connect(location) as connection, transaction(connection):
-        register_keys(connection, keyring)
-        yield connection
 
 
 def _in_microseconds(period: Period) -> tuple[int, int] | None:
@@ -188,34 +119,6 @@ def _show(found: books.Reconciliation, read: Statement, ignore_others: bool) -> 
         say_table(["Player", "Transaction", "Difference"], found.differences)
     ignored = f" {count(len(read.others), 'line')} of others ignored." if ignore_others and read.others else ""
     say(f"{count(found.agreed, 'wager')} in agreement, {count(len(found.differences), 'difference')}.{ignored}")
-
-
-def _facts(wager: Wager) -> dict[str, Any]:
-    is_bet = wager.ending in (None, Ending.LOST)
-    step = Step.BET if is_bet else str(wager.ending)
-    return {
-        "transaction_id": id_of_step(wager.bet_id, step),
-        "step": step,
-        "player_id": wager.player_id,
-        "request_id": wager.request_id,
-        "round_id": wager.round_id,
-        "amount": wager.returned if step in (Step.WIN, Step.REFUND) else wager.staked,
-        "currency": wager.currency,
-        "decimals": wager.decimals,
-        "opened_at": from_microseconds(wager.opened_us).isoformat(),
-        "stuck": wager.is_stuck(now_us()),
-        "attempts": wager.bets_sent if is_bet else wager.attempts,
-        "answer": wager.bet_answer if is_bet else wager.answer,
-    }
-
-
-def _row(wager: Wager, zone: tzinfo | None) -> tuple[object, ...]:
-    facts = _facts(wager)
-    amount = show_amount(facts["amount"], Currency(wager.currency, wager.decimals))
-    opened = show_time(from_microseconds(wager.opened_us), zone)
-    stage = "STUCK" if facts["stuck"] else "failing" if wager.failures else "waiting"
-    told = facts["transaction_id"], facts["step"], wager.player_id, amount
-    return *told, opened, stage, facts["attempts"], facts["answer"] or ""
 
 
 SUBCOMMANDS = (reconcile, list_, retry)
