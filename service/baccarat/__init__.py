@@ -47,6 +47,13 @@ if TYPE_CHECKING:
     from baccarat.house.limits import PlayerState as PlayerState
     from baccarat.house.opening import open_house as open_house
     from baccarat.house.paging import Page as Page
+    from baccarat.house.support.finding import Match as Match
+    from baccarat.house.support.finding import MatchKind as MatchKind
+    from baccarat.house.support.timeline import Event as Event
+    from baccarat.house.support.timeline import EventKind as EventKind
+    from baccarat.house.support.timeline import EventPage as EventPage
+    from baccarat.house.support.wagers import ShownWager as ShownWager
+    from baccarat.house.support.wagers import WagerPage as WagerPage
     from baccarat.house.threads import HouseClosed as HouseClosed
     from baccarat.house.threads import SyncHouse as SyncHouse
     from baccarat.house.threads import open_house_sync as open_house_sync

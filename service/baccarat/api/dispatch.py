@@ -12,7 +12,7 @@ from google.protobuf.message import Message
 
 from baccarat.api.access import ANONYMOUS, Access, Caller
 from baccarat.api.calls import Call, calls_in
-from baccarat.api.handlers import admin, audit, game, player
+from baccarat.api.handlers import admin, audit, game, player, support
 from baccarat.api.limits import Admitted, Arriving, Garbage, TokenRate, cost_in_slips
 from baccarat.api.parsing import parse_request
 from baccarat.base.refusals import Cause, Refusal
@@ -21,7 +21,7 @@ from baccarat.house.failures import as_refusal
 from baccarat.house.house import House
 from baccarat.v1 import rehearsal_pb2
 
-SERVICES = (game.SERVICE, audit.SERVICE, admin.SERVICE, player.SERVICE)
+SERVICES = (game.SERVICE, audit.SERVICE, admin.SERVICE, player.SERVICE, support.SERVICE)
 CALLS = calls_in(*SERVICES)
 REHEARSAL_CALLS = calls_in(rehearsal_pb2.DESCRIPTOR.services_by_name["RehearsalService"])
 

@@ -1,5 +1,6 @@
 """Times as records write them, and ids that sort by time."""
 
+import math
 import os
 import re
 import time
@@ -51,6 +52,11 @@ def first_id_at(time_us: int) -> str:
 def time_of_id(record_id: str) -> int:
     """The start of the millisecond in which it was made."""
     return int(record_id[:8] + record_id[9:13], 16) * 1000
+
+
+def exact_time_of_id(record_id: str) -> int:
+    """The time that `new_id` was given."""
+    return time_of_id(record_id) + math.ceil(int(record_id[15:18], 16) * 1000 / 4096)
 
 
 def is_id(text: str) -> bool:

@@ -4,7 +4,7 @@ import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
-from dataclasses import replace
+from datetime import datetime
 from functools import partial
 from typing import TypeVar, cast
 
@@ -19,18 +19,21 @@ from baccarat.evidence.records import KEY
 from baccarat.evidence.replay import Replay, replay
 from baccarat.evidence.rounds import Round
 from baccarat.game.slip import check_commitment
+from baccarat.game.terms import Wallet
 from baccarat.house import paging
 from baccarat.house.failures import refusing, run_or_refuse
 from baccarat.house.limits import PlayerState, read_player
 from baccarat.house.log.reading import Head, Log
 from baccarat.house.log.sealer import SEAL_SECONDS, halted_refusal
 from baccarat.house.reports import Reports
+from baccarat.house.support.finding import Match, find
+from baccarat.house.support.timeline import EventPage, read_events
+from baccarat.house.support.wagers import ShownWager, WagerFilter, WagerPage, list_wagers, read_wager
 from baccarat.machine.decide import read_round
-from baccarat.machine.wagers import Wager, bet_id_of
 from baccarat.store.errors import StoreError
 from baccarat.store.location import Connection, Location
 from baccarat.store.migrate import check_schema
-from baccarat.store.queries import players, records, search, state, wagers
+from baccarat.store.queries import players, records, search, state
 from baccarat.store.queries.log import LogBroken, read_head
 from baccarat.store.queries.offers import Witnessed
 from baccarat.store.queries.search import RoundFilter
@@ -116,13 +119,11 @@ class Archive(ABC):
         check_id(player_id, "player_id")
         return await self._read(lambda connection: players.find_similar(connection, player_id), Lane.SCAN)
 
-    async def get_wager(self, player_id: str, request_id: str) -> Wager | None:
+    async def get_wager(self, player_id: str, request_id: str) -> ShownWager | None:
         """What the operator's wallet was told of a request id, and what it answered."""
         check_id(player_id, "player_id")
         check_id(request_id, "request_id")
-        bet_id = bet_id_of(self.origin, player_id, request_id)
-        found = await self._read(lambda connection: wagers.find(connection, player_id, bet_id), player_id=player_id)
-        return found and replace(found, session=None, slip=None)
+        return await self._read(partial(read_wager, self.origin, player_id, request_id), player_id=player_id)
 
     async def list_rounds(
         self,
@@ -146,6 +147,45 @@ class Archive(ABC):
                 await self._store.confirm({each.record["player_id"] for each in found})
         rounds = tuple(map(read_round, found[:page_size]))
         return paging.Page(rounds, paging.write_token(rounds[-1].round_id, wanted) if found[page_size:] else None)
+
+    async def find(self, text: str, player_id: str | None = None) -> list[Match]:
+        """What a round id, a wallet's transaction id or a player id stands for. With `player_id`, a request id too."""
+        check_id(text, "text")
+        paging.check_filter(RoundFilter(player_id=player_id))
+        return await find(self._store, self.origin, text, player_id)
+
+    async def list_events(
+        self,
+        player_id: str,
+        *,
+        start_time: datetime | None = None,
+        end_time: datetime | None = None,
+        host_tables: bool = True,
+        page_size: int = paging.DEFAULT_PAGE_SIZE,
+        page_token: str | None = None,
+    ) -> EventPage:
+        """All that has happened to a player, newest first: from `start_time`, and before `end_time`."""
+        hidden = None if host_tables else Wallet.HOST
+        wanted = RoundFilter(player_id=player_id, start_time=start_time, end_time=end_time, except_wallet=hidden)
+        paging.check_filter(wanted)
+        paging.check_page_size(page_size)
+        after = paging.read_position(page_token, wanted) if page_token else None
+        return await self._read(partial(read_events, self.origin, wanted, page_size, after), player_id=player_id)
+
+    async def list_wagers(
+        self,
+        player_id: str | None = None,
+        *,
+        stuck: bool = False,
+        page_size: int = paging.DEFAULT_PAGE_SIZE,
+        page_token: str | None = None,
+    ) -> WagerPage:
+        """What the operator's wallet has not settled, oldest first. `stuck` ones keep failing, or nobody sends them."""
+        paging.check_filter(RoundFilter(player_id=player_id))
+        paging.check_page_size(page_size)
+        wanted = WagerFilter(player_id, stuck)
+        after = paging.read_position(page_token, wanted) if page_token else None
+        return await list_wagers(self._store, wanted, page_size, after)
 
     async def replay(self, round_id: str) -> Replay:
         """Deal a stored round again from its seeds, and compare it with its record and signature."""

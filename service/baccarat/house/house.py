@@ -17,7 +17,7 @@ from baccarat.game.slip import Slip, check_wallet_token
 from baccarat.game.tables import Table
 from baccarat.game.terms import Wallet
 from baccarat.game.transfer import Transfer
-from baccarat.house import reports
+from baccarat.house import paging, reports
 from baccarat.house.archive import Archive
 from baccarat.house.chores import Chores
 from baccarat.house.group_commit import GroupCommit
@@ -53,9 +53,11 @@ from baccarat.machine.play import (
     table_not_found,
 )
 from baccarat.machine.state import ServedTable, Setting
-from baccarat.machine.wagers import WalletTiming
+from baccarat.machine.wagers import FROZEN, WalletTiming, id_of_step
+from baccarat.machine.wallet import RetryOrder
 from baccarat.store.batch import BatchJob, Outdated
 from baccarat.store.errors import StoreUnavailable
+from baccarat.store.queries import wagers
 from baccarat.store.queries.log import LogBroken
 from baccarat.store.store import Lane, Store
 
@@ -242,6 +244,26 @@ class House(Archive):
             player_id=player_id, table_id=table_id, currency=terms.currency, wallet_token=wallet_token
         )
         return await self._cashier.balance(account)
+
+    async def retry_wager(self, transaction_id: str | None = None, *, player_id: str | None = None) -> list[str]:
+        """Have what waits in the outbox sent now: of the wager with that id of any step, or of a player's 500 oldest.
+
+        Gives the transaction ids that are now due.
+        """
+        if (transaction_id is None) == (player_id is None):
+            raise Refusal(Cause.FIELD_INVALID, "give either transaction_id or player_id", "transaction_id")
+        if transaction_id is None:
+            found = list((await self.list_wagers(player_id, page_size=paging.MAX_PAGE_SIZE)).wagers)
+        else:
+            check_id(transaction_id, "transaction_id")
+            if not (found := [each.wager for each in await self.find(transaction_id) if each.wager]):
+                message = f"the operator's wallet has been told of no transaction {quote(transaction_id)}"
+                raise Refusal(Cause.FIELD_INVALID, message, "transaction_id")
+        if await self._read(wagers.holds_up_tables):
+            raise Refusal(Cause.WALLET_UNAVAILABLE, FROZEN)
+        waiting = [each for wager in found for each in wager.waiting]
+        await asyncio.gather(*(self._order(RetryOrder(each)) for each in waiting))
+        return [id_of_step(each.bet_id, str(each.ending)) for each in waiting]
 
     async def exclude_player(
         self, player_id: str, until: datetime | timedelta, *, reason: str = "", actor: str = "local"

@@ -1,10 +1,11 @@
-"""Pages of rounds. A token names the last round shown, so new rounds never shift a later page."""
+"""Pages. A token names the last round, event or wager shown, so new ones never shift a later page."""
 
 import base64
 import hashlib
 import uuid
 from dataclasses import dataclass, fields
 from datetime import datetime
+from typing import Any
 
 from baccarat.base.clock import to_microseconds
 from baccarat.base.refusals import Cause, Refusal
@@ -13,11 +14,15 @@ from baccarat.evidence.rounds import Round
 from baccarat.game.cards import DECK
 from baccarat.game.money import MONEY_LIMIT
 from baccarat.game.shuffle import MAX_CARDS_DEALT
+from baccarat.store.queries.events import Position
 from baccarat.store.queries.search import RoundFilter
 
 DEFAULT_PAGE_SIZE = 50
 MAX_PAGE_SIZE = 500
-_TOKEN_CHARACTERS = 32
+_ID_BYTES = 16
+_CHECKSUM_BYTES = 8
+# Enough for any time that an id can hold.
+_TIME_BYTES = 7
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,23 +56,40 @@ def check_page_size(page_size: int) -> None:
 
 
 def write_token(last_round_id: str, wanted: RoundFilter) -> str:
-    position = uuid.UUID(last_round_id).bytes
+    return _seal(uuid.UUID(last_round_id).bytes, wanted)
+
+
+def read_token(token: str, wanted: RoundFilter) -> str:
+    """The id of the last round that the page before showed."""
+    return str(uuid.UUID(bytes=_open(token, wanted, _ID_BYTES)))
+
+
+def write_position(last: Position, wanted: Any) -> str:
+    """`wanted` is a dataclass of the filters."""
+    return _seal(last.time_us.to_bytes(_TIME_BYTES) + uuid.UUID(last.id).bytes, wanted)
+
+
+def read_position(token: str, wanted: Any) -> Position:
+    position = _open(token, wanted, _TIME_BYTES + _ID_BYTES)
+    return Position(int.from_bytes(position[:_TIME_BYTES]), str(uuid.UUID(bytes=position[_TIME_BYTES:])))
+
+
+def _seal(position: bytes, wanted: Any) -> str:
     conditions = [
         f"{field.name}={to_microseconds(value) if isinstance(value, datetime) else value}"
         for field in fields(wanted)
         if (value := getattr(wanted, field.name)) is not None
     ]
-    checksum = hashlib.sha256(position + "\n".join(conditions).encode()).digest()[:8]
-    return base64.urlsafe_b64encode(position + checksum).decode()
+    checksum = hashlib.sha256(position + "\n".join(conditions).encode()).digest()[:_CHECKSUM_BYTES]
+    return base64.urlsafe_b64encode(position + checksum).decode().rstrip("=")
 
 
-def read_token(token: str, wanted: RoundFilter) -> str:
-    """The id of the last round that the page before showed."""
+def _open(token: str, wanted: Any, size: int) -> bytes:
     try:
-        round_id = str(uuid.UUID(bytes=base64.urlsafe_b64decode(token[:_TOKEN_CHARACTERS])[:16]))
+        position = base64.urlsafe_b64decode(token[: 2 * size] + "==")[:size]
     except ValueError:
-        round_id = None
-    if round_id is None or write_token(round_id, wanted) != token:
+        position = b""
+    if len(position) != size or _seal(position, wanted) != token:
         message = "page_token is garbled, or belongs to a search with other filters"
         raise Refusal(Cause.PAGE_TOKEN_INVALID, message, "page_token")
-    return round_id
+    return position

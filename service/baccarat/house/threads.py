@@ -186,6 +186,10 @@ class SyncHouse(_Blocking):
         get_round_by_request = _waits(House.get_round_by_request)
         find_commitment_ending = _waits(House.find_commitment_ending)
         list_rounds = _waits(House.list_rounds)
+        find = _waits(House.find)
+        list_events = _waits(House.list_events)
+        list_wagers = _waits(House.list_wagers)
+        retry_wager = _waits(House.retry_wager)
         replay = _waits(House.replay)
         get_evidence = _waits(House.get_evidence)
 

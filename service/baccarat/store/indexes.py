@@ -15,8 +15,22 @@ from baccarat.game.shuffle import MAX_CARDS_DEALT
 from baccarat.store import schema
 from baccarat.store.location import is_postgres, schema_of
 
-DEALS, UNFINISHED = "rounds_by_deal", "wagers_unfinished"
-ALL = {DEALS: schema.rounds, UNFINISHED: schema.wagers}
+DEALS = "rounds_by_deal"
+# Each has its table and what it holds. Of these, a round that plays adds only to the first two.
+_PLAIN = {
+    "wagers_unfinished": (
+        schema.wagers,
+        "(player_id) WHERE due_us IS NOT NULL OR (ending = 'lost' AND answer IS NULL)",
+    ),
+    "wagers_by_bet": (schema.wagers, "(bet_id)"),
+    "wagers_without_rounds": (schema.wagers, "(player_id, opened_us, bet_id) WHERE cause IS NOT NULL"),
+    "refunds_by_payment": (schema.refunds, "(payment_id)"),
+    **{
+        f"{name}_by_player": (schema.metadata.tables[name], "(player_id, record_id)")
+        for name in ("transfers", "cancellations", "player_statuses")
+    },
+}
+ALL = {DEALS: schema.rounds, **{name: table for name, (table, _) in _PLAIN.items()}}
 MIN_CARDS_DEALT = 4
 # Over more rows, building an index inside a migration would stop play for a second or longer.
 MAX_ROWS_WHILE_LOCKED = 50_000
@@ -42,23 +56,23 @@ def exists(connection: Connection, name: str) -> bool:
     return connection.execute(text(query), {"name": name}).first() is not None
 
 
-def is_quick_to_build(connection: Connection, name: str) -> bool:
-    beyond = select(ALL[name].c.player_id).offset(MAX_ROWS_WHILE_LOCKED).limit(1)
-    return not is_postgres(connection) or connection.execute(beyond).first() is None
+def built_while_migrating(connection: Connection, *, is_new: bool) -> list[str]:
+    """Locking several of play's tables could deadlock with it, so only the index of deals may be built so then."""
+    if is_new or not is_postgres(connection):
+        return list(ALL)
+    beyond = select(schema.rounds.c.player_id).offset(MAX_ROWS_WHILE_LOCKED).limit(1)
+    return [] if connection.execute(beyond).first() else [DEALS]
 
 
 def build_missing(connection: Connection, names: Iterable[str], *, during_play: bool = False) -> None:
     """`during_play` is PostgreSQL's, and must be outside any transaction, where only a prefix names the schema."""
     how, prefix = "CONCURRENTLY" if during_play else "", f'"{named}".' if (named := schema_of(connection)) else ""
-    keys = {
-        DEALS: f"({_key(connection)})",
-        UNFINISHED: "(player_id) WHERE due_us IS NOT NULL OR (ending = 'lost' AND answer IS NULL)",
-    }
+    keys = {DEALS: f"({_key(connection)})", **{name: key for name, (_, key) in _PLAIN.items()}}
     for name in (each for each in names if not exists(connection, each)):
         # A build that was cut short leaves an index that is kept up but never used.
         connection.exec_driver_sql(f"DROP INDEX {how} IF EXISTS {prefix}{name}")
         connection.exec_driver_sql(f"CREATE INDEX {how} {name} ON {prefix}{ALL[name]} {keys[name]}")
-        if during_play:
+        if during_play and name == DEALS:
             connection.exec_driver_sql(f"ANALYZE {prefix}{ALL[name]}")
 
 

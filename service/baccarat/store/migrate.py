@@ -4,6 +4,7 @@ import fcntl
 import hashlib
 import re
 import threading
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -24,6 +25,7 @@ from baccarat.store.schema import REVISION as REVISION
 from baccarat.store.statements import define_batch_functions
 
 MIGRATE_LOCK_TIMEOUT_SECONDS = 600
+BUILD_POLL_SECONDS = 0.1
 
 # Alembic keeps the running migration in module globals.
 _alembic_in_use = threading.Lock()
@@ -53,12 +55,12 @@ def migrate(
     with migrating(location) as connection:
         before = _revision(connection)
         if before is None or before < REVISION:
-            _upgrade(connection)
+            _upgrade(connection, is_new=before is None)
         else:
             check_schema(connection)
         granted = grant(connection, role_prefix(connection), serve_role, audit_role) if is_postgres(connection) else ()
-    with connect(location) as connection:
-        wanted = [indexes.UNFINISHED, *([indexes.DEALS] if index_deals else [])]
+    with _turn_to_build(location), connect(location) as connection:
+        wanted = [each for each in indexes.ALL if index_deals or each != indexes.DEALS]
         indexes.build_missing(connection, wanted, during_play=is_postgres(connection))
         return Migration(before, max(before or "", REVISION), granted, indexes.exists(connection, indexes.DEALS))
 
@@ -93,6 +95,19 @@ def migrating(location: Location) -> Iterator[Connection]:
             if (encoding := connection.exec_driver_sql("SHOW server_encoding").scalar()) != "UTF8":
                 raise StoreError(f"the database's encoding is {encoding}; create it with ENCODING 'UTF8'")
         yield connection
+
+
+@contextmanager
+def _turn_to_build(location: Location) -> Iterator[None]:
+    """Keep other migrations from taking an index that is being built for one that was cut short."""
+    with connect(location) as connection, transaction(connection, snapshot=not is_postgres(connection)):
+        if is_postgres(connection):
+            connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
+            # A build waits for every older statement, so one that waited for this lock would deadlock with it.
+            take = f"SELECT pg_try_advisory_xact_lock({_lock_key(connection) ^ 1})"
+            while not connection.exec_driver_sql(take).scalar():
+                time.sleep(BUILD_POLL_SECONDS)
+        yield
 
 
 def _lock_key(connection: Connection) -> int:
@@ -140,7 +155,7 @@ def _clash(connection: Connection, what: str) -> StoreError:
     return StoreError(f"the database has {what}; nothing was changed; give baccarat {remedy}")
 
 
-def _upgrade(connection: Connection) -> None:
+def _upgrade(connection: Connection, *, is_new: bool) -> None:
     # Alembic is slow to import, and a running service never needs it.
     from alembic import command
     from alembic.config import Config
@@ -167,7 +182,7 @@ def _upgrade(connection: Connection) -> None:
         define_batch_functions(connection, WRITTEN)
     if is_distributed:
         define_functions(connection)
-    indexes.build_missing(connection, [each for each in indexes.ALL if indexes.is_quick_to_build(connection, each)])
+    indexes.build_missing(connection, indexes.built_while_migrating(connection, is_new=is_new))
 
 
 def make_room(connection: Connection) -> None:

@@ -10,13 +10,12 @@ from baccarat.api.calls import AUDIT, PLAY, PUBLIC, serves
 from baccarat.api.handlers.game import find_round
 from baccarat.api.messages import read_time
 from baccarat.api.reports import report_message
-from baccarat.base.clock import now_us
+from baccarat.api.wagers import wager_message
 from baccarat.base.refusals import Cause, Refusal
 from baccarat.evidence.canonical import Unreadable, to_base64
 from baccarat.evidence.log.policy import WitnessPolicy
 from baccarat.evidence.narration import narrate
 from baccarat.house.archive import Archive
-from baccarat.machine.wagers import Ending, Step, id_of_step
 from baccarat.store.queries.offers import Witnessed
 from baccarat.store.queries.search import RoundFilter
 from baccarat.v1 import audit_pb2 as pb
@@ -113,17 +112,7 @@ async def get_report(house: Archive, caller: Caller, request: pb.GetReportReques
 async def get_wager(house: Archive, caller: Caller, request: pb.GetWagerRequest) -> pb.GetWagerResponse:
     if (wager := await house.get_wager(request.player_id, request.request_id)) is None:
         return pb.GetWagerResponse()
-    response = pb.GetWagerResponse(currency=wager.currency, decimals=wager.decimals, refusal=wager.cause or "")
-    bet = response.transactions.add(step=Step.BET, transaction_id=wager.bet_id, amount=wager.staked)
-    bet.attempts, bet.answer, bet.pending = wager.bets_sent, wager.bet_answer or "", wager.ending is None
-    bet.time.FromMicroseconds(wager.opened_us)
-    # A bet that was declined has no rollback.
-    if (wager.due_us is not None and wager.ending) or wager.answer is not None:
-        step = Step.ROLLBACK if wager.ending == Ending.ROLLBACK else Step.WIN
-        last = response.transactions.add(step=step, transaction_id=id_of_step(wager.bet_id, step))
-        last.amount = wager.staked if wager.returned is None else wager.returned
-        last.attempts, last.answer, last.pending = wager.attempts, wager.answer or "", wager.due_us is not None
-        last.stuck = last.pending and wager.is_stuck(now_us())
-        if wager.answered_us:
-            last.time.FromMicroseconds(wager.answered_us)
-    return response
+    shown = wager_message(wager, caller)
+    return pb.GetWagerResponse(
+        transactions=shown.transactions, currency=shown.currency, decimals=shown.decimals, refusal=shown.refusal
+    )

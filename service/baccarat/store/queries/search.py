@@ -76,9 +76,9 @@ def conditions(connection: Connection, wanted: RoundFilter) -> list[ColumnElemen
     if wanted.end_time:
         found.append(rounds.round_id < first_id_at(to_microseconds(wanted.end_time)))
     if wanted.wallet:
-        found.append(_has_wallet(wanted.wallet))
+        found.append(has_wallet(wanted.wallet))
     if wanted.except_wallet:
-        found.append(~_has_wallet(wanted.except_wallet))
+        found.append(~has_wallet(wanted.except_wallet))
     dealt = rounds.player_cards + " " + rounds.banker_cards
     for card, copies in Counter(wanted.cards or ()).items():
         found.append(dealt.like("%" + f"{card}%" * copies))
@@ -104,7 +104,7 @@ def find_commitment_ending(
     return None
 
 
-def _has_wallet(wallet: Wallet) -> ColumnElement[bool]:
+def has_wallet(wallet: Wallet) -> ColumnElement[bool]:
     rounds, terms = schema.rounds.c, schema.terms.c
     if wallet == Wallet.CREDITS:
         return rounds.balance.is_not(None)
