@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.bench import limits, neighbours, rates, release, reports, scale, shards, wallet, witnesses
+from tests.bench import limits, neighbours, rates, release, reports, scale, shards, support, wallet, witnesses
 from tests.bench.figures import verdicts_table
 from tests.bench.stage import SETTINGS, postmaster_of
 from tests.support.postgres import Postgres
@@ -16,6 +16,7 @@ from tests.support.postgres import Postgres
 PARTS = {
     "rates": rates,
     "scale": scale,
+    "support": support,
     "reports": reports,
     "neighbours": neighbours,
     "limits": limits,

@@ -90,11 +90,15 @@ def fill(target, rounds, postmaster):
     for _ in range(FILL_STEPS):
         measure(target, Work(in_flight=8, slips_a_call=100), rounds // FILL_STEPS, postmaster)
         memory.append(target.process.memory_info().rss / MEGABYTE)
+    come_to_rest(target)
+    return memory
+
+
+def come_to_rest(target):
     wait_until(lambda: target.sql(_IS_SUMMED)[0][0], 600)
     # As autovacuum and the checkpointer would, but not in the middle of a timing.
     target.sql("VACUUM ANALYZE")
     target.sql("CHECKPOINT")
-    return memory
 
 
 def _sample_rounds(target):

@@ -55,8 +55,11 @@ def list_positions(
     # A record's id starts with its time, so the position becomes a bound on ids alone.
     before_id = min(max(before.id, first_id_at(before.time_us)), first_id_at(before.time_us + 1))
     bounds = {
-        **{"start_id": first_id_at(start_us), "before_id": before_id},
-        **{"start_us": start_us, "before_us": before.time_us, "before_bet_id": before.id},
+        "start_id": first_id_at(start_us),
+        "before_id": before_id,
+        "start_us": start_us,
+        "before_us": before.time_us,
+        "before_bet_id": before.id,
     }
     rows = connection.execute(_timeline(except_wallet), {"player_id": player_id, "limit": limit, **bounds})
     found = ((Position(time_us or exact_time_of_id(id_), id_), source) for source, id_, time_us in rows)
