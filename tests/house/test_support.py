@@ -55,7 +55,8 @@ async def lose(house, make=euro_slip, **more):
 
 async def be_declined(house, wallet, player_id="alice"):
     wallet.before["bet"] = refuse(WalletStatus.NOT_ENOUGH_MONEY)
-    assert await cause_of(house.play(declined := euro_slip(player_id))) is Cause.WALLET_REFUSED
+    declined = euro_slip(player_id)
+    assert await cause_of(house.play(declined)) is Cause.WALLET_REFUSED
     del wallet.before["bet"]
     return declined
 
