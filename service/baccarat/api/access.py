@@ -3,19 +3,18 @@
 import hashlib
 import re
 import secrets
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
 
 from baccarat.base.refusals import Cause, Refusal
-from baccarat.base.text import check_text
+from baccarat.base.text import check_text, name_stray
 from baccarat.evidence.rounds import Round
 from baccarat.game.terms import Terms, Wallet
 
 MAX_CREDENTIAL_CHARACTERS = 4096
 
 _DOTS_IN_A_TOKEN = 2
-_KEY_HASH = re.compile(r"(play|audit|admin|support|supervisor|login):([0-9a-f]{64})(?::([\w.@-]{1,64}))?")
 
 
 class Role(StrEnum):
@@ -27,14 +26,28 @@ class Role(StrEnum):
     LOGIN = "login"
 
 
+# A player token's role, which no API key can have.
+TOKEN_ROLE = "token"
+
+_KEY_HASH = re.compile(rf"({'|'.join(Role)}):([0-9a-f]{{64}})(?::([\w.@-]{{1,64}}))?")
+
+
 @dataclass(frozen=True, slots=True)
 class Caller:
-    """`role` is None on a public call. `name` is safe to log. A token has the play role for `player_id` alone."""
+    """`role` is None on a public call. `name` is safe to log. A token acts for `player_id` alone."""
 
-    role: Role | None
+    role: str | None
     name: str
     player_id: str | None = None
     wallet_token: str = field(default="", repr=False)
+
+    def refusal(self, roles: Collection[str], action: str) -> Refusal:
+        """For a caller who has none of the roles that would do."""
+        *others, last = sorted(role for role in roles if role != TOKEN_ROLE)
+        needed = f"{', '.join(others)} or {last}" if others else last
+        needed += ", or a player token" if TOKEN_ROLE in roles else ""
+        held = "is a player token" if self.player_id else f"has {self.role}"
+        return Refusal(Cause.NOT_ALLOWED, f"{action} needs the role {needed}; this credential {held}")
 
     def player(self, named: str) -> str:
         """The player that a request is about. A token may name only its own, or none."""
@@ -71,19 +84,19 @@ class Access:
     """The API keys that a server accepts, each as `baccarat keys api` prints its hash."""
 
     def __init__(self, key_hashes: Iterable[str]) -> None:
-        self.is_open = False
-        self._callers: dict[bytes, Caller] = {}
+        self.replace(key_hashes)
+
+    def replace(self, key_hashes: Iterable[str]) -> None:
+        """Accept only these from now on. Given a bad one, it raises `ValueError` and changes nothing."""
+        callers: dict[bytes, Caller] = {}
         for position, entry in enumerate(key_hashes, 1):
-            # The entry stays out of the message: it may be the key itself.
-            if not (match := _KEY_HASH.fullmatch(entry.strip())):
-                raise ValueError(
-                    f"API key hash {position} is not ROLE:HASH or ROLE:HASH:NAME, as `baccarat keys api` prints; "
-                    "give the hash, never the key"
-                )
-            role, digest, name = match.groups()
-            caller = Caller(Role(role), name or f"{role}-{digest[:8]}")
-            if self._callers.setdefault(bytes.fromhex(digest), caller).role != role:
+            try:
+                digest, caller = parse_key_hash(entry)
+            except ValueError as error:
+                raise ValueError(f"API key hash {position} {error}") from None
+            if callers.setdefault(digest, caller).role != caller.role:
                 raise ValueError(f"API key hash {position} is given with two roles")
+        self._callers, self.is_open = callers, False
 
     @classmethod
     def open(cls) -> "Access":
@@ -100,7 +113,7 @@ class Access:
         is_bearer, credential = scheme.lower() == "bearer", credential.strip()
         # A token keeps to its player on an open server too, so that development behaves as production does.
         if is_bearer and credential.count(".") == _DOTS_IN_A_TOKEN:
-            return Caller(Role.PLAY, "player-token", *read_token(credential))
+            return Caller(TOKEN_ROLE, "player-token", *read_token(credential))
         if self.is_open:
             return _LOCAL
         if not authorization:
@@ -110,6 +123,16 @@ class Access:
         if caller := self._callers.get(_hash(credential)):
             return caller
         raise Refusal(Cause.CREDENTIAL_INVALID, "the API key is not one that this server knows")
+
+
+def parse_key_hash(entry: str) -> tuple[bytes, Caller]:
+    """An error's message lacks its subject. It never shows the entry, which may be the key itself."""
+    if not (match := _KEY_HASH.fullmatch(entry.strip())):
+        stray = name_stray(entry)
+        advice = f"it has {stray}" if stray else "give the hash, never the key"
+        raise ValueError(f"is not ROLE:HASH or ROLE:HASH:NAME, as `baccarat keys api` prints; {advice}")
+    role, digest, name = match.groups()
+    return bytes.fromhex(digest), Caller(Role(role), name or f"{role}-{digest[:8]}")
 
 
 def new_api_key(role: Role, name: str | None = None) -> tuple[str, str]:

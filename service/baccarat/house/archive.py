@@ -30,10 +30,11 @@ from baccarat.house.support.finding import Match, find
 from baccarat.house.support.timeline import EventPage, read_events
 from baccarat.house.support.wagers import ShownWager, WagerFilter, WagerPage, list_wagers, read_wager
 from baccarat.machine.decide import read_round
+from baccarat.machine.refunds import Refund
 from baccarat.store.errors import StoreError
 from baccarat.store.location import Connection, Location
 from baccarat.store.migrate import check_schema
-from baccarat.store.queries import players, records, search, state
+from baccarat.store.queries import players, records, refunds, search, state
 from baccarat.store.queries.log import LogBroken, read_head
 from baccarat.store.queries.offers import Witnessed
 from baccarat.store.queries.search import RoundFilter
@@ -124,6 +125,12 @@ class Archive(ABC):
         check_id(player_id, "player_id")
         check_id(request_id, "request_id")
         return await self._read(partial(read_wager, self.origin, player_id, request_id), player_id=player_id)
+
+    async def get_refund(self, round_id: str) -> Refund | None:
+        played = await self.get_round(round_id)
+        read = partial(refunds.find, origin=self.origin, player_id=played.player_id, request_id=played.request_id)
+        found = await self._read(read, player_id=played.player_id)
+        return found if found and found.receipt.record["refunded_round_id"] == played.round_id else None
 
     async def list_rounds(
         self,

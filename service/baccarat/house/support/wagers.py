@@ -55,7 +55,9 @@ async def list_wagers(store: Store, wanted: WagerFilter, size: int, after: Posit
         if wanted.player_id is None:
             await store.confirm({each.player_id for each in shown})
     token = paging.write_position(found[size - 1][0], wanted) if found[size:] else None
-    return WagerPage(tuple(shown), token, *counts, frozen)
+    # One may have been settled between the two queries.
+    unsettled = tuple(each for each in shown if each.waiting or each.ending in (None, Ending.LOST))
+    return WagerPage(unsettled, token, *counts, frozen)
 
 
 def read_wager(origin: str, player_id: str, request_id: str, connection: Connection) -> ShownWager | None:
