@@ -11,6 +11,7 @@ from sqlalchemy import event as sql_event
 from baccarat import Cause, EventKind, Match, MatchKind, Period, WalletStatus
 from baccarat.base.clock import exact_time_of_id, new_id
 from baccarat.evidence.files.documents import Document
+from baccarat.game.terms import Wallet
 from baccarat.house import paging
 from baccarat.house.archive import visit_house
 from baccarat.house.log.recovery import find_damage, record_recovery
@@ -25,7 +26,7 @@ from tests.support.site import ORIGIN, Site, buy_in, cause_of, refusal_of, slip,
 from tests.support.waiting import until
 from tests.support.wallets import QUICK, TABLES, MemoryWallet, drained, euro_slip, fail, refuse
 
-CREDITS = table_like("credits", wallet="credits")
+CREDITS = table_like("credits", wallet=Wallet.CREDITS)
 # Nothing that has failed is sent again by itself.
 SLOW = replace(QUICK, call_seconds=60, first_retry_seconds=600, longest_retry_seconds=600)
 # It loses unless the hands tie.
@@ -92,8 +93,12 @@ async def test_any_id_leads_to_its_slip(site, house, wallet):
         (played.request_id, "alice"): [replace(found, kind=MatchKind.REQUEST)],
         (payment_ids[1], None): [at_host],
         (hosted.round_id, "alice"): [replace(at_host, kind=MatchKind.ROUND)],
-        (unplayed.bet_id, None): [Match(MatchKind.TRANSACTION, "alice", declined.request_id, wager=unplayed)],
-        (declined.request_id, "alice"): [Match(MatchKind.REQUEST, "alice", declined.request_id, wager=unplayed)],
+        (unplayed.bet_id, None): [
+            Match(MatchKind.TRANSACTION, "alice", declined.request_id, wager=unplayed, cancelled=True)
+        ],
+        (declined.request_id, "alice"): [
+            Match(MatchKind.REQUEST, "alice", declined.request_id, wager=unplayed, cancelled=True)
+        ],
         ("never-sent", "alice"): [Match(MatchKind.REQUEST, "alice", "never-sent", cancelled=True)],
         **{("alice", each): [Match(MatchKind.PLAYER, "alice")] for each in (None, "alice")},
         **{(each, "bob"): [] for each in (played.round_id, wager.bet_id, played.request_id, "alice")},
@@ -129,15 +134,15 @@ async def test_a_timeline_has_every_kind_of_event_in_order(site, house, wallet):
     await drained(site)
     listed = list((await house.list_events("alice")).events)
     kinds = [each.kind for each in reversed(listed)]
-    assert kinds[:8] == ["transfer", "round", "wager", "round", "cancellation", "suspension", "reinstatement", "limit"]
-    assert kinds[8:] == ["round"] * (hosted.number - 2) + ["refund", "exclusion"]
-    assert (listed[1].refund.amount, listed[2].round, listed[-8].currency.decimals) == (-hosted.net, hosted, 2)
+    assert " ".join(kinds[:9]) == "transfer round wager cancellation round cancellation suspension reinstatement limit"
+    assert kinds[9:] == ["round"] * (hosted.number - 2) + ["refund", "exclusion"]
+    assert (listed[1].refund.amount, listed[2].round, listed[-9].currency.decimals) == (-hosted.net, hosted, 2)
     assert [each.wager.ending for each in listed if each.wager] == ["win", "rollback"]
     assert listed[2].time == hosted.played_at
     assert await read_all(house.list_events, "events", player_id="alice", page_size=2) == listed
     span = {"start_time": listed[-3].time, "end_time": listed[1].time}
     assert await read_all(house.list_events, "events", player_id="alice", page_size=3, **span) == listed[2:-2]
-    assert list((await house.list_events("alice", host_tables=False)).events) == [listed[0], *listed[-8:]]
+    assert list((await house.list_events("alice", host_tables=False)).events) == [listed[0], *listed[-9:]]
     ever = {"start_time": datetime.min.replace(tzinfo=UTC), "end_time": datetime.max.replace(tzinfo=UTC)}
     assert list((await house.list_events("alice", **ever)).events) == listed
     assert (await house.list_events("alice", end_time=ever["start_time"])).events == ()
@@ -151,12 +156,12 @@ async def test_pages_neither_skip_nor_repeat_events_of_one_microsecond(site, wal
         for number in range(4):
             await house.transfer(buy_in())
             await house.cancel_request("alice", f"never-sent-{number}")
-        # A batch's first record is a microsecond after its wagers.
+        # A batch's first record is a microsecond after its wagers. So each of these has its cancellation later.
         clock.move(microseconds=1)
         for _ in range(4):
             await be_declined(house, wallet)
         whole = (await house.list_events("alice")).events
-        assert (len(whole), len({each.time for each in whole})) == (12, 1)
+        assert (len(whole), len({each.time for each in whole})) == (16, 2)
         for size in (1, 5):
             assert await read_all(house.list_events, "events", player_id="alice", page_size=size) == list(whole)
         first = await house.list_events("alice", page_size=5)

@@ -124,10 +124,8 @@ def count_unfinished(connection: Connection, player_id: str | None = None) -> tu
     """All of them, and those that are stuck."""
     total = stuck = 0
     for own in (own_rows(connection, table).c for table in schema.OUTBOXES):
-        query = select(func.count(), func.count().filter(_is_stuck(own))).where(
-            _is_unfinished(own), _is_of(own, player_id)
-        )
-        counts = connection.execute(query).one()
+        query = select(func.count(), func.count().filter(_is_stuck(own))).where(_is_unfinished(own))
+        counts = connection.execute(query.where(_is_of(own, player_id))).one()
         total, stuck = total + counts[0], stuck + counts[1]
     return total, stuck
 
