@@ -60,6 +60,8 @@ wallet:
   timeoutSeconds: 5
   # How late an unanswered bet could still reach the wallet.
   lateBetSeconds: 600
+  # Send refunds to it. Set this only if it pays a second win for one bet.
+  refunds: false
 
 serve:
   # Ignored with autoscaling.

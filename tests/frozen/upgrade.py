@@ -37,7 +37,8 @@ def upgrade_and_roll_back(owner, serve, auditor, folder, commands=("migrate",)):
         flags = [*serve.flags, "--tables", folder / "tables.toml", *stack.enter_context(wallet.serving(folder))]
 
         def start(release):
-            return stack.enter_context(release.serve(*flags, "--wallet-timeout", 30))
+            more = ["--wallet-refunds"] if release is HEAD else []
+            return stack.enter_context(release.serve(*flags, *more, "--wallet-timeout", 30))
 
         first, second = start(old), start(old)
         seat_players(first)
@@ -66,8 +67,10 @@ def upgrade_and_roll_back(owner, serve, auditor, folder, commands=("migrate",)):
         for replica, player_id in product(load.replicas, PLAYERS):
             check_money(replica, player_id, rounds, load.top_ups, wallet)
         check_wallet_books(rounds, wallet)
-    for release in (HEAD, old):
-        assert json.loads(release.run("audit", *auditor.flags, "--key", auditor.key, "--json").stdout)["passed"]
+        old.run("audit", *auditor.flags, "--key", auditor.key)
+        check_refunds(first, second, rounds, wallet)
+    assert "needs a newer release" in old.run("serve", *serve.flags, expect=2).stderr
+    HEAD.run("audit", *auditor.flags, "--key", auditor.key)
 
 
 class Load:
@@ -203,6 +206,22 @@ def check_wallet_books(rounds, wallet):
         for step, amount in (("bet", "stake"), ("win", "returned"))
     ]
     assert sorted((each.key, each.step, each.cents) for each in wallet.read_books()[1]) == sorted(owed)
+
+
+def check_refunds(old, new, rounds, wallet):
+    """A replica of 1.1 that is still running cannot read a refund, but counts it, and neither sends nor spoils it."""
+    for table_id in ("credits", "euros"):
+        lost = next(each for each in rounds if each["table_id"] == table_id and not total(each, "returned"))
+
+        def balance(player_id=lost["player_id"], table_id=table_id):
+            if table_id == "euros":
+                return wallet.read_books()[0][player_id]
+            return int(call(old, "SeatPlayer", playerId=player_id)["balance"])
+
+        before = balance()
+        call(new, "RefundRound", roundId=lost["round_id"], reason="goodwill")
+        net = int(play(old, lost["player_id"], f"after a refund at {table_id}", table_id).body["round"]["net"])
+        wait_until(lambda expected=before + 100 + net: balance() == expected, 60)
 
 
 def total(record, amount):

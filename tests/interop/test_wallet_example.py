@@ -14,6 +14,7 @@ from tests.browser.services import refusal
 from tests.docs.pages import blocks
 from tests.interop.node.backend import Backend
 from tests.interop.node.proxy import Proxy, post
+from tests.support.ports import ask
 from tests.support.programs import CHECKOUT, find_program, free_port
 from tests.support.server import Server
 from tests.support.tables import write_tables
@@ -21,13 +22,15 @@ from tests.support.waiting import wait_until
 
 OPENING, STAKED = 1000, 220
 KEY, KEY_HASH = new_api_key(Role.PLAY)
+STAFF_KEY, STAFF_KEY_HASH = new_api_key(Role.SUPERVISOR)
 TABLES = '[tables]\nthree-card = { game = "three-card" }\ncredits = { game = "three-card", wallet = "credits" }\n'
 
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
     folder = tmp_path_factory.mktemp("service")
-    with Server("--data-dir", folder, "--tables", write_tables(folder, TABLES), "--api-key-hash", KEY_HASH) as started:
+    keys = "--api-key-hash", f"{KEY_HASH},{STAFF_KEY_HASH}"
+    with Server("--data-dir", folder, "--tables", write_tables(folder, TABLES), *keys) as started:
         yield started
 
 
@@ -104,6 +107,25 @@ def test_a_round_is_the_browsers_own_and_survives_a_kill(backend, server, rounds
     assert reply["round"]["fairness"]["pinned"]
     backend.restart()
     assert_paid_once(backend, slip, rounds)
+
+
+def test_a_refunded_round_is_paid_once(server, tmp_path, monkeypatch):
+    monkeypatch.setenv("BACCARAT_AUDIT_KEY", STAFF_KEY)
+    backend = Backend(server.http, KEY, tmp_path / "ledger.jsonl")
+    try:
+        backend.start()
+        # With the same stake on both sides, only Banker's commission is ever lost.
+        both = [{"spot": spot, "stake": "20"} for spot in ("SPOT_PLAYER", "SPOT_BANKER")]
+        while int((played := backend.post("/play", backend.slip() | {"bets": both})[1]["round"])["net"]) >= 0:
+            pass
+        asked, before = {"roundId": played["roundId"]}, backend.balance()
+        assert backend.post("/refund", asked)[1]["refusal"]["reason"] == "NO_REFUND"
+        assert ask(server, "grpc", "RefundRound", asked | {"reason": "goodwill"}, STAFF_KEY).code == "OK"
+        for _ in range(2):
+            assert backend.post("/refund", asked) == (200, {"balance": str(before - int(played["net"]))})
+            backend.restart()
+    finally:
+        backend.kill()
 
 
 def test_killed_before_the_call_it_refunds_and_the_late_slip_cannot_play(backend, on_its_way, rounds):

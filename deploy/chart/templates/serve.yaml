@@ -34,6 +34,7 @@
   "BACCARAT_WALLET_KEY_FILE" "/etc/baccarat/wallet-key/wallet.key"
   "BACCARAT_WALLET_CA" (and $wallet.ca.secret "/etc/baccarat/wallet-ca/ca.crt")
   "BACCARAT_WALLET_ALLOW_HTTP" $wallet.allowHttp
+  "BACCARAT_WALLET_REFUNDS" $wallet.refunds
   "BACCARAT_WALLET_TIMEOUT" (int $wallet.timeoutSeconds)
   "BACCARAT_WALLET_LATE_BET_SECONDS" (int $wallet.lateBetSeconds | toString)
 ) }}

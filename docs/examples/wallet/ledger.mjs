@@ -1,5 +1,5 @@
 // The wallet's books: an append-only file, read back at start. Only one process may use it.
-// In your own database, `debit` and `close` are each one transaction.
+// In your own database, `debit`, `close` and `payOnce` are each one transaction.
 
 import { closeSync, fsyncSync, ftruncateSync, openSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
@@ -11,7 +11,8 @@ const OPENING_BALANCE = 1000n;
  * @typedef {{ tableId: string, rulesId: string, bets: { spot: string, stake: string }[],
  *   commitment: string, clientSeed: string }} Slip
  * @typedef {{ playerId: string, slipId: string, requestId: string, slip: Slip }} Debit
- * @typedef {{ status: "played" | "refunded" | "held", returned: string, round?: object, refusal?: object }} Outcome
+ * @typedef {{ status: "played" | "refunded" | "held", returned: string, round?: { roundId: string },
+ *   refusal?: object }} Outcome
  * @typedef {Debit & { outcome?: Outcome }} Entry
  */
 
@@ -27,6 +28,8 @@ export class Ledger {
   #balances = new Map();
   /** @type {Map<string, Entry>} */
   #entries = new Map();
+  /** @type {Set<string>} */
+  #paymentIds = new Set();
 
   /** @param {string} path */
   constructor(path) {
@@ -51,6 +54,11 @@ export class Ledger {
   /** @type {(playerId: string, slipId: string) => Entry | undefined} */
   find(playerId, slipId) {
     return this.#entries.get(keyOf(playerId, slipId));
+  }
+
+  /** @param {string} roundId */
+  hasPlayed(roundId) {
+    return [...this.#entries.values()].some(({ outcome }) => outcome?.round?.roundId === roundId);
   }
 
   /** Debits that have no outcome yet. */
@@ -81,6 +89,11 @@ export class Ledger {
     this.close(entry, { status: "refunded", returned: String(totalStaked(entry.slip)), refusal });
   }
 
+  /** @type {(payment: { playerId: string, paymentId: string, amount: string }) => void} */
+  payOnce({ playerId, paymentId, amount }) {
+    if (!this.#paymentIds.has(paymentId)) this.#append({ playerId, paymentId, amount });
+  }
+
   /** @param {object} line */
   #append(line) {
     try {
@@ -96,9 +109,10 @@ export class Ledger {
 
   /** @param {any} line */
   #apply(line) {
-    const key = keyOf(line.playerId, line.slipId);
-    const change = line.outcome ? BigInt(line.outcome.returned) : -totalStaked(line.slip);
+    const change = BigInt(line.amount ?? line.outcome?.returned ?? -totalStaked(line.slip));
     this.#balances.set(line.playerId, this.balance(line.playerId) + change);
-    this.#entries.set(key, Object.assign(this.#entries.get(key) ?? {}, line));
+    const key = keyOf(line.playerId, line.slipId);
+    if (line.paymentId) this.#paymentIds.add(line.paymentId);
+    else this.#entries.set(key, Object.assign(this.#entries.get(key) ?? {}, line));
   }
 }

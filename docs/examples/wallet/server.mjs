@@ -13,6 +13,7 @@ const RECOVERY_INTERVAL_MS = 2000;
 
 const { BACCARAT_URL = "http://127.0.0.1:8080", BACCARAT_API_KEY = "", LEDGER = "ledger.jsonl" } = process.env;
 const call = connect(BACCARAT_URL, BACCARAT_API_KEY);
+const askSupport = connect(BACCARAT_URL, process.env.BACCARAT_AUDIT_KEY ?? "", "SupportService");
 const ledger = new Ledger(LEDGER);
 const wallet = new Wallet(ledger, call);
 
@@ -66,6 +67,14 @@ async function route(request) {
       const body = await readJson(request);
       const { outcome } = await wallet.play(playerId, text(body.slipId), slipOf(body));
       return outcome ? [200, { ...outcome, balance: balance() }] : [503, { status: "pending" }];
+    }
+    case "POST /refund": {
+      // Anyone may ask, since this pays only what a supervisor has put on record, and only once.
+      const roundId = text((await readJson(request)).roundId);
+      const { refund } = ledger.hasPlayed(roundId) ? await askSupport("GetRefund", { roundId }) : { refund: null };
+      if (!refund) throw new Refusal("NO_REFUND", "that round has no refund, or was not played here");
+      ledger.payOnce(refund);
+      return [200, { balance: balance() }];
     }
     default:
       return [404, {}];

@@ -1,4 +1,4 @@
-// Calls GameService in Connect's JSON form, which needs no library.
+// Calls one of the services in Connect's JSON form, which needs no library.
 
 const TIMEOUT_MS = 5000;
 
@@ -18,9 +18,9 @@ export class Refusal extends Error {
 
 /** @typedef {(method: string, request: object) => Promise<any>} Call */
 
-/** @type {(baseUrl: string, apiKey: string) => Call} */
-export const connect = (baseUrl, apiKey) => async (method, request) => {
-  const response = await fetch(`${baseUrl}/baccarat.v1.GameService/${method}`, {
+/** @type {(baseUrl: string, apiKey: string, service?: string) => Call} */
+export const connect = (baseUrl, apiKey, service = "GameService") => async (method, request) => {
+  const response = await fetch(`${baseUrl}/baccarat.v1.${service}/${method}`, {
     method: "POST",
     headers: { "content-type": "application/json", authorization: `Bearer ${apiKey}` },
     body: JSON.stringify(request),

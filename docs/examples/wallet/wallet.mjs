@@ -76,7 +76,7 @@ export class Wallet {
     }
   }
 
-  /** @type {(entry: Entry, round: { totalReturned: string }) => void} */
+  /** @type {(entry: Entry, round: { roundId: string, totalReturned: string }) => void} */
   #credit(entry, round) {
     this.#ledger.close(entry, { status: "played", returned: round.totalReturned, round });
   }
