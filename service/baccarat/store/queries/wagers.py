@@ -11,10 +11,13 @@ from sqlalchemy import (
     Connection,
     Select,
     bindparam,
+    exists,
     func,
     literal_column,
     or_,
     select,
+    true,
+    tuple_,
     union_all,
     update,
 )
@@ -25,6 +28,7 @@ from baccarat.game.terms import Wallet
 from baccarat.machine.wagers import SESSION_REFUSED, STUCK_FAILURES, STUCK_OVERDUE_US, Ending, Step, Wager, id_of_step
 from baccarat.store import schema
 from baccarat.store.citus.layout import own_rows
+from baccarat.store.queries.events import Position
 from baccarat.store.statements import among, among_pairs
 
 MAX_OWED_A_PLAYER = 64
@@ -64,6 +68,27 @@ def unfinished(connection: Connection, *, only_stuck: bool = False) -> Iterator[
     return heapq.merge(*found, key=lambda each: each.opened_us)
 
 
+def list_unfinished(
+    connection: Connection, player_id: str | None, after: Position | None, limit: int, *, only_stuck: bool
+) -> list[tuple[Position, str]]:
+    """The oldest, each with its player. A refund's payment is left out if its wager is listed, and so shows it."""
+
+    def listed(rows: Any) -> ColumnElement[bool]:
+        return _is_unfinished(rows) & _is_stuck(rows) if only_stuck else _is_unfinished(rows)
+
+    found = []
+    for rows in (table.c for table in schema.OUTBOXES):
+        place = rows.opened_us, rows.bet_id
+        query = select(*place, rows.player_id).where(listed(rows), _is_of(rows, player_id)).order_by(*place)
+        if after:
+            query = query.where(tuple_(*place) > after)
+        if rows is not _wagers:
+            same_bet = _wagers.player_id == rows.player_id, _wagers.bet_id == rows.bet_id
+            query = query.where(~exists().where(*same_bet, listed(_wagers)))
+        found += [(Position(time_us, bet_id), who) for time_us, bet_id, who in connection.execute(query.limit(limit))]
+    return sorted(found)[:limit]
+
+
 def owed(connection: Connection, player_ids: Collection[str]) -> Iterator[Wager]:
     """The players' newest wins, rollbacks and refunds that are unanswered, or that fail for want of a session."""
     return (Wager(**row._asdict()) for row in connection.execute(_select_owed(), {"player_ids": list(player_ids)}))
@@ -95,14 +120,18 @@ def due_keys(connection: Connection, limit: int) -> list[tuple[str, str]]:
     return [each[1:] for each in sorted(due)[:limit]]
 
 
-def count_unfinished(connection: Connection) -> tuple[int, int]:
+def count_unfinished(connection: Connection, player_id: str | None = None) -> tuple[int, int]:
     """All of them, and those that are stuck."""
     total = stuck = 0
     for own in (own_rows(connection, table).c for table in schema.OUTBOXES):
         query = select(func.count(), func.count().filter(_is_stuck(own))).where(_is_unfinished(own))
-        counts = connection.execute(query).one()
+        counts = connection.execute(query.where(_is_of(own, player_id))).one()
         total, stuck = total + counts[0], stuck + counts[1]
     return total, stuck
+
+
+def _is_of(wagers: Any, player_id: str | None) -> ColumnElement[bool]:
+    return true() if player_id is None else wagers.player_id == player_id
 
 
 def _is_unfinished(wagers: Any) -> ColumnElement[bool]:
