@@ -3,6 +3,7 @@
 import asyncio
 import json
 import re
+from collections import Counter
 from datetime import timedelta
 from types import SimpleNamespace
 
@@ -195,7 +196,9 @@ def test_a_players_export_has_every_event_and_verify_says_what_is_unsigned(ask, 
     signed = [each.get("receipt", each) for each in lines if "unsigned" not in each]
     events = ask("events", "--player=alice", "--limit=1000", "--json")["events"]
     assert signed == [json.loads(each["receipt"]) for each in events if "receipt" in each]
-    assert len(signed) == story.rounds + 8
+    once, twice = ("transfer", "loss-limit", "exclusion"), ("refund", "cancellation", "player-status")
+    kinds = Counter(each["record"]["type"].split(".")[1] for each in signed)
+    assert kinds == Counter(["round"] * story.rounds + [*once, *twice, *twice])
     notes = [each["unsigned"] for each in lines if "unsigned" in each]
     assert len({each["wager"]["request_id"] for each in notes if "wager" in each}) == story.wagers
 

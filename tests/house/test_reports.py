@@ -196,7 +196,7 @@ async def test_refunds_count_on_their_own_day_over_pages_and_leave_the_figures_a
             for key, rounds in page.report.refunds.items():
                 found.setdefault((str(key.day), key.table_id), []).extend(rounds.items())
             if not (token := page.next_page_token):
-                return found
+                return {key: sorted(rounds) for key, rounds in found.items()}
 
     async with site.open() as house:
         places = [("alice", "three-card"), ("alice", "punto-banco"), ("bob", "three-card")]
@@ -211,8 +211,7 @@ async def test_refunds_count_on_their_own_day_over_pages_and_leave_the_figures_a
             await house.refund_round(round_id, reason="goodwill")
 
         assert (await read_all(house))[0].rows == before.rows
-        everyone = {key: sorted(rounds) for key, rounds in (await refunds()).items()}
-        assert everyone == {
+        assert await refunds() == {
             ("2099-10-24", "three-card"): sorted(lost[0] + lost[2]),
             ("2099-10-24", "punto-banco"): lost[1],
         }

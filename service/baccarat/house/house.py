@@ -26,6 +26,7 @@ from baccarat.house.keys.rotation import Keys
 from baccarat.house.limits import LossHistories
 from baccarat.house.log.sealer import Sealer, halted_refusal
 from baccarat.house.rehearsal import FoundSeed, check_outcome, search_seeds
+from baccarat.house.support.finding import MatchKind, as_id
 from baccarat.house.tables import Closures, set_table_status
 from baccarat.house.wallet.calls import WalletCalls
 from baccarat.house.wallet.cashier import Cashier
@@ -54,7 +55,7 @@ from baccarat.machine.play import (
 )
 from baccarat.machine.refunds import Refund, RefundOrder
 from baccarat.machine.state import ServedTable, Setting
-from baccarat.machine.wagers import FROZEN, WalletTiming, id_of_step
+from baccarat.machine.wagers import FROZEN, WalletTiming, id_of_step, read_id
 from baccarat.machine.wallet import RetryOrder
 from baccarat.store.batch import BatchJob, NeedsRevision, Outdated
 from baccarat.store.errors import StoreUnavailable

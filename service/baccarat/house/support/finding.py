@@ -50,7 +50,7 @@ async def find(store: Store, origin: str, text: str, player_id: str | None) -> l
     found: list[Match | None] = []
     own = store.on(store.server_of(player_id or text))
     with refusing(Lane.READ):
-        if wanted_id := _as_id(text):
+        if wanted_id := as_id(text):
             ask = own.run if player_id else store.find
             found.append(await ask(Lane.READ, partial(_find_id, origin, wanted_id)))
         if player_id:
@@ -65,7 +65,7 @@ async def find(store: Store, origin: str, text: str, player_id: str | None) -> l
     return [each for each in found if each and player_id in (None, each.player_id)]
 
 
-def _as_id(text: str) -> str | None:
+def as_id(text: str) -> str | None:
     """Back offices also show a UUID in capitals, in braces or without its hyphens."""
     try:
         return str(uuid.UUID(text.strip()))
