@@ -57,7 +57,7 @@ def test_it_reads_as_people_save_it(path, saved):
 @pytest.mark.parametrize(
     ("spoil", "complaint", "left"),
     [
-        (f"{ANN[1:]}\n{ZOE}", "line 1 is not ROLE:HASH or ROLE:HASH:NAME", ["zoë"]),
+        (f"{ANN[1:]}\n{ZOE}", "line 1 is not .* ROLE is one of play, audit, admin, support", ["zoë"]),
         (f"{ZOE}\n{KEYS['ann'][0]}", "line 2 is not .* give the hash, never the key", ["zoë"]),
         (f"{ZOE}\n{ANN}\u200b", "line 2 is not .* a zero width space", ["zoë"]),
         (f"{ANN}{FEED}\n{ZOE}", "line 1 is not", ["zoë"]),

@@ -128,8 +128,12 @@ class Access:
 def parse_key_hash(entry: str) -> tuple[bytes, Caller]:
     """An error's message lacks its subject. It never shows the entry, which may be the key itself."""
     if not (match := _KEY_HASH.fullmatch(entry.strip())):
-        stray = name_stray(entry)
-        advice = f"it has {stray}" if stray else "give the hash, never the key"
+        if "baccarat_" in entry:
+            advice = "give the hash, never the key"
+        elif stray := name_stray(entry):
+            advice = f"it has {stray}"
+        else:
+            advice = f"ROLE is one of {', '.join(Role)}; HASH is 64 hex digits; NAME has only letters, digits and ._@-"
         raise ValueError(f"is not ROLE:HASH or ROLE:HASH:NAME, as `baccarat keys api` prints; {advice}")
     role, digest, name = match.groups()
     return bytes.fromhex(digest), Caller(Role(role), name or f"{role}-{digest[:8]}")
