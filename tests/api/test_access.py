@@ -51,6 +51,10 @@ ALLOWED = {
     "IssuePlayerToken": "login admin",
     "SetTableStatus": "supervisor admin",
     "SetPlayerStatus": "supervisor admin",
+    **dict.fromkeys(("GetCaller", "Find", "ListWagers", "GetRefund"), "audit support supervisor admin"),
+    "ListEvents": "token audit support supervisor admin",
+    "RetryWager": "support supervisor admin",
+    "RefundRound": "supervisor admin",
     "FindClientSeed": "play token admin",
     "ReadCheckpoint": ANYONE,
     "ReadTile": ANYONE,
@@ -63,8 +67,8 @@ LOG_PATHS = {
     "ReadBundle of entries": "/log/tile/entries/000.p/1",
     "ReadBundle of signatures": "/log/tile/signatures/000.p/1",
 }
-# These get as far as their handlers: there is no wallet here, and alice must go on playing.
-REFUSED_LATER = dict.fromkeys(("GetBalance", "ExcludePlayer"), ("INVALID_ARGUMENT", "FIELD_INVALID"))
+# These get as far as their handlers: there is no wallet here, alice must go on playing, and a refund needs a reason.
+REFUSED_LATER = dict.fromkeys(("GetBalance", "ExcludePlayer", "RefundRound"), ("INVALID_ARGUMENT", "FIELD_INVALID"))
 UNAUTHENTICATED = {
     "none": "CREDENTIAL_MISSING",
     "unknown key": "CREDENTIAL_INVALID",
@@ -167,7 +171,9 @@ def test_who_may_make_a_call(casino, rehearsal, case, protocol):
     alice, own_round = {"player_id": "alice"}, {"round_id": casino.rounds["own"]}
     one_day = {"start_time": "2026-01-01T00:00:00Z", "end_time": "2026-01-02T00:00:00Z"}
     fields = {
-        **dict.fromkeys(("GetRound", "ReplayRound", "GetProof"), own_round),
+        **dict.fromkeys(("GetRound", "ReplayRound", "GetProof", "GetRefund", "RefundRound"), own_round),
+        **dict.fromkeys(("ListEvents", "RetryWager"), alice),
+        "Find": {"text": "alice"},
         **dict.fromkeys(("SeatPlayer", "IssuePlayerToken", "GetPlayer", "ExcludePlayer"), alice),
         **dict.fromkeys(("GetWager", "CancelRequest"), alice | {"request_id": "never sent"}),
         "GetBalance": alice | {"table_id": "credits"},

@@ -3,12 +3,12 @@
 from baccarat.api.access import Caller
 from baccarat.api.calls import AUDIT, SUPERVISOR, SUPPORT, serves
 from baccarat.api.messages import numbers_of
-from baccarat.base.clock import now_us, parse_time
+from baccarat.api.wagers import payment_message
+from baccarat.base.clock import parse_time
 from baccarat.game.money import Currency, show_amount
 from baccarat.house.archive import Archive
 from baccarat.house.house import House
 from baccarat.machine.refunds import Payer, Refund
-from baccarat.machine.wagers import Step
 from baccarat.v1 import support_pb2 as pb
 
 _PAYERS = numbers_of(Payer, pb.RefundPayer)
@@ -38,14 +38,8 @@ def refund_message(refund: Refund, caller: Caller) -> pb.Refund:
         summary=_summarise(refund),
     )
     message.time.FromMicroseconds(parse_time(record["recorded_at"]))
-    if payment := refund.payment:
-        told = message.transaction
-        told.step, told.transaction_id, told.amount = Step.REFUND, record["payment_id"], refund.amount
-        told.attempts, told.answer = payment.attempts, (is_staff and payment.answer) or ""
-        told.pending = payment.due_us is not None
-        told.stuck = told.pending and payment.is_stuck(now_us())
-        if payment.answered_us:
-            told.time.FromMicroseconds(payment.answered_us)
+    if refund.payment:
+        message.transaction.CopyFrom(payment_message(refund.payment, caller))
     return message
 
 
