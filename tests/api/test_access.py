@@ -68,7 +68,7 @@ LOG_PATHS = {
     "ReadBundle of signatures": "/log/tile/signatures/000.p/1",
 }
 # These get as far as their handlers: there is no wallet here, alice must go on playing, and a refund needs a reason.
-REFUSED_LATER = dict.fromkeys(("GetBalance", "ExcludePlayer", "RefundRound"), ("INVALID_ARGUMENT", "FIELD_INVALID"))
+REFUSED_LATER = dict.fromkeys(("GetBalance", "ExcludePlayer"), ("INVALID_ARGUMENT", "FIELD_INVALID"))
 UNAUTHENTICATED = {
     "none": "CREDENTIAL_MISSING",
     "unknown key": "CREDENTIAL_INVALID",
@@ -129,6 +129,11 @@ def casino(tmp_path_factory):
         credentials |= {"none": None, "unknown key": new_api_key(Role.ADMIN)[0]}
         credentials["token"] = admin("IssuePlayerToken", {"player_id": "alice"})["token"]
         rounds = {name: admin("PlayRound", each)["round"]["roundId"] for name, each in slips.items()}
+        # Whichever hand wins, its prize does not make up for the other two stakes. A tie is tried again.
+        spread = [{"spot": spot, "stake": 20} for spot in ("SPOT_PLAYER", "SPOT_BANKER", "SPOT_TIE")]
+        played = (admin("PlayRound", bet("bob", bets=spread))["round"] for _ in range(20))
+        lost = (each["roundId"] for each in played if each["winner"] != "WINNER_TIE")
+        rounds |= {"lost": next(lost), "also lost": next(lost)}
         # Its proof waits until the log has tiles.
         admin("GetProof", {"round_id": rounds["own"]})
         yield SimpleNamespace(
@@ -171,7 +176,8 @@ def test_who_may_make_a_call(casino, rehearsal, case, protocol):
     alice, own_round = {"player_id": "alice"}, {"round_id": casino.rounds["own"]}
     one_day = {"start_time": "2026-01-01T00:00:00Z", "end_time": "2026-01-02T00:00:00Z"}
     fields = {
-        **dict.fromkeys(("GetRound", "ReplayRound", "GetProof", "GetRefund", "RefundRound"), own_round),
+        **dict.fromkeys(("GetRound", "ReplayRound", "GetProof", "GetRefund"), own_round),
+        "RefundRound": {"round_id": casino.rounds["lost"], "reason": "test"},
         **dict.fromkeys(("ListEvents", "RetryWager"), alice),
         "Find": {"text": "alice"},
         **dict.fromkeys(("SeatPlayer", "IssuePlayerToken", "GetPlayer", "ExcludePlayer"), alice),
@@ -256,10 +262,11 @@ def test_a_record_has_the_name_of_the_key_that_made_it(casino):
         actor("support", "CancelRequest", **erin, request_id="1"),
         actor("support", "SetLossLimit", **erin, period="PERIOD_DAY", amount=1),
         actor("support", "ExcludePlayer", **erin, **why, until="2999-01-01T00:00:00Z", actor="the-admin"),
+        actor("supervisor", "RefundRound", **why, round_id=casino.rounds["also lost"]),
         actor("supervisor", "SetPlayerStatus", **erin, **why, status="PLAYER_STATUS_SUSPENDED"),
         actor("supervisor", "SetTableStatus", **why, table_id="host", status="TABLE_STATUS_CLOSED"),
         actor("supervisor", "SetTableStatus", **why, table_id="host", status="TABLE_STATUS_OPEN"),
-    ] == ["the-support", "the-support", "the-admin (the-support)", *["the-supervisor"] * 3]
+    ] == ["the-support", "the-support", "the-admin (the-support)", *["the-supervisor"] * 4]
 
 
 @pytest.mark.parametrize("protocol", PROTOCOLS)
