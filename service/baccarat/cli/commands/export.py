@@ -117,7 +117,8 @@ def export(
                 receipts = (each.receipt for page in _pages(search(connection, requests), advance) for each in page)
             written = _write_csv(file, receipts, refunded, local)
         elif whole_log:
-            checkpoint, lines = read_log(connection, advance, until=policy and witnessed_head(connection, policy))
+            cosigned = witnessed_head(connection, policy) if policy else None
+            checkpoint, lines = read_log(connection, advance, until=cosigned)
             noun, written = "record", _write_jsonl(file, header_line(checkpoint), lines)
         elif tables or not players:
             pages = _pages((each.round_id for each in search(connection, requests)), advance)

@@ -132,7 +132,7 @@ def _list_pending(
     """The first page, for its counts, and each transaction of all pages that the wallet has yet to settle."""
     if player_id is not None:
         check_id(player_id, "--player")
-    request = support_pb2.ListWagersRequest(player_id=player_id, stuck=stuck, page_size=MAX_PAGE_SIZE)
+    request = support_pb2.ListWagersRequest(player_id=player_id or "", stuck=stuck, page_size=MAX_PAGE_SIZE)
     first = next(pages := connection.pages(connection.support.ListWagers, request))
     found = (
         Pending(each, told) for page in chain([first], pages) for each in page.wagers for told in each.transactions
