@@ -17,7 +17,7 @@ from baccarat.game.slip import Slip, check_wallet_token
 from baccarat.game.tables import Table
 from baccarat.game.terms import Wallet
 from baccarat.game.transfer import Transfer
-from baccarat.house import reports
+from baccarat.house import paging, reports
 from baccarat.house.archive import Archive
 from baccarat.house.chores import Chores
 from baccarat.house.group_commit import GroupCommit
@@ -26,6 +26,7 @@ from baccarat.house.keys.rotation import Keys
 from baccarat.house.limits import LossHistories
 from baccarat.house.log.sealer import Sealer, halted_refusal
 from baccarat.house.rehearsal import FoundSeed, check_outcome, search_seeds
+from baccarat.house.support.finding import MatchKind, as_id
 from baccarat.house.tables import Closures, set_table_status
 from baccarat.house.wallet.calls import WalletCalls
 from baccarat.house.wallet.cashier import Cashier
@@ -52,10 +53,13 @@ from baccarat.machine.play import (
     SeatOrder,
     table_not_found,
 )
+from baccarat.machine.refunds import Refund, RefundOrder
 from baccarat.machine.state import ServedTable, Setting
-from baccarat.machine.wagers import WalletTiming
-from baccarat.store.batch import BatchJob, Outdated
+from baccarat.machine.wagers import FROZEN, WalletTiming, id_of_step, read_id
+from baccarat.machine.wallet import RetryOrder
+from baccarat.store.batch import BatchJob, NeedsRevision, Outdated
 from baccarat.store.errors import StoreUnavailable
+from baccarat.store.queries import state, wagers
 from baccarat.store.queries.log import LogBroken
 from baccarat.store.store import Lane, Store
 
@@ -101,12 +105,15 @@ class House(Archive):
         rehearsal: bool,
         wallet: OperatorWallet | None,
         timing: WalletTiming,
+        wallet_refunds: bool,
         witnesses: WitnessCaller | None,
     ) -> None:
         super().__init__(store, keys.current.origin, sealer)
         self.rehearsal = rehearsal
         self._keys, self._sealer, self._witnesses = keys, sealer, witnesses
-        self._timing, self._welcome_credits = timing, welcome_credits
+        self._timing, self._welcome_credits, self._wallet_refunds = timing, welcome_credits, wallet_refunds
+        # The version of the database in which the release before is known to be barred.
+        self._barred_in: state.Version | None = None
         self._tables = {served.table.table_id: served for served in tables}
         self._at_wallet = {each.table.table_id for each in tables if each.table.terms.wallet is Wallet.OPERATOR}
         self._closures = Closures(store, tables)
@@ -224,11 +231,18 @@ class House(Archive):
         check_id(player_id, "player_id")
         check_id(request_id, "request_id")
         check_author(actor, "", needs_reason=False)
+        await self._refuse_transaction_id(player_id, request_id)
         return await self._order(CancelOrder(self.origin, player_id, request_id, actor, self._timing))
 
     async def transfer(self, transfer: Transfer) -> Transferred:
         """Move credits, durably and at most once."""
         return await self._order(TransferOrder(transfer))
+
+    async def refund_round(self, round_id: str, *, reason: str, actor: str = "local") -> Refund:
+        """Give back what the player lost on a round, durably and at most once. Its `payer` says who moves the money."""
+        check_author(actor, reason)
+        played = await self.get_round(round_id)
+        return await self._order(RefundOrder.of(played, actor, reason, wallet_pays=self._wallet_refunds))
 
     async def get_balance(self, player_id: str, table_id: str, *, wallet_token: str = "") -> int:
         """What the operator's wallet says that the player has, in minor units of that table's currency."""
@@ -242,6 +256,26 @@ class House(Archive):
             player_id=player_id, table_id=table_id, currency=terms.currency, wallet_token=wallet_token
         )
         return await self._cashier.balance(account)
+
+    async def retry_wager(self, transaction_id: str | None = None, *, player_id: str | None = None) -> list[str]:
+        """Have what waits in the outbox sent now: of the wager with that id of any step, or of a player's 500 oldest.
+
+        Gives the transaction ids that are now due.
+        """
+        if (transaction_id is None) == (player_id is None):
+            raise Refusal(Cause.FIELD_INVALID, "give either transaction_id or player_id", "transaction_id")
+        if transaction_id is None:
+            found = list((await self.list_wagers(player_id, page_size=paging.MAX_PAGE_SIZE)).wagers)
+        else:
+            check_id(transaction_id, "transaction_id")
+            if not (found := [each.wager for each in await self.find(transaction_id) if each.wager]):
+                message = f"the operator's wallet has been told of no transaction {quote(transaction_id)}"
+                raise Refusal(Cause.FIELD_INVALID, message, "transaction_id")
+        if await self._read(wagers.holds_up_tables):
+            raise Refusal(Cause.WALLET_UNAVAILABLE, FROZEN)
+        waiting = [each for wager in found for each in wager.waiting]
+        await asyncio.gather(*(self._order(RetryOrder(each)) for each in waiting))
+        return [id_of_step(each.bet_id, str(each.ending)) for each in waiting]
 
     async def exclude_player(
         self, player_id: str, until: datetime | timedelta, *, reason: str = "", actor: str = "local"
@@ -308,6 +342,18 @@ class House(Archive):
         await self._group_commit.drain()
         await self._sealer.seal()
 
+    async def _refuse_transaction_id(self, player_id: str, request_id: str) -> None:
+        """To call one cancelled would have its caller give back the stakes of a bet that may have played."""
+        if not (told := as_id(request_id)) or not read_id(self.origin, player_id, told):
+            return
+        found = await self.find(request_id, player_id)
+        if any(each.kind is MatchKind.REQUEST for each in found):
+            return
+        slip = {name: value for each in found for name in ("request_id", "round_id") if (value := getattr(each, name))}
+        message = f"nothing was cancelled: {quote(request_id)} is a wallet's transaction id, and no request id"
+        message += "".join(f"; its slip has the {name} {quote(value)}" for name, value in slip.items())
+        raise Refusal(Cause.ID_INVALID, message, "request_id", **slip)
+
     async def _run_batch(self, orders: Sequence[Order[Any]], awaited: str | None) -> list[Any]:
         sealer, closures = self._sealer, self._closures
         try:
@@ -315,8 +361,12 @@ class House(Archive):
                 if sealer.halted:
                     raise halted_refusal(sealer.halted)
                 setting = Setting(self._keys.current, os.urandom, closures.closed, self._welcome_credits)
+                is_barred = self._barred_in == closures.version
                 try:
-                    return await self._store.run_batch(BatchJob(orders, setting, closures.version, awaited))
+                    job = BatchJob(orders, setting, closures.version, awaited, may_write_newest=is_barred)
+                    return await self._store.run_batch(job)
+                except NeedsRevision:
+                    self._barred_in = await self._store.run(Lane.WRITE, state.bar_release_before)
                 except Outdated:
                     await closures.refresh(self._keys.current, sealer.known)
         except LogBroken as broken:
