@@ -100,6 +100,18 @@ def test_real_rounds_verify(page, casino):
     assert set(agreed(page, files[-2:], VECTOR["verifier_key"])) == {"failed"}
 
 
+@pytest.mark.parametrize("table_id", ["main", "euro"])
+def test_a_refunds_reply_is_held_against_its_receipt(page, casino, table_id):
+    player_id = casino.new_player(100_000)
+    while int((lost := casino.play(player_id, table_id))["net"]) >= 0:
+        pass
+    reply = casino.call("SupportService/RefundRound", roundId=lost["roundId"], reason="goodwill")
+    assert agreed(page, [reply, reply["receipt"]], casino.verifier_key) == ["held", "held"]
+    fields = ("roundId", "playerId", "amount", "currency", "decimals", "paymentId", "balance")
+    doctored = [reply | {"refund": reply["refund"] | {field: "7"}} for field in fields]
+    assert agreed(page, doctored, casino.verifier_key) == ["failed"] * len(fields)
+
+
 def test_a_released_evidence_file_verifies_under_rotated_keys(page):
     frozen = CHECKOUT / "tests/frozen/1.0"
     records = [json.loads(line).get("record", {}) for line in (frozen / "export.jsonl").read_bytes().splitlines()]

@@ -16,6 +16,7 @@ from baccarat.evidence.records import CANCELLATION, REFUND, ROUND, ROUNDS, TRANS
 from baccarat.evidence.rounds import ROUND_FIELDS, Round, enum_name, round_facts
 
 _REPLY_FIELDS = ("round", "matches", "differences", "account", "commitment", "next_number")
+_REFUND_FIELDS = ("player_id", "amount", "currency", "decimals", "payment_id", "balance")
 # Equal to nothing that JSON holds, so a field that the receipt does not bear out always disagrees.
 _NOT_SIGNED = object()
 # How a field that is not set may read, in a program that prints them all.
@@ -47,6 +48,9 @@ def contradictions(reply: dict[str, Any], receipt: Receipt) -> list[str]:
         facts |= zip(("player_id", "next_number", "commitment"), announced, strict=True)
     if receipt.record["type"] in (TRANSFER, REFUND):
         facts["balance"] = receipt.record["balance"]
+    if receipt.record["type"] == REFUND:
+        refund = {name: receipt.record[name] for name in _REFUND_FIELDS}
+        facts["refund"] = refund | {"round_id": receipt.record["refunded_round_id"]}
     facts["cancelled"] = receipt.record["type"] == CANCELLATION
     if "commitment" in reply and "fairness" not in reply:
         # SeatPlayer gives the balance of that moment, which a transfer may have moved since the receipt.

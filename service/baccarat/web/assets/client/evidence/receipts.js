@@ -37,12 +37,13 @@ export const COMMITMENT = "baccarat.commitment.v1";
 export const CANCELLATION = "baccarat.cancellation.v1";
 export const EXCLUSION = "baccarat.exclusion.v1";
 export const LOSS_LIMIT = "baccarat.loss-limit.v1";
+export const REFUND = "baccarat.refund.v1";
 const EVENT_KINDS = "commitment key transfer cancellation rules table-status player-status recovery loss".split(" ");
 const KNOWN_TYPES = [
   ...ROUND_SHAPES.keys(),
   ...EVENT_KINDS.map((kind) => `baccarat.${kind}.v1`),
   "baccarat.rules.v2",
-  "baccarat.refund.v1",
+  REFUND,
   EXCLUSION,
   LOSS_LIMIT,
 ];

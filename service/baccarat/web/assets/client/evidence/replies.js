@@ -6,7 +6,7 @@ import { termsOf } from "../game/terms.js";
 import { BadEvidence, quote } from "./faults.js";
 import { isObject } from "./json.js";
 import { leafHash } from "./proofs.js";
-import { CANCELLATION, ROUND_V1, announcedBy } from "./receipts.js";
+import { CANCELLATION, REFUND, ROUND_V1, announcedBy } from "./receipts.js";
 
 /** @typedef {(shown: unknown) => boolean} Spelling A fact that JSON can give in more than one way. */
 
@@ -34,6 +34,7 @@ export async function contradictions(reply, receipt, isWhole = false) {
     ...Object.fromEntries(ROUND_FIELDS.map((field) => [field, () => false])),
     ...(round ? { ...round, round, matches: true, differences: [] } : receipt.record),
     ...(announced && { commitment: announced.commitment, next_number: announced.number }),
+    ...(receipt.record.type === REFUND && { refund: refundFacts(receipt.record) }),
     cancelled: receipt.record.type === CANCELLATION,
     leaf_hash: toHex(await leafHash(receipt.body)),
   };
@@ -71,6 +72,12 @@ export function inSnakeCase(message) {
 /** @param {string} name */
 function snakeCase(name) {
   return name.replace(/[A-Z]/g, (capital) => `_${capital.toLowerCase()}`);
+}
+
+/** @param {import("./receipts.js").AnyRecord} record */
+function refundFacts({ refunded_round_id, player_id, amount, currency, decimals, payment_id, balance }) {
+  const money = { amount, currency: currency ?? orUnset(null, ""), decimals, balance };
+  return { round_id: refunded_round_id, player_id, payment_id, ...money };
 }
 
 /** @param {import("./receipts.js").RoundRecord} round */
