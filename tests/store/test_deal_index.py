@@ -1,10 +1,12 @@
 import random
+from concurrent.futures import ThreadPoolExecutor
 
 from sqlalchemy import select
 
 from baccarat import RoundFilter
 from baccarat.store import indexes, schema
 from baccarat.store.location import connect, transaction
+from baccarat.store.migrate import migrate
 from baccarat.store.queries.search import conditions
 from tests.support.server import run
 from tests.support.site import slip
@@ -38,3 +40,11 @@ async def test_migrate_says_when_it_is_missing_and_builds_it_during_play(site, h
     assert "--index-deals" in run("migrate", *site.flags).stdout
     for flags in (["--index-deals"], []):
         assert "--index-deals" not in run("migrate", *site.flags, *flags).stdout
+
+
+def test_migrations_at_once_take_turns_to_build_what_is_missing(postgres_site):
+    postgres_site.sql(*(f"DROP INDEX {name}" for name in indexes.ALL))
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(migrate, [postgres_site.location] * 3))
+    with connect(postgres_site.location) as connection:
+        assert [name for name in indexes.ALL if not indexes.exists(connection, name)] == [indexes.DEALS]
