@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from sqlalchemy import event as sql_event
 
-from baccarat import Cause, EventKind, Match, MatchKind, Period, WalletStatus
+from baccarat import Cause, EventKind, Match, MatchKind, Period, Spot, WalletStatus
 from baccarat.base.clock import exact_time_of_id, new_id
 from baccarat.evidence.files.documents import Document
 from baccarat.game.terms import Wallet
@@ -16,11 +16,11 @@ from baccarat.house import paging
 from baccarat.house.archive import visit_house
 from baccarat.house.log.recovery import find_damage, record_recovery
 from baccarat.machine.wagers import Step, bet_id_of, id_of_step
-from baccarat.store import schema
 from baccarat.store.location import connect, transaction
-from baccarat.store.queries import events
+from baccarat.store.queries import events, search
 from baccarat.store.queries.events import Position
 from baccarat.store.queries.search import RoundFilter
+from tests.house.made_up_rounds import MadeUpRounds
 from tests.support.clock import Clock
 from tests.support.site import ORIGIN, Site, buy_in, cause_of, refusal_of, slip, table_like
 from tests.support.waiting import until
@@ -271,6 +271,13 @@ async def test_a_round_that_a_restore_lost_is_found_and_listed(site, wallet, tmp
 
 @pytest.mark.unsharded
 async def test_each_look_up_has_an_index(site, house):
+    # A player with many rounds, all of them old, tempts PostgreSQL to walk back through everyone's.
+    past = MadeUpRounds()
+    for player_id, year in (("alice", 2020), ("bob", 2021)):
+        past.play(CREDITS.rules, {Spot.BANKER: 100}, datetime(year, 1, 1, tzinfo=UTC), 600, player_id=player_id)
+    past.save(site)
+    if site.url:
+        site.sql("ANALYZE rounds")
     plans = []
     with connect(site.location) as connection, transaction(connection):
         if site.url:
@@ -280,10 +287,12 @@ async def test_each_look_up_has_an_index(site, house):
         def explain(_, cursor, statement, parameters, *more):
             plans.extend(cursor.execute(f"EXPLAIN {'' if site.url else 'QUERY PLAN'} {statement}", parameters))
 
-        events.list_positions(connection, "alice", 0, Position(2**50), 10, None)
-        for column in (schema.wagers.c.bet_id, schema.refunds.c.payment_id):
-            events.find_row(connection, column, str(uuid.uuid4()))
+        events.list_positions(connection, "alice", 0, Position(2**52), 10, None)
+        search.list_rounds(connection, ORIGIN, RoundFilter(player_id="alice"), None, 10)
+        for find in (events.find_wager, events.find_refund):
+            find(connection, str(uuid.uuid4()))
         sql_event.remove(connection, "before_cursor_execute", explain)
     by_player = (f"{name}_by_player" for name in ("rounds", "transfers", "cancellations", "player_statuses"))
     for index in (*by_player, "wagers_without_rounds", "wagers_by_bet", "refunds_by_payment"):
         assert index in str(plans)
+    assert "rounds_pkey" not in str(plans)

@@ -12,7 +12,7 @@ def wager_message(wager: ShownWager, caller: Caller) -> support_pb2.Wager:
         **{name: getattr(wager, name) for name in ("player_id", "request_id", "table_id", "round_id", "because")},
         currency=wager.currency,
         decimals=wager.decimals,
-        refusal=wager.cause,
+        refusal=wager.cause or "",
     )
     if wager.ending != Ending.REFUND:
         message.transactions.append(_bet_message(wager, caller))
@@ -50,7 +50,7 @@ def _told(
         step=step,
         transaction_id=id_of_step(wager.bet_id, step),
         # The wallet's own words may tell a player of the operator's systems.
-        answer=None if caller.player_id else answer,
+        answer=answer if answer and caller.player_id is None else "",
         pending=pending,
         stuck=pending and wager.is_stuck(now_us()),
     )

@@ -30,7 +30,7 @@ _ROUND_IDS = ("round_id", "corrected_round_id", "refunded_round_id", "lost_recor
 
 @serves(SUPPORT | AUDIT)
 async def get_caller(house: Archive, caller: Caller, request: pb.GetCallerRequest) -> pb.GetCallerResponse:
-    return pb.GetCallerResponse(name=caller.name, role=caller.role)
+    return pb.GetCallerResponse(name=caller.name, role=caller.role or "")
 
 
 @serves(SUPPORT | AUDIT)
@@ -39,8 +39,8 @@ async def find(house: Archive, caller: Caller, request: pb.FindRequest) -> pb.Fi
         pb.Match(
             kind=_MATCH_KINDS[each.kind],
             player_id=each.player_id,
-            request_id=each.request_id,
-            round_id=each.round_id,
+            request_id=each.request_id or "",
+            round_id=each.round_id or "",
             wager=wager_message(each.wager, caller) if each.wager else None,
             lost=each.lost,
             cancelled=each.cancelled,
@@ -61,7 +61,7 @@ async def list_events(house: Archive, caller: Caller, request: pb.ListEventsRequ
         page_token=request.page_token,
     )
     events = (_event_message(each, caller) for each in page.events)
-    return pb.ListEventsResponse(events=events, next_page_token=page.next_page_token)
+    return pb.ListEventsResponse(events=events, next_page_token=page.next_page_token or "")
 
 
 @serves(SUPPORT | AUDIT)
@@ -74,7 +74,7 @@ async def list_wagers(house: Archive, caller: Caller, request: pb.ListWagersRequ
     )
     return pb.ListWagersResponse(
         wagers=(wager_message(each, caller) for each in page.wagers),
-        next_page_token=page.next_page_token,
+        next_page_token=page.next_page_token or "",
         unfinished=page.unfinished,
         stuck=page.stuck,
         frozen=page.frozen,

@@ -16,7 +16,6 @@ from baccarat.evidence.records import (
 from baccarat.house.failures import refusing
 from baccarat.house.support.wagers import ShownWager, read_wager, read_wagers
 from baccarat.machine.wagers import Step, id_of_step
-from baccarat.store import schema
 from baccarat.store.errors import StoreUnavailable
 from baccarat.store.location import Connection
 from baccarat.store.queries import events, players, records
@@ -56,7 +55,7 @@ async def find(store: Store, origin: str, text: str, player_id: str | None) -> l
         if player_id:
             found.append(await own.run(Lane.READ, partial(_find_request, MatchKind.REQUEST, origin, player_id, text)))
         try:
-            if player_id in (None, text) and await own.run(Lane.READ, partial(players.read, player_id=text)):
+            if player_id in (None, text) and await own.run(Lane.READ, lambda each: bool(players.read(each, text))):
                 found.append(Match(MatchKind.PLAYER, text))
         except StoreUnavailable:
             # A worker that is down must not hide another's round, on the chance that it has a player of that name.
@@ -79,19 +78,19 @@ def _find_id(origin: str, wanted_id: str, connection: Connection) -> Match | Non
     bet_id = id_of_step(wanted_id, Step.BET)
     if wanted_id not in (id_of_step(bet_id, step) for step in Step):
         return None
-    if told := events.find_row(connection, schema.wagers.c.bet_id, bet_id):
+    if told := events.find_wager(connection, bet_id):
         if told.request_id:
             return _find_request(MatchKind.TRANSACTION, origin, told.player_id, told.request_id, connection)
         [wager] = read_wagers(connection, [(told.player_id, bet_id)]).values()
         return Match(MatchKind.TRANSACTION, told.player_id, wager=wager, lost=wager.cause == Cause.ROUND_LOST.name)
-    if refund := events.find_row(connection, schema.refunds.c.payment_id, wanted_id, "refunded_round_id"):
+    if refund := events.find_refund(connection, wanted_id):
         known = Match(MatchKind.ROUND, refund.player_id, refund.request_id, refund.refunded_round_id, lost=True)
         return replace(_find_round(origin, refund.refunded_round_id, connection) or known, kind=MatchKind.TRANSACTION)
     return None
 
 
 def _find_round(origin: str, round_id: str, connection: Connection) -> Match | None:
-    if played := events.find_row(connection, schema.rounds.c.round_id, round_id):
+    if played := events.find_round(connection, round_id):
         wager = read_wager(origin, played.player_id, played.request_id, connection)
         return Match(MatchKind.ROUND, played.player_id, played.request_id, round_id, wager)
     loss = records.find_loss(connection, origin, round_id)
@@ -114,6 +113,6 @@ def _find_request(
     cancelled = players.find_request(connection, origin, player_id, request_id, CANCELLATION) is not None
     if not (wager or loss or cancelled):
         return None
-    round_id = loss.record["lost_record_id"] if loss else wager and wager.round_id
+    round_id = loss.record["lost_record_id"] if loss else wager.round_id if wager else None
     lost = bool(loss or (wager and wager.cause == Cause.ROUND_LOST.name))
     return Match(kind, player_id, request_id, round_id, wager, lost, cancelled)

@@ -32,7 +32,7 @@ from baccarat.evidence.records import (
 from baccarat.game.terms import Wallet
 from baccarat.store import schema
 from baccarat.store.citus.layout import own_rows
-from baccarat.store.queries.search import has_wallet
+from baccarat.store.queries.search import has_wallet, newest_first
 
 # In place of a record type.
 WAGER = "wager"
@@ -66,7 +66,19 @@ def list_positions(
     return sorted(found, reverse=True)[:limit]
 
 
-def find_row(connection: Connection, column: Column[Any], wanted_id: str, *more: str) -> Row[Any] | None:
+def find_round(connection: Connection, round_id: str) -> Row[Any] | None:
+    return _find_row(connection, schema.rounds.c.round_id, round_id)
+
+
+def find_wager(connection: Connection, bet_id: str) -> Row[Any] | None:
+    return _find_row(connection, schema.wagers.c.bet_id, bet_id)
+
+
+def find_refund(connection: Connection, payment_id: str) -> Row[Any] | None:
+    return _find_row(connection, schema.refunds.c.payment_id, payment_id, "refunded_round_id")
+
+
+def _find_row(connection: Connection, column: Column[Any], wanted_id: str, *more: str) -> Row[Any] | None:
     """The player, request id and `more` of the row with that id. On one of Citus's workers, only if it is there."""
     own = own_rows(connection, column.table).c
     return connection.execute(
@@ -83,14 +95,10 @@ def _timeline(except_wallet: Wallet | None) -> Executable:
 
 def _records_of(record_type: str, except_wallet: Wallet | None) -> Select[Any]:
     record_id = schema.id_column(record_type)
-    columns, player_id = record_id.table.c, bindparam("player_id")
-    query = (
-        select(_source(record_type), record_id.label("id"), literal_column("0", BigInteger).label("time_us"))
-        # With `=`, PostgreSQL may walk everyone's records by time to find those of a player who has many.
-        .where(columns.player_id.in_([player_id, player_id]))
-        .where(record_id >= bindparam("start_id"), record_id < bindparam("before_id"))
-        .order_by(columns.player_id.desc(), record_id.desc())
-    )
+    columns = record_id.table.c
+    query = select(_source(record_type), record_id.label("id"), literal_column("0", BigInteger).label("time_us"))
+    query = query.where(record_id >= bindparam("start_id"), record_id < bindparam("before_id"))
+    query = newest_first(query, record_id, bindparam("player_id", type_=schema.NAME))
     if except_wallet and record_type == ROUND:
         return query.where(~has_wallet(except_wallet))
     if except_wallet and record_type == REFUND:

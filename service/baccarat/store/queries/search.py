@@ -3,8 +3,21 @@
 from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
-from sqlalchemy import BigInteger, ColumnElement, Connection, TextClause, and_, func, literal, select, text
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    ColumnElement,
+    Connection,
+    Select,
+    TextClause,
+    and_,
+    func,
+    literal,
+    select,
+    text,
+)
 
 from baccarat.base.clock import first_id_at, to_microseconds
 from baccarat.evidence.formats.round_v1 import SPOTS
@@ -58,17 +71,30 @@ def list_rounds(
     connection: Connection, origin: str, wanted: RoundFilter, before_round_id: str | None, limit: int
 ) -> list[Receipt]:
     round_id = schema.rounds.c.round_id
-    query = records.select_records(ROUND).where(*conditions(connection, wanted)).order_by(round_id.desc()).limit(limit)
+    query = records.select_records(ROUND).where(*_narrowing(connection, wanted)).limit(limit)
+    query = newest_first(query, round_id, wanted.player_id) if wanted.player_id else query.order_by(round_id.desc())
     if before_round_id:
         query = query.where(round_id < before_round_id)
     return records.read_receipts(connection, origin, ROUND, query)
 
 
+def newest_first(query: Select[Any], record_id: Column[str], player_id: object) -> Select[Any]:
+    """One player's records. With `=`, PostgreSQL may walk everyone's by time to find those of a player who has many."""
+    player = record_id.table.c.player_id
+    return query.where(player.in_([player_id, player_id])).order_by(player.desc(), record_id.desc())
+
+
 def conditions(connection: Connection, wanted: RoundFilter) -> list[ColumnElement[bool]]:
+    of_player = [] if wanted.player_id is None else [schema.rounds.c.player_id == wanted.player_id]
+    return [*of_player, *_narrowing(connection, wanted)]
+
+
+def _narrowing(connection: Connection, wanted: RoundFilter) -> list[ColumnElement[bool]]:
+    """The conditions besides the player."""
     rounds = schema.rounds.c
     found = [
         rounds[name] == value
-        for name in ("player_id", "table_id", "winner", "number", "request_id")
+        for name in ("table_id", "winner", "number", "request_id")
         if (value := getattr(wanted, name)) is not None
     ]
     if wanted.start_time:
