@@ -26,6 +26,7 @@ from baccarat.house.keys.rotation import Keys
 from baccarat.house.limits import LossHistories
 from baccarat.house.log.sealer import Sealer, halted_refusal
 from baccarat.house.rehearsal import FoundSeed, check_outcome, search_seeds
+from baccarat.house.support.finding import MatchKind, as_id
 from baccarat.house.tables import Closures, set_table_status
 from baccarat.house.wallet.calls import WalletCalls
 from baccarat.house.wallet.cashier import Cashier
@@ -54,7 +55,7 @@ from baccarat.machine.play import (
 )
 from baccarat.machine.refunds import Refund, RefundOrder
 from baccarat.machine.state import ServedTable, Setting
-from baccarat.machine.wagers import FROZEN, WalletTiming, id_of_step
+from baccarat.machine.wagers import FROZEN, WalletTiming, id_of_step, read_id
 from baccarat.machine.wallet import RetryOrder
 from baccarat.store.batch import BatchJob, NeedsRevision, Outdated
 from baccarat.store.errors import StoreUnavailable
@@ -230,6 +231,7 @@ class House(Archive):
         check_id(player_id, "player_id")
         check_id(request_id, "request_id")
         check_author(actor, "", needs_reason=False)
+        await self._refuse_transaction_id(player_id, request_id)
         return await self._order(CancelOrder(self.origin, player_id, request_id, actor, self._timing))
 
     async def transfer(self, transfer: Transfer) -> Transferred:
@@ -339,6 +341,18 @@ class House(Archive):
         await self._histories.close()
         await self._group_commit.drain()
         await self._sealer.seal()
+
+    async def _refuse_transaction_id(self, player_id: str, request_id: str) -> None:
+        """To call one cancelled would have its caller give back the stakes of a bet that may have played."""
+        if not (told := as_id(request_id)) or not read_id(self.origin, player_id, told):
+            return
+        found = await self.find(request_id, player_id)
+        if any(each.kind is MatchKind.REQUEST for each in found):
+            return
+        slip = {name: value for each in found for name in ("request_id", "round_id") if (value := getattr(each, name))}
+        message = f"nothing was cancelled: {quote(request_id)} is a wallet's transaction id, and no request id"
+        message += "".join(f"; its slip has the {name} {quote(value)}" for name, value in slip.items())
+        raise Refusal(Cause.ID_INVALID, message, "request_id", **slip)
 
     async def _run_batch(self, orders: Sequence[Order[Any]], awaited: str | None) -> list[Any]:
         sealer, closures = self._sealer, self._closures
