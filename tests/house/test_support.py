@@ -273,8 +273,8 @@ async def test_a_round_that_a_restore_lost_is_found_and_listed(site, wallet, tmp
 async def test_each_look_up_has_an_index(site, house):
     # A player with many rounds, all of them old, tempts PostgreSQL to walk back through everyone's.
     past = MadeUpRounds()
-    for player_id, year in (("alice", 2020), ("bob", 2021)):
-        past.play(CREDITS.rules, {Spot.BANKER: 100}, datetime(year, 1, 1, tzinfo=UTC), 600, player_id=player_id)
+    for player_id, year in (("alice", 2020), ("bob", 2021), ("adam", 2022)):
+        past.play(CREDITS.rules, {Spot.BANKER: 100}, datetime(year, 1, 1, tzinfo=UTC), 400, player_id=player_id)
     past.save(site)
     if site.url:
         site.sql("ANALYZE rounds")
