@@ -98,7 +98,7 @@ def test_the_cashiers_id_for_a_bet_that_won_leads_to_its_round(ask, story, home)
     for role, player, mistaken in (
         (Role.SUPPORT, "alice", bet_id),
         (Role.SUPPORT, "bob", bet_id),
-        (Role.SUPPORT, "alice", round_id),
+        (Role.PLAY, "alice", round_id),
         (Role.PLAY, "alice", win_id.replace("-", "").upper()),
     ):
         told = ask("cancel", "--player", player, "--request-id", mistaken, role=role, expect=2)

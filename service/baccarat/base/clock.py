@@ -63,6 +63,11 @@ def is_id(text: str) -> bool:
     return _UUID.fullmatch(text) is not None
 
 
+def is_record_id(text: str) -> bool:
+    """Whether it has the form that `new_id` gives. A wallet's transaction id never has."""
+    return is_id(text) and text[14] == "7"
+
+
 def _id_prefix(time_us: int) -> str:
     milliseconds, fraction = divmod(time_us, 1000)
     return f"{milliseconds >> 16:08x}-{milliseconds & 0xFFFF:04x}-7{fraction * 4096 // 1000:03x}"

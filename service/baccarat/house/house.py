@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from functools import partial
 from typing import Any
 
+from baccarat.base.clock import is_record_id
 from baccarat.base.refusals import Cause, Refusal
 from baccarat.base.text import check_author, check_id, quote
 from baccarat.evidence.keys import VerifierKey
@@ -231,7 +232,7 @@ class House(Archive):
         check_id(player_id, "player_id")
         check_id(request_id, "request_id")
         check_author(actor, "", needs_reason=False)
-        await self._refuse_transaction_id(player_id, request_id)
+        await self._refuse_mistaken_id(player_id, request_id)
         return await self._order(CancelOrder(self.origin, player_id, request_id, actor, self._timing))
 
     async def transfer(self, transfer: Transfer) -> Transferred:
@@ -342,15 +343,18 @@ class House(Archive):
         await self._group_commit.drain()
         await self._sealer.seal()
 
-    async def _refuse_transaction_id(self, player_id: str, request_id: str) -> None:
-        """To call one cancelled would have its caller give back the stakes of a bet that may have played."""
-        if not (told := as_id(request_id)) or not read_id(self.origin, player_id, told):
+    async def _refuse_mistaken_id(self, player_id: str, request_id: str) -> None:
+        """To call a round's or a transaction's id cancelled would have the stakes of a played bet given back."""
+        if (given := as_id(request_id)) is None:
             return
-        found = await self.find(request_id, player_id)
-        if any(each.kind is MatchKind.REQUEST for each in found):
+        is_transaction = read_id(self.origin, player_id, given) is not None
+        found = await self.find(request_id, player_id) if is_transaction or is_record_id(given) else []
+        kinds = {each.kind for each in found}
+        if MatchKind.REQUEST in kinds or not (is_transaction or MatchKind.ROUND in kinds):
             return
         slip = {name: value for each in found for name in ("request_id", "round_id") if (value := getattr(each, name))}
-        message = f"nothing was cancelled: {quote(request_id)} is a wallet's transaction id, and no request id"
+        what = "a wallet's transaction id" if is_transaction else "a round id"
+        message = f"nothing was cancelled: {quote(request_id)} is {what}, and no request id"
         message += "".join(f"; its slip has the {name} {quote(value)}" for name, value in slip.items())
         raise Refusal(Cause.ID_INVALID, message, "request_id", **slip)
 

@@ -132,7 +132,7 @@ def export(
                 noun, written = "event", len(rows)
             else:
                 lines = chain.from_iterable(_event_lines(connection, policy, page) for page in events)
-                noun, written = "record", _write_jsonl(file, header_line(None, PLAYER_FORMAT), lines)
+                noun, written = "line", _write_jsonl(file, header_line(None, PLAYER_FORMAT), lines)
 
     facts = {
         "file": str(output),

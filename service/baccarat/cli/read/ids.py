@@ -1,8 +1,6 @@
 """The ids that people hand in for a slip: a round's, a wallet transaction's, or one of those as a request id."""
 
-import uuid
-
-from baccarat.base.clock import is_id
+from baccarat.base.clock import is_record_id
 from baccarat.base.refusals import Cause, Refusal
 from baccarat.base.text import quote
 from baccarat.client.client import Client
@@ -12,8 +10,8 @@ from baccarat.v1 import support_pb2 as pb
 
 def read_slip_id(connection: Connection, text: str) -> pb.Match:
     """A round's id needs no `Find`, which not every key may call. What nothing has is also taken for one."""
-    is_round_id = is_id(plain := text.strip().lower()) and uuid.UUID(plain).version == 7
-    return (None if is_round_id else find_slip(connection, text)) or pb.Match(round_id=plain)
+    plain = text.strip().lower()
+    return (None if is_record_id(plain) else find_slip(connection, text)) or pb.Match(round_id=plain)
 
 
 def read_round_id(connection: Connection, text: str) -> str:

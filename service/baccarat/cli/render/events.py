@@ -81,8 +81,10 @@ def _describe(event: pb.Event, zone: tzinfo | None) -> str:
             result = "a tie" if played.winner == round_pb2.WINNER_TIE else f"{winner} won"
             return f"Round {played.number:,} at {played.table_id}: {result}. Staked {staked}, returned {returned}."
         case pb.EVENT_KIND_WAGER:
+            # A player token is told no answers.
             steps = "; ".join(
-                f"{each.step} of {each.amount}, {each.plain_answer}" for each in told_of(event.wager, zone)
+                f"{each.step} of {each.amount}" + (f", {each.plain_answer}" if sent.answer else "")
+                for each, sent in zip(told_of(event.wager, zone), event.wager.transactions, strict=True)
             )
             fate = f"was not dealt ({event.wager.refusal})" if event.wager.refusal else "is still open"
             return f"A bet at {event.wager.table_id} {fate}. At the wallet: {steps}."
