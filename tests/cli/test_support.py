@@ -180,7 +180,7 @@ def test_the_timeline_and_the_statement_tell_every_kind_of_event(ask, story, tmp
         *("Excluded until", "Reinstated.", "Suspended.", "Loss limit for a week in EUR set to €50.00"),
         *("barred from playing", "100 has been added to the player's credits", "€1.00 has been paid"),
         *("Staked 100, returned 0.", "Buy-in of +100,000 credits", "was not dealt (WALLET_FAILED)"),
-        *("rollback of €1.00, accepted", "Banker won. Staked €1.00, returned €1.95."),
+        *("rollback of €1.00, accepted", "Banker hand won. Staked €1.00, returned €1.95."),
     ]
     for text in (told, page.text):
         assert re.search(".*".join(map(re.escape, newest_first)), text, re.DOTALL), text

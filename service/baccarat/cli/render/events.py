@@ -78,7 +78,7 @@ def _describe(event: pb.Event, zone: tzinfo | None) -> str:
             played, currency = event.round, currency_of(event.round)
             winner = round_pb2.Winner.Name(played.winner).removeprefix("WINNER_").title()
             staked, returned = (show_amount(each, currency) for each in (played.total_staked, played.total_returned))
-            result = "a tie" if played.winner == round_pb2.WINNER_TIE else f"{winner} won"
+            result = "a tie" if played.winner == round_pb2.WINNER_TIE else f"the {winner} hand won"
             return f"Round {played.number:,} at {played.table_id}: {result}. Staked {staked}, returned {returned}."
         case pb.EVENT_KIND_WAGER:
             # A player token is told no answers.

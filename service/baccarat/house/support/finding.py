@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import partial
 
+from baccarat.base.clock import is_record_id
 from baccarat.base.refusals import Cause
 from baccarat.evidence.receipts import Receipt
 from baccarat.evidence.records import (
@@ -21,8 +22,6 @@ from baccarat.store.errors import StoreUnavailable
 from baccarat.store.location import Connection
 from baccarat.store.queries import events, players, records
 from baccarat.store.store import Lane, Store
-
-_ROUND_ID_VERSION = 7
 
 
 class MatchKind(StrEnum):
@@ -74,7 +73,7 @@ def as_id(text: str) -> str | None:
 
 
 def _find_id(origin: str, wanted_id: str, connection: Connection) -> Match | None:
-    if uuid.UUID(wanted_id).version == _ROUND_ID_VERSION:
+    if is_record_id(wanted_id):
         return _find_round(origin, wanted_id, connection)
     bet_id = id_of_step(wanted_id, Step.BET)
     if wanted_id not in (id_of_step(bet_id, step) for step in Step):
