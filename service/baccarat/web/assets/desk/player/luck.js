@@ -1,0 +1,102 @@
+/** A player's return against what the odds expect, in words that claim no more than the figures show. */
+
+import { termsOf } from "../../client/game/terms.js";
+import { element, svg } from "../../view/dom.js";
+import { count, figure, signed, sum } from "../../view/words.js";
+import { box, fine, later, panel, paragraph } from "../parts.js";
+import { call } from "../service.js";
+
+/**
+ * @typedef {import("../messages.js").Figures} Figures
+ * @typedef {import("../messages.js").Money} Money
+ */
+
+// As in `baccarat report` of one table.
+const ALARMING_CHANCE = 0.0005;
+const LEAST_CHANCE = 1e-9;
+const GAUGE_WIDTH = 300;
+
+/**
+ * @param {string} playerId
+ * @param {import("../messages.js").Times} span
+ */
+export function luckPanel(playerId, span) {
+  const load = async () => {
+    const { totals = {}, rules = {}, nextPageToken } = await call("AuditService/GetReport", { playerId, ...span });
+    // A part of the rounds must not pass for all of them.
+    if (nextPageToken) return [paragraph("There are too many rounds to add up at once. Give the timeline a shorter span.")];
+    const monies = Object.values(rules).map((text) => termsOf(JSON.parse(text)));
+    const parts = Object.entries(totals).map(([currency, figures]) =>
+      drawLuck(figures, monies.find((each) => (each.currency ?? "") === currency) ?? {}),
+    );
+    const covers = span.startTime || span.endTime ? "the timeline's span" : "all their rounds";
+    return parts.length ? [...parts, fine(`This covers ${covers}, before refunds.`)] : [fine("No rounds to compare.")];
+  };
+  return panel("Against the odds", later(load));
+}
+
+/**
+ * @param {Figures} figures
+ * @param {Money} money
+ */
+function drawLuck(figures, money) {
+  const [staked, net] = [Number(figures.staked), BigInt(figures.returned) - BigInt(figures.staked)];
+  const returns = [figures.lowReturn * staked, figures.spread.mean, figures.highReturn * staked];
+  const [low, usual, high] = returns.map((returned) => BigInt(Math.round(returned - staked)));
+  const result = (/** @type {bigint} */ amount, won = "won", lost = "lost") =>
+    amount > 0 ? `${won} ${sum(amount, money)}` : `${lost} ${sum(-amount, money)}`;
+  const [headline, caveat] = judge(figures, low <= net && net <= high);
+  return box(
+    "flow luck",
+    element("strong", {}, headline),
+    paragraph(
+      `In ${count(Number(figures.rounds), "round")} they staked ${sum(figures.staked, money)} and ${result(net)}. `,
+      `On average these bets ${result(usual, "win", "lose")}.`,
+    ),
+    drawGauge(Number(low), Number(usual), Number(high), Number(net)),
+    fine(
+      `A fair table ends between ${signed(low, money)} and ${signed(high, money)} `,
+      `${figures.fewRounds ? "at least" : "about"} 99 times in 100. The dot is this player. `,
+      caveat,
+    ),
+  );
+}
+
+/**
+ * @param {Figures} figures
+ * @param {boolean} isWithin
+ * @returns {string[]} A headline, and what qualifies it.
+ */
+function judge({ returned, spread, fewRounds }, isWithin) {
+  const distance = Number(returned) - spread.mean;
+  const luck = distance > 0 ? "lucky" : "unlucky";
+  if (isWithin && fewRounds) return ["Nothing that chance cannot explain", "So few rounds, for their stakes, say little."];
+  if (isWithin && distance ** 2 < spread.variance) return ["Close to what the odds expect"];
+  if (isWithin) return [`${distance > 0 ? "Lucky" : "Unlucky"}, within the usual range`];
+  // Bennett's inequality, which needs no bell curve.
+  const swing = distance > 0 ? spread.rise : spread.fall;
+  const ratio = (Math.abs(distance) * swing) / spread.variance;
+  const chance = Math.exp((-spread.variance / swing ** 2) * ((1 + ratio) * Math.log1p(ratio) - ratio));
+  const selected = "Among many players some must be this far out, and they are the ones who get looked at.";
+  if (chance >= ALARMING_CHANCE) return [`Unusually ${luck}, but not beyond chance`, selected];
+  const often = `at most 1 time in ${figure(10 ** Math.floor(-Math.log10(Math.max(chance, LEAST_CHANCE))))}`;
+  return ["Escalate: more than luck usually explains", `Luck goes this far ${often}. That is no proof of a fault. ${selected}`];
+}
+
+/**
+ * @param {number} low
+ * @param {number} usual
+ * @param {number} high
+ * @param {number} actual
+ */
+function drawGauge(low, usual, high, actual) {
+  const [least, most] = [Math.min(low, actual), Math.max(high, actual)];
+  const x = (/** @type {number} */ amount) => GAUGE_WIDTH * (0.04 + (0.92 * (amount - least)) / (most - least || 1));
+  return svg(
+    "svg",
+    { class: "gauge", viewBox: `0 0 ${GAUGE_WIDTH} 20`, "aria-hidden": "true" },
+    svg("path", { class: "gauge-range", d: `M${x(low)} 10H${x(high)}` }),
+    svg("path", { class: "gauge-mean", d: `M${x(usual)} 1V19` }),
+    svg("circle", { cx: String(x(actual)), cy: "10", r: "6" }),
+  );
+}
