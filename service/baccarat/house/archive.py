@@ -168,6 +168,7 @@ class Archive(ABC):
         start_time: datetime | None = None,
         end_time: datetime | None = None,
         host_tables: bool = True,
+        exclusions_only: bool = False,
         page_size: int = paging.DEFAULT_PAGE_SIZE,
         page_token: str | None = None,
     ) -> EventPage:
@@ -177,7 +178,8 @@ class Archive(ABC):
         paging.check_filter(wanted)
         paging.check_page_size(page_size)
         after = paging.read_position(page_token, wanted) if page_token else None
-        return await self._read(partial(read_events, self.origin, wanted, page_size, after), player_id=player_id)
+        read = partial(read_events, self.origin, wanted, exclusions_only, page_size, after)
+        return await self._read(read, player_id=player_id)
 
     async def list_wagers(
         self,

@@ -35,7 +35,9 @@ class _MatchKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_MatchKind.V
     MATCH_KIND_ROUND: _MatchKind.ValueType  # 1
     """A round's id."""
     MATCH_KIND_TRANSACTION: _MatchKind.ValueType  # 2
-    """The id under which the operator's wallet was told of a bet, a win, a rollback or a refund."""
+    """The id under which the operator's wallet was told of a bet, a win, a rollback or a refund, or a refund's
+    `payment_id`.
+    """
     MATCH_KIND_PLAYER: _MatchKind.ValueType  # 3
     """A player's id."""
     MATCH_KIND_REQUEST: _MatchKind.ValueType  # 4
@@ -49,7 +51,9 @@ MATCH_KIND_UNSPECIFIED: MatchKind.ValueType  # 0
 MATCH_KIND_ROUND: MatchKind.ValueType  # 1
 """A round's id."""
 MATCH_KIND_TRANSACTION: MatchKind.ValueType  # 2
-"""The id under which the operator's wallet was told of a bet, a win, a rollback or a refund."""
+"""The id under which the operator's wallet was told of a bet, a win, a rollback or a refund, or a refund's
+`payment_id`.
+"""
 MATCH_KIND_PLAYER: MatchKind.ValueType  # 3
 """A player's id."""
 MATCH_KIND_REQUEST: MatchKind.ValueType  # 4
@@ -192,7 +196,7 @@ class FindRequest(_message.Message):
     TEXT_FIELD_NUMBER: _builtins.int
     PLAYER_ID_FIELD_NUMBER: _builtins.int
     text: _builtins.str
-    """Up to 128 bytes. Around a round's or a transaction's id, case and outer spaces do not count."""
+    """Up to 128 bytes. In a round's or a transaction's id, case, hyphens and outer spaces do not count."""
     player_id: _builtins.str
     """Only this player's. With it, `text` may also be a request id."""
     def __init__(
@@ -350,12 +354,15 @@ class ListEventsRequest(_message.Message):
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     START_TIME_FIELD_NUMBER: _builtins.int
     END_TIME_FIELD_NUMBER: _builtins.int
+    EXCLUSIONS_ONLY_FIELD_NUMBER: _builtins.int
     player_id: _builtins.str
     """The player. A player token may leave it empty."""
     page_size: _builtins.int
     """Up to 500, or 0 for 50."""
     page_token: _builtins.str
     """The `next_page_token` of the page before. Keep the other fields the same."""
+    exclusions_only: _builtins.bool
+    """Only exclusions, however many rounds lie between them."""
     @_builtins.property
     def start_time(self) -> _timestamp_pb2.Timestamp:
         """Only those of this time or later."""
@@ -372,10 +379,11 @@ class ListEventsRequest(_message.Message):
         page_token: _builtins.str = ...,
         start_time: _timestamp_pb2.Timestamp | None = ...,
         end_time: _timestamp_pb2.Timestamp | None = ...,
+        exclusions_only: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["end_time", b"end_time", "start_time", b"start_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["end_time", b"end_time", "page_size", b"page_size", "page_token", b"page_token", "player_id", b"player_id", "start_time", b"start_time"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["end_time", b"end_time", "exclusions_only", b"exclusions_only", "page_size", b"page_size", "page_token", b"page_token", "player_id", b"player_id", "start_time", b"start_time"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -570,7 +578,7 @@ class ListWagersResponse(_message.Message):
     next_page_token: _builtins.str
     """Empty on the last page."""
     unfinished: _builtins.int
-    """How many are unsettled in all, or of that player's."""
+    """How many transactions are unsettled in all, or of that player's. A win and its refund are two."""
     stuck: _builtins.int
     """How many of those are stuck."""
     frozen: _builtins.bool
@@ -616,9 +624,9 @@ class RetryWagerRequest(_message.Message):
     TRANSACTION_ID_FIELD_NUMBER: _builtins.int
     PLAYER_ID_FIELD_NUMBER: _builtins.int
     transaction_id: _builtins.str
-    """A win, a rollback or a refund that waits to be sent."""
+    """Any step of a wager: whichever of its win, rollback and refund wait to be sent."""
     player_id: _builtins.str
-    """All of this player's that wait to be sent."""
+    """Those of this player's 500 oldest unsettled wagers."""
     def __init__(
         self,
         *,
@@ -642,7 +650,7 @@ class RetryWagerResponse(_message.Message):
     TRANSACTION_IDS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def transaction_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """Those that are now due."""
+        """Those that are now due. Empty if nothing was waiting."""
 
     def __init__(
         self,

@@ -57,6 +57,7 @@ async def list_events(house: Archive, caller: Caller, request: pb.ListEventsRequ
         start_time=read_time(request, "start_time"),
         end_time=read_time(request, "end_time"),
         host_tables=caller.player_id is None,
+        exclusions_only=request.exclusions_only,
         page_size=request.page_size or DEFAULT_PAGE_SIZE,
         page_token=request.page_token,
     )

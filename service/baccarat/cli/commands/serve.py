@@ -230,6 +230,7 @@ def _banner(house: House, replica: Replica) -> list[str]:
         f"Public key: {house.active_key}",
         "",
         *([f"This is a demo, with play money. Play in a browser: {url}/"] if replica.demo and url else []),
+        *([f"The support desk: {url}/desk"] if url else []),
         *(["This is a rehearsal: add --outcome tie to the command to get a tie."] if house.rehearsal else []),
         "Play a round from another terminal:",
         _play_command(first, replica, house.rehearsal),

@@ -81,14 +81,14 @@ _KINDS = {
 
 
 def read_events(
-    origin: str, wanted: RoundFilter, size: int, after: Position | None, connection: Connection
+    origin: str, wanted: RoundFilter, exclusions_only: bool, size: int, after: Position | None, connection: Connection
 ) -> EventPage:
     """A page of the filter's player."""
     player_id = str(wanted.player_id)
     start_us = to_microseconds(wanted.start_time) if wanted.start_time else 0
     end = Position(to_microseconds(wanted.end_time) if wanted.end_time else _LAST_TIME_US)
     found = events.list_positions(
-        connection, player_id, start_us, min(after or end, end), size + 1, wanted.except_wallet
+        connection, player_id, start_us, min(after or end, end), size + 1, wanted.except_wallet, exclusions_only
     )
     shown = found[:size]
     stored = records.receipts_by_id(connection, origin, ((source, at.id) for at, source in shown), [player_id])

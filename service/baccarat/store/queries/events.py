@@ -49,7 +49,13 @@ class Position(NamedTuple):
 
 
 def list_positions(
-    connection: Connection, player_id: str, start_us: int, before: Position, limit: int, except_wallet: Wallet | None
+    connection: Connection,
+    player_id: str,
+    start_us: int,
+    before: Position,
+    limit: int,
+    except_wallet: Wallet | None,
+    exclusions_only: bool = False,
 ) -> list[tuple[Position, str]]:
     """The player's newest events, each with its record type or `WAGER`."""
     # A record's id starts with its time, so the position becomes a bound on ids alone.
@@ -61,7 +67,8 @@ def list_positions(
         "before_us": before.time_us,
         "before_bet_id": before.id,
     }
-    rows = connection.execute(_timeline(except_wallet), {"player_id": player_id, "limit": limit, **bounds})
+    query = _timeline(except_wallet, exclusions_only)
+    rows = connection.execute(query, {"player_id": player_id, "limit": limit, **bounds})
     found = ((Position(time_us or exact_time_of_id(id_), id_), source) for source, id_, time_us in rows)
     return sorted(found, reverse=True)[:limit]
 
@@ -75,8 +82,10 @@ def find_row(connection: Connection, column: Column[Any], wanted_id: str, *more:
 
 
 @cache
-def _timeline(except_wallet: Wallet | None) -> Executable:
+def _timeline(except_wallet: Wallet | None, exclusions_only: bool) -> Executable:
     """One statement, so that a wager which is being dealt is seen once: as itself or as its round."""
+    if exclusions_only:
+        return _records_of(EXCLUSION, except_wallet).limit(bindparam("limit"))
     sources = (*(_records_of(each, except_wallet) for each in _TYPES), *_wagers_without_rounds())
     return union_all(*(select(each.limit(bindparam("limit")).subquery()) for each in sources))
 

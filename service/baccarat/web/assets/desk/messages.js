@@ -19,8 +19,8 @@
  *   cancelled?: boolean,
  * }} Match
  * @typedef {Money & {
- *   roundId: string, amount: string, payer: string, paymentId: string, transaction?: Transaction, time: string,
- *   actor?: string, reason?: string,
+ *   roundId: string, amount: string, payer: string, paymentId: string, summary: string, transaction?: Transaction,
+ *   time: string, actor?: string, reason?: string,
  * }} Refund
  * @typedef {Money & {
  *   kind: string, time: string, receipt?: string, actor?: string, reason?: string, requestId?: string,
@@ -40,7 +40,7 @@
  *   "SupportService/GetCaller": [{}, {name: string, role: string}],
  *   "SupportService/Find": [{text: string, playerId?: string}, {matches?: Match[]}],
  *   "SupportService/ListEvents": [
- *     {playerId: string, kinds?: string[]} & Times & Paged, {events?: Event[], nextPageToken?: string},
+ *     {playerId: string, exclusionsOnly?: boolean} & Times & Paged, {events?: Event[], nextPageToken?: string},
  *   ],
  *   "SupportService/ListWagers": [
  *     {playerId?: string, stuck?: boolean} & Paged,

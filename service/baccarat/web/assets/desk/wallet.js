@@ -1,6 +1,5 @@
 /** What the operator's wallet was told and answered, and so where a player's money stands. */
 
-import { enumValue } from "../client/api/messages.js";
 import { count, figure, sum } from "../view/words.js";
 import { redraw } from "./address.js";
 import { banner, box, button, code, fine, foreign, panel, row, table, tag } from "./parts.js";
@@ -87,17 +86,13 @@ export function unpaidBanners(wager, drawMore) {
  */
 export function describeRefund(refund) {
   const money = sum(refund.amount, refund);
-  const payer = enumValue(enumValue(refund.payer)) ;
-  if (payer === "credits") return { status: "held", title: `Refunded ${money}`, text: "It was added to the balance." };
-  if (payer === "operator") {
+  if (refund.payer === "REFUND_PAYER_OPERATOR") {
     const text = "The service has only recorded it: it moves no money, and cannot tell whether it has been paid.";
     return { status: "not yet", title: `The operator must pay this refund of ${money}`, text };
   }
-  if (refund.transaction && !refund.transaction.pending) {
-    return { status: "held", title: `Refunded ${money}`, text: "The operator's wallet has it." };
-  }
-  const text = "The service sends it to the operator's wallet until that accepts it.";
-  return { status: "not yet", title: `A refund of ${money} is on its way`, text };
+  const isPending = refund.transaction?.pending;
+  const title = `The refund of ${money} is ${isPending ? "on its way" : "settled"}`;
+  return { status: isPending ? "not yet" : "held", title, text: refund.summary };
 }
 
 /**
@@ -122,11 +117,11 @@ export function drawAnswer(transaction) {
  * @param {Wager | undefined} wager
  * @param {string} [foundId] The transaction that the agent looked up.
  */
-export function walletPanel(wager, foundId) {
+export function walletPanel(wager, foundId = "") {
   if (!wager) return undefined;
   const rows = wager.transactions.map((each) =>
     row(
-      [STEP_NAMES[each.step], each.transactionId === foundId && tag("not checked", "The id you gave"), fine(code(each.transactionId))],
+      [STEP_NAMES[each.step], digitsOf(each.transactionId) === digitsOf(foundId) && tag("not checked", "The id you gave"), fine(code(each.transactionId))],
       figure(each.amount, wager),
       [count(each.attempts, "time"), each.time && fine(when(each.time))],
       drawAnswer(each),
@@ -137,6 +132,11 @@ export function walletPanel(wager, foundId) {
     table(["Transaction", "Amount", "Sent", "Its answer"], rows),
     fine("These are the service's own notes, which no signature covers. The ids are those on the cashier's statement."),
   );
+}
+
+/** @param {string} id A back office may show it in capitals, in braces or without its hyphens. */
+function digitsOf(id) {
+  return id.toLowerCase().replace(/[^0-9a-f]/g, "");
 }
 
 /**

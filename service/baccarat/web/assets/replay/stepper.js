@@ -7,8 +7,9 @@ import { stepsOf } from "./steps.js";
 const STEP_MS = 1300;
 
 export class Stepper {
-  #hands = new Hands(byId("hands"));
-  #slider = byId("step", HTMLInputElement);
+  #part;
+  #hands;
+  #slider;
   /** @type {import("../client/evidence/receipts.js").RoundRecord | null} */
   #round = null;
   /** @type {import("./steps.js").Step[]} */
@@ -16,10 +17,14 @@ export class Stepper {
   #position = 0;
   #timer = 0;
 
-  constructor() {
-    onPress(byId("back"), () => this.#go(this.#position - 1));
-    onPress(byId("next"), () => this.#go(this.#position + 1));
-    onPress(byId("play"), () => {
+  /** @param {ParentNode} root It holds the hands, the caption and the controls. */
+  constructor(root = document) {
+    this.#part = (/** @type {string} */ id) => byId(id, HTMLElement, root);
+    this.#hands = new Hands(this.#part("hands"));
+    this.#slider = byId("step", HTMLInputElement, root);
+    onPress(this.#part("back"), () => this.#go(this.#position - 1));
+    onPress(this.#part("next"), () => this.#go(this.#position + 1));
+    onPress(this.#part("play"), () => {
       if (this.#timer) this.#go(this.#position);
       else this.#go((this.#position + 1) % this.#steps.length, true);
     });
@@ -52,9 +57,9 @@ export class Stepper {
     if (isLast) this.#hands.crown(winner);
     this.#slider.value = String(position);
     this.#slider.setAttribute("aria-valuetext", `Step ${position + 1} of ${this.#steps.length}`);
-    byId("caption").textContent = caption;
-    byId("play").textContent = this.#timer ? "Pause" : isLast ? "Play again" : "Play";
-    enable(byId("back"), position > 0);
-    enable(byId("next"), !isLast);
+    this.#part("caption").textContent = caption;
+    this.#part("play").textContent = this.#timer ? "Pause" : isLast ? "Play again" : "Play";
+    enable(this.#part("back"), position > 0);
+    enable(this.#part("next"), !isLast);
   }
 }

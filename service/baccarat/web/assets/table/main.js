@@ -51,6 +51,7 @@ async function open() {
   try {
     const config = await fetchConfig();
     isDemo = config.demo;
+    byId("open-desk").hidden = !isDemo;
     byId("rehearsal").hidden = !config.rehearsal;
     host.allow(config.origins ?? []);
     const session = await Session.open(config);

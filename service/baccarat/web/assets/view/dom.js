@@ -25,9 +25,10 @@ export function svg(tag, attributes = {}, ...children) {
  * @template {HTMLElement} [Type=HTMLElement]
  * @param {string} id
  * @param {new () => Type} [type]
+ * @param {ParentNode} root
  */
-export function byId(id, type) {
-  const found = document.getElementById(id);
+export function byId(id, type, root = document) {
+  const found = root.querySelector(`#${id}`);
   if (!(found instanceof (type ?? HTMLElement))) throw new Error(`the page lacks #${id}`);
   return /** @type {Type} */ (found);
 }
@@ -82,23 +83,23 @@ export async function flourish(milliseconds) {
 
 /**
  * @param {string} name
- * @param {string} json
+ * @param {string} text
  */
-export function saveFile(name, json) {
-  const href = URL.createObjectURL(new Blob([json], { type: "application/json" }));
+export function saveFile(name, text, type = "application/json") {
+  const href = URL.createObjectURL(new Blob([text], { type }));
   element("a", { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
   // A frame without `allow-downloads` saves nothing, and the page cannot find that out.
-  if (isFramed()) offerCopy(name, json);
+  if (isFramed()) offerCopy(name, text);
 }
 
 /**
  * @param {string} name
- * @param {string} json
+ * @param {string} content
  */
-function offerCopy(name, json) {
+function offerCopy(name, content) {
   const close = element("button", { type: "button", class: "button small" }, "Close");
-  const text = element("textarea", { readonly: "", rows: "8", "aria-label": name }, json);
+  const text = element("textarea", { readonly: "", rows: "8", "aria-label": name }, content);
   const dialog = element(
     "dialog",
     { "aria-label": "Keep a copy" },

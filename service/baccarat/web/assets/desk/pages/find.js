@@ -52,9 +52,9 @@ export async function find(text, playerId) {
  */
 export function addressOfMatch({ kind, playerId, requestId, roundId, lost }, text) {
   if (kind === "MATCH_KIND_PLAYER") return addressOf("player", { id: playerId });
-  const transaction = kind === "MATCH_KIND_TRANSACTION" ? text.trim().toLowerCase() : undefined;
+  const transaction = kind === "MATCH_KIND_TRANSACTION" ? text.trim() : undefined;
   if (roundId && !lost) return addressOf("round", { id: roundId, transaction });
-  return addressOf("slip", { player: playerId, id: requestId || text, transaction });
+  return addressOf("slip", { player: playerId, id: lost ? text : requestId || text, transaction });
 }
 
 /** @param {string[]} playerIds */

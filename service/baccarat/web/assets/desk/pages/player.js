@@ -10,7 +10,7 @@ import { exclusionsPanel } from "../player/exclusions.js";
 import { luckPanel } from "../player/luck.js";
 import { drawTimeline } from "../player/timeline.js";
 import { call } from "../service.js";
-import { readSpan, spanFields, when } from "../times.js";
+import { spanFields, spanOf, when } from "../times.js";
 import { FROZEN, unpaidBanners } from "../wallet.js";
 import { didYouMean } from "./find.js";
 
@@ -20,10 +20,10 @@ const MAX_WAGERS_SHOWN = 20;
 
 /** @param {import("../address.js").Params} params */
 export async function playerPage(params) {
-  const [playerId, span] = [params.id ?? "", readSpan(params)];
+  const [playerId, span] = [params.id ?? "", spanOf(params)];
   const { player, similarPlayerIds } = await call("PlayerService/GetPlayer", { playerId, findSimilar: true });
   const narrow = form(spanFields(params), "Show", (values) => {
-    readSpan(values);
+    spanOf(values);
     go("player", { id: playerId, ...values });
   });
   return {

@@ -5,7 +5,7 @@ import { go } from "../address.js";
 import { field, fine, form, heading, input, paged, panel, playerLink, row } from "../parts.js";
 import { describeRound, drawNet } from "../player/timeline.js";
 import { call } from "../service.js";
-import { readSpan, spanFields, when } from "../times.js";
+import { spanFields, spanOf, when } from "../times.js";
 
 /** @typedef {import("../address.js").Params} Params */
 
@@ -43,7 +43,7 @@ export async function searchPage(params) {
 
 /** @param {Params} params */
 function readFilters(params) {
-  const filters = { playerId: params.player, cards: readCards(params.cards ?? ""), ...readSpan(params) };
+  const filters = { playerId: params.player, cards: readCards(params.cards ?? ""), ...spanOf(params) };
   return Object.values(filters).some((each) => each?.length) ? filters : null;
 }
 

@@ -53,6 +53,11 @@ export async function slipPage({ player: playerId = "", id = "", transaction }) 
  */
 function describe(match) {
   const wager = match?.wager;
+  if (wager?.refusal === "ROUND_LOST" && wager.transactions[0].pending) {
+    const text = "The wallet says that it already has this bet, but the service has no round for it.";
+    const advice = "Escalate this: only the operator's statement can tell whether the stakes are owed.";
+    return { finding: { status: "failed", title: "This bet is in doubt", text }, advice, isFinal: true };
+  }
   if (match?.lost || wager?.refusal === "ROUND_LOST") {
     const text = "It was played, but the service was then restored from a backup that lacks the round.";
     const advice = "Escalate this with any receipt that the player kept, and settle by the receipt.";

@@ -27,7 +27,7 @@ async function check(playerId) {
   const playerIds = [playerId, ...others];
   const parts = [];
   for (const excludedId of playerIds) {
-    const request = { playerId: excludedId, kinds: ["EVENT_KIND_EXCLUSION"], pageSize: MAX_EXCLUSIONS };
+    const request = { playerId: excludedId, exclusionsOnly: true, pageSize: MAX_EXCLUSIONS };
     const { events = [], nextPageToken } = await call("SupportService/ListEvents", request);
     if (!events.length && excludedId === playerId) parts.push(paragraph(tag("not checked", "This id has never been excluded")));
     for (const exclusion of events) parts.push(await drawExclusion(excludedId, exclusion, playerIds));
