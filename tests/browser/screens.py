@@ -1,4 +1,4 @@
-"""The two pages, as a person uses them."""
+"""The pages, as a person uses them."""
 
 from urllib.parse import urlencode
 
@@ -85,6 +85,42 @@ class ReplayScreen(Screen):
     def expect_verdict(self, verdict):
         expect(self["verdict-title"]).to_be_visible()
         expect(self["verdict-title"]).to_have_text(verdict)
+
+
+class DeskScreen(Screen):
+    @classmethod
+    def open(cls, page, service, key, address=""):
+        page.goto(f"{service.http}/desk{address}")
+        desk = cls(page)
+        desk.sign_in(key)
+        expect(desk["caller"]).to_be_visible()
+        return desk
+
+    def sign_in(self, key):
+        self["key"].fill(key)
+        self.press("Sign in")
+
+    def find(self, text):
+        self["find"].fill(text)
+        self.press("Find")
+
+    def panel(self, title):
+        return self.page.get_by_role("region", name=title, exact=True)
+
+    def follow(self, name):
+        self.page.get_by_role("link", name=name, exact=True).first.click()
+
+    def fill(self, **fields):
+        for name, value in fields.items():
+            self.page.locator(f"[name={name}]").fill(value)
+
+    def expect_findings(self, *titles):
+        expect(self.page.locator(".verdict h2")).to_have_text(list(titles))
+
+    def save(self, label):
+        with self.page.expect_download() as saved:
+            self.press(label)
+        return saved.value.path().read_text(encoding="utf-8")
 
 
 def sent(page, call):

@@ -147,6 +147,9 @@ async def test_a_timeline_has_every_kind_of_event_in_order(site, house, wallet):
     assert list((await house.list_events("alice", **ever)).events) == listed
     assert (await house.list_events("alice", end_time=ever["start_time"])).events == ()
     assert (await house.list_events("nobody")).events == ()
+    await house.exclude_player("alice", timedelta(days=2))
+    exclusions = await read_all(house.list_events, "events", player_id="alice", page_size=1, exclusions_only=True)
+    assert [each.kind for each in exclusions] == ["exclusion"] * 2 and exclusions[1] == listed[0]
 
 
 async def test_pages_neither_skip_nor_repeat_events_of_one_microsecond(site, wallet, monkeypatch):

@@ -87,7 +87,11 @@ export function limitButton({ playerId, limits = [] }) {
       return { amount, words: `${sum(amount, money)} in any ${PERIOD_NAMES[enumValue(period)]}` };
     };
     return {
-      text: ["A first or lower limit on the losses of ", foreign(playerId), " holds at once. The desk cannot raise it."],
+      text: [
+        "A first or lower limit on the losses of ",
+        foreign(playerId),
+        " holds at once. The desk cannot raise it.",
+      ],
       fields: [
         field("Most to lose", input("amount", "", { inputmode: "decimal", required: "" })),
         field("Currency", select("currency", currencies)),

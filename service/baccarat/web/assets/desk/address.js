@@ -9,7 +9,9 @@ import { refuseKey } from "./service.js";
  * @param {Params} params Empty ones are left out.
  */
 export function addressOf(page, params = {}) {
-  const query = String(new URLSearchParams(Object.entries(params).flatMap(([key, value]) => (value ? [[key, value]] : []))));
+  const query = String(
+    new URLSearchParams(Object.entries(params).flatMap(([key, value]) => (value ? [[key, value]] : []))),
+  );
   return `#${page}${query && "?"}${query}`;
 }
 

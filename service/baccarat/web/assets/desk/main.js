@@ -15,16 +15,16 @@ import { wagersPage } from "./pages/wagers.js";
 import { box, button, fine, present, problem, spell } from "./parts.js";
 import { explain, isSignedIn, keptKey, keyEvents, signIn, signOut } from "./service.js";
 
-/** @type {Map<string, (params: import("./address.js").Params) => Promise<import("./parts.js").Page>>} */
-const PAGES = new Map([
-  ["find", findPage],
-  ["player", playerPage],
-  ["round", roundPage],
-  ["slip", slipPage],
-  ["search", searchPage],
-  ["wagers", wagersPage],
-  ["tables", tablesPage],
-]);
+/** @type {Record<string, (params: import("./address.js").Params) => Promise<import("./parts.js").Page>>} */
+const PAGES = {
+  find: findPage,
+  player: playerPage,
+  round: roundPage,
+  slip: slipPage,
+  search: searchPage,
+  wagers: wagersPage,
+  tables: tablesPage,
+};
 
 const finder = byId("find", HTMLInputElement);
 const keyField = byId("key", HTMLInputElement);
@@ -108,13 +108,15 @@ async function draw(notice) {
   if (!isSignedIn()) return;
   const ticket = clear();
   const { page, params } = readAddress();
+  const isHome = !Object.hasOwn(PAGES, page);
   byId("notice").textContent = notice;
   byId("page").append(fine("Loading…"));
-  for (const each of byId("sections").querySelectorAll("a")) each.ariaCurrent = each.hash === `#${page}` ? "page" : null;
+  for (const each of byId("sections").querySelectorAll("a"))
+    each.ariaCurrent = each.hash === `#${page}` ? "page" : null;
   /** @type {import("./parts.js").Page} */
   let drawn;
   try {
-    drawn = await (PAGES.get(page) ?? homePage)(params);
+    drawn = await (isHome ? homePage : PAGES[page])(params);
   } catch (error) {
     if (error instanceof Redirect) return void (ticket === latestTicket && location.replace(error.address));
     drawn = { title: "Problem", parts: [problem(explain(error)), box("row", button("Try again", redraw))] };
@@ -123,6 +125,6 @@ async function draw(notice) {
   document.title = `${drawn.title} · Support desk`;
   byId("page").replaceChildren(...present(drawn.parts));
   if (document.activeElement !== finder || !finder.value) {
-    (PAGES.has(page) ? byId("page") : finder).focus({ preventScroll: true });
+    (isHome ? finder : byId("page")).focus({ preventScroll: true });
   }
 }

@@ -14,7 +14,7 @@ import { sentence } from "../view/words.js";
 
 const AGENT = ["cancel", "retry", "exclude", "limit"];
 const SUPERVISOR = [...AGENT, "refund", "suspend", "close"];
-/** What to offer each role. The service decides what it allows. */
+/** @type {Map<string, string[]>} What to offer each role. The service decides what it allows. */
 const ACTIONS = new Map(Object.entries({ audit: [], support: AGENT, supervisor: SUPERVISOR, admin: SUPERVISOR }));
 const KEY = /baccarat_[a-z]+_[0-9a-f]{32}/i;
 const WRONG_KIND = "that is not a key for the desk; ask for a support or a supervisor key";

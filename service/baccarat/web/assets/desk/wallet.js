@@ -61,7 +61,8 @@ export function unpaid(wager) {
 export function describeUnpaid(wager, { step, amount, attempts, stuck }) {
   const money = sum(amount, wager);
   const tries = attempts ? `It has been sent ${count(attempts, "time")}` : "It is waiting to be sent";
-  const doubt = step === "rollback" && wager.transactions[0].answer !== "accepted" ? "If it took them, they are owed. " : "";
+  const doubt =
+    step === "rollback" && wager.transactions[0].answer !== "accepted" ? "If it took them, they are owed. " : "";
   return {
     status: stuck ? "failed" : "not yet",
     title: step === "rollback" ? `Stakes of ${money} are not back yet` : `The ${step} of ${money} is not paid yet`,
@@ -121,7 +122,11 @@ export function walletPanel(wager, foundId = "") {
   if (!wager) return undefined;
   const rows = wager.transactions.map((each) =>
     row(
-      [STEP_NAMES[each.step], digitsOf(each.transactionId) === digitsOf(foundId) && tag("not checked", "The id you gave"), fine(code(each.transactionId))],
+      [
+        STEP_NAMES[each.step],
+        digitsOf(each.transactionId) === digitsOf(foundId) && tag("not checked", "The id you gave"),
+        fine(code(each.transactionId)),
+      ],
       figure(each.amount, wager),
       [count(each.attempts, "time"), each.time && fine(when(each.time))],
       drawAnswer(each),
@@ -160,7 +165,9 @@ export function retryButton({ playerId }, transaction) {
 async function retry(playerId, { transactionId }) {
   const look = async () => {
     const { matches = [] } = await call("SupportService/Find", { text: transactionId, playerId });
-    return matches.flatMap((each) => each.wager?.transactions ?? []).find((each) => each.transactionId === transactionId);
+    return matches
+      .flatMap((each) => each.wager?.transactions ?? [])
+      .find((each) => each.transactionId === transactionId);
   };
   const before = await look();
   if (before && !before.pending) return "That has been settled in the meantime.";

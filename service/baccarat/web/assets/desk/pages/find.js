@@ -16,18 +16,39 @@ export async function findPage({ text = "", player }) {
       const what = kind === "MATCH_KIND_PLAYER" ? "The player " : `A ${roundId ? "round" : "bet"} of `;
       return paragraph(link(address, what, foreign(playerId)));
     });
-    return { title: "Several matches", parts: [heading("Several things have the id", code(text), ""), panel("Choose one", ...links)] };
+    return {
+      title: "Several matches",
+      parts: [heading("Several things have the id", code(text), ""), panel("Choose one", ...links)],
+    };
   }
-  const whose = form([field("Whose request is it?", input("player", player, { required: "", placeholder: "Player id" }))], "Look it up", (values) =>
-    go("slip", { player: values.player, id: text.trim() || text }),
+  const whose = form(
+    [field("Whose request is it?", input("player", player, { required: "", placeholder: "Player id" }))],
+    "Look it up",
+    (values) => go("slip", { player: values.player, id: text.trim() || text }),
   );
   return {
     title: "Nothing found",
     parts: [
-      heading("Nothing found for", code(text), "No player, round or wallet transaction has this id. Check it for a slip in copying."),
-      panel("If it is a player's id", later(() => suggest(text))),
-      panel("If it is a request id", paragraph("A request id names one bet of one player, so it needs the player too."), whose),
-      panel("If it is from the cashier", paragraph("This service has no record of sending it. It may be another game's, or the wallet's own number: ask for the game's transaction id.")),
+      heading(
+        "Nothing found for",
+        code(text),
+        "No player, round or wallet transaction has this id. Check it for a slip in copying.",
+      ),
+      panel(
+        "If it is a player's id",
+        later(() => suggest(text)),
+      ),
+      panel(
+        "If it is a request id",
+        paragraph("A request id names one bet of one player, so it needs the player too."),
+        whose,
+      ),
+      panel(
+        "If it is from the cashier",
+        paragraph(
+          "This service has no record of sending it. It may be another game's, or the wallet's own number: ask for the game's transaction id.",
+        ),
+      ),
     ],
   };
 }

@@ -6,10 +6,22 @@ import { banner, box, heading, later, link, panel, paragraph } from "../parts.js
 import { call } from "../service.js";
 
 const COMPLAINTS = [
-  ["I was charged and got no round", "Find the cashier's transaction id. It leads to the round, or to why there was none and whether the stakes are back."],
-  ["My win was not paid", "Find the player or the round. Whatever is still owed comes first, with the wallet's answer."],
-  ["The game is rigged", "Find the player, to set their results against the odds. Open a round to deal it again and save the evidence."],
-  ["I excluded myself and could still play", "Find the player, and check their exclusions. That lists any round played during one."],
+  [
+    "I was charged and got no round",
+    "Find the cashier's transaction id. It leads to the round, or to why there was none and whether the stakes are back.",
+  ],
+  [
+    "My win was not paid",
+    "Find the player or the round. Whatever is still owed comes first, with the wallet's answer.",
+  ],
+  [
+    "The game is rigged",
+    "Find the player, to set their results against the odds. Open a round to deal it again and save the evidence.",
+  ],
+  [
+    "I excluded myself and could still play",
+    "Find the player, and check their exclusions. That lists any round played during one.",
+  ],
 ];
 
 export async function homePage() {

@@ -4,11 +4,26 @@ import { Unreadable } from "../../client/evidence/faults.js";
 import { termsOf } from "../../client/game/terms.js";
 import { drawChecks } from "../../view/checks.js";
 import { element, saveFile } from "../../view/dom.js";
-import { Stepper } from "../../view/stepper.js";
+import { Stepper } from "../../replay/stepper.js";
 import { figure, moment, sum } from "../../view/words.js";
 import { refundButton } from "../actions.js";
 import { Redirect } from "../address.js";
-import { banner, box, button, code, facts, field, fine, foreign, form, heading, input, panel, paragraph, playerLink } from "../parts.js";
+import {
+  banner,
+  box,
+  button,
+  code,
+  facts,
+  field,
+  fine,
+  foreign,
+  form,
+  heading,
+  input,
+  panel,
+  paragraph,
+  playerLink,
+} from "../parts.js";
 import { examine } from "../round/evidence.js";
 import { cardsAreDoubtful, payoutsPanel, recordPanel, totalsOf } from "../round/panels.js";
 import { saveButton, saveRoundReport } from "../round/report.js";
@@ -37,7 +52,10 @@ export async function roundPage({ id = "", transaction }) {
   const show = () => {
     const advice = examined.verdict.status === "failed" ? " Save both files, and escalate this." : "";
     verdict.replaceChildren(banner({ ...examined.verdict, text: examined.verdict.text + advice }));
-    checks.replaceChildren(element("ul", { class: "checks" }, ...drawChecks(examined.checks, round)), fine(examined.trust));
+    checks.replaceChildren(
+      element("ul", { class: "checks" }, ...drawChecks(examined.checks, round)),
+      fine(examined.trust),
+    );
   };
   show();
   const kept = keptForm(async (values) => {
@@ -46,7 +64,12 @@ export async function roundPage({ id = "", transaction }) {
     verdict.scrollIntoView({ block: "nearest" });
   });
 
-  const about = element("span", {}, playerLink(playerId), ...(round ? [" at ", foreign(round.table_id), ` · ${when(round.played_at)}`] : []));
+  const about = element(
+    "span",
+    {},
+    playerLink(playerId),
+    ...(round ? [" at ", foreign(round.table_id), ` · ${when(round.played_at)}`] : []),
+  );
   return {
     title: "Round",
     parts: [
@@ -62,8 +85,19 @@ export async function roundPage({ id = "", transaction }) {
       verdict,
       box(
         "columns",
-        box("stack", round && drawFelt(round, examined), round && payoutsPanel(round), walletPanel(wager, transaction), round && recordPanel(round)),
-        box("aside", round && moneyPanel(round, wager, refund), panel("Checks", checks), panel("What the player kept", ...kept)),
+        box(
+          "stack",
+          round && drawFelt(round, examined),
+          round && payoutsPanel(round),
+          walletPanel(wager, transaction),
+          round && recordPanel(round),
+        ),
+        box(
+          "aside",
+          round && moneyPanel(round, wager, refund),
+          panel("Checks", checks),
+          panel("What the player kept", ...kept),
+        ),
       ),
     ],
   };
@@ -80,7 +114,11 @@ function drawFelt(round, { checks, verdict }) {
   const felt = element(
     "section",
     { class: "felt", "aria-label": "Replay of the deal", "data-status": verdict.status },
-    element("p", { class: "ribbon" }, `Replay · ${verdict.status === "failed" ? "failed verification" : "not a live game"}`),
+    element(
+      "p",
+      { class: "ribbon" },
+      `Replay · ${verdict.status === "failed" ? "failed verification" : "not a live game"}`,
+    ),
     element("div", { class: "hands", id: "hands" }),
     element("p", { class: "caption", id: "caption", role: "status" }),
     element("p", { class: "identity" }, moment(round.played_at), code(round.round_id)),
@@ -98,12 +136,18 @@ function drawFelt(round, { checks, verdict }) {
 function moneyPanel(round, wager, refund) {
   const terms = termsOf(round.rules);
   const { staked, returned, net } = totalsOf(round);
-  const result = net ? `The player ${net > 0 ? "won" : "lost"} ${sum(net > 0 ? net : -net, terms)}` : "The player broke even";
-  const offer = net < 0 && !refund && (refundButton(round, sum(-net, terms)) || fine("A supervisor can refund the loss."));
+  const result = net
+    ? `The player ${net > 0 ? "won" : "lost"} ${sum(net > 0 ? net : -net, terms)}`
+    : "The player broke even";
+  const offer =
+    net < 0 && !refund && (refundButton(round, sum(-net, terms)) || fine("A supervisor can refund the loss."));
   return panel(
     "The money",
     element("strong", {}, result),
-    paragraph(`They staked ${sum(staked, terms)}, and the round returned ${sum(returned, terms)}. `, describePayment(round, wager)),
+    paragraph(
+      `They staked ${sum(staked, terms)}, and the round returned ${sum(returned, terms)}. `,
+      describePayment(round, wager),
+    ),
     offer,
     refund && banner(describeRefund(refund)),
     refund &&
@@ -122,7 +166,8 @@ function moneyPanel(round, wager, refund) {
  */
 function describePayment(round, wager) {
   if (round.balance !== null) return `It was settled in credits at once, which left ${figure(round.balance)}.`;
-  if (round.rules.wallet === "host") return "Your own system keeps this table's money: check there that each moved once.";
+  if (round.rules.wallet === "host")
+    return "Your own system keeps this table's money: check there that each moved once.";
   const win = wager?.transactions.find(({ step }) => step === "win");
   if (!win) return "The service has no note of what the wallet was told.";
   if (!totalsOf(round).returned) return "There was nothing to pay.";
@@ -142,6 +187,10 @@ function keptForm(check) {
   );
   return [
     fine("Optional. Use only the player's own copies from before the bet: values copied from this page prove nothing."),
-    form([field("Commitment", input("commitment")), field("Client seed", input("clientSeed")), more], "Check again", check),
+    form(
+      [field("Commitment", input("commitment")), field("Client seed", input("clientSeed")), more],
+      "Check again",
+      check,
+    ),
   ];
 }

@@ -21,13 +21,24 @@ export async function searchPage(params) {
     field("Cards, in any order", input("cards", params.cards, { placeholder: "7d 10c Kh A♠" })),
     ...spanFields(params),
   ];
-  const search = form(fields, "Search", (values) => {
-    if (!readFilters(values)) throw new Unreadable("give a player, cards or a time");
-    go("search", values);
-  }, "primary");
+  const search = form(
+    fields,
+    "Search",
+    (values) => {
+      if (!readFilters(values)) throw new Unreadable("give a player, cards or a time");
+      go("search", values);
+    },
+    "primary",
+  );
   const load = async (/** @type {string} */ pageToken) => {
-    const { rounds = [], nextPageToken } = await call("GameService/ListRounds", { ...filters, pageSize: PAGE_SIZE, pageToken });
-    const rows = rounds.map((each) => row(when(each.playedAt, params.zone), playerLink(each.playerId), describeRound(each), drawNet(each)));
+    const { rounds = [], nextPageToken } = await call("GameService/ListRounds", {
+      ...filters,
+      pageSize: PAGE_SIZE,
+      pageToken,
+    });
+    const rows = rounds.map((each) =>
+      row(when(each.playedAt, params.zone), playerLink(each.playerId), describeRound(each), drawNet(each)),
+    );
     return { rows, nextPageToken };
   };
   const none = "No round fits all of that. Check the time zone, or leave one thing out. A refused bet has no round.";

@@ -24,7 +24,8 @@ export async function slipPage({ player: playerId = "", id = "", transaction }) 
   const [wager, requestId] = [match?.wager, match ? match.requestId : id];
   const { finding, advice, isFinal } = describe(match);
   const cancel = !isFinal && requestId && cancelButton(playerId, requestId);
-  const save = isFinal && saveButton("Save the player's report", () => saveSlipReport(playerId, requestId, finding, wager));
+  const save =
+    isFinal && saveButton("Save the player's report", () => saveSlipReport(playerId, requestId, finding, wager));
   return {
     title: "Bet without a round",
     parts: [
@@ -66,7 +67,11 @@ function describe(match) {
   if (wager?.refusal) {
     const text = `It made no round because ${whyNotDealt(wager)}, and it never will. ${describeStakes(wager)}`;
     const status = unpaid(wager).length ? "not checked" : "held";
-    return { finding: { status, title: "This bet was not dealt", text }, advice: "Pay nothing by hand.", isFinal: true };
+    return {
+      finding: { status, title: "This bet was not dealt", text },
+      advice: "Pay nothing by hand.",
+      isFinal: true,
+    };
   }
   if (match?.cancelled) {
     const text = "It has played no round, and never will. The service took no money for it.";

@@ -23,7 +23,8 @@ export async function wagersPage({ all, player }) {
     { class: "button small", href: addressOf("wagers", { all: all ? "" : "1", player }) },
     all ? `Only the ${figure(first.stuck)} stuck` : `All ${figure(first.unfinished)} unsettled`,
   );
-  const about = "The service sends each again until the wallet accepts it, so pay nothing by hand. A retry is always safe.";
+  const about =
+    "The service sends each again until the wallet accepts it, so pay nothing by hand. A retry is always safe.";
   const headings = ["Player", "Transaction", "Amount", "Sent", "Its answer", ""];
   return {
     title,

@@ -4,7 +4,7 @@ import { readReceipt } from "../../client/evidence/receipts.js";
 import { element } from "../../view/dom.js";
 import { count, figure } from "../../view/words.js";
 import { addressOfSlip } from "../address.js";
-import { box, button, fine, later, link, panel, paragraph, playerLink, tag } from "../parts.js";
+import { box, button, fine, later, link, panel, paragraph, playerLink, spell, tag } from "../parts.js";
 import { call } from "../service.js";
 import { when } from "../times.js";
 
@@ -29,14 +29,18 @@ async function check(playerId) {
   for (const excludedId of playerIds) {
     const request = { playerId: excludedId, exclusionsOnly: true, pageSize: MAX_EXCLUSIONS };
     const { events = [], nextPageToken } = await call("SupportService/ListEvents", request);
-    if (!events.length && excludedId === playerId) parts.push(paragraph(tag("not checked", "This id has never been excluded")));
+    if (!events.length && excludedId === playerId)
+      parts.push(paragraph(tag("not checked", "This id has never been excluded")));
     for (const exclusion of events) parts.push(await drawExclusion(excludedId, exclusion, playerIds));
     if (nextPageToken) parts.push(fine(`Only the latest ${MAX_EXCLUSIONS} exclusions were checked.`));
   }
   const scope = others.length
     ? ["The service takes ", ...others.flatMap((each) => [" and ", playerLink(each)]).slice(1), " for someone else. "]
     : [];
-  return [...parts, fine(...scope, "An exclusion binds one exact id. Only your own records can link a person's accounts.")];
+  return [
+    ...parts,
+    fine(...scope, "An exclusion binds one exact id. Only your own records can link a person's accounts."),
+  ];
 }
 
 /** @param {string} playerId */
@@ -62,13 +66,20 @@ async function drawExclusion(excludedId, { time, until = time, receipt }, player
     const isExcluded = playerId === excludedId;
     // A round just before the exclusion can bear the same time, so its number decides.
     const rounds = all.filter(({ number }) => !isExcluded || Number(number) >= firstBarred);
-    if (!rounds.length) return isExcluded && paragraph(tag("held", "No round under this id in that time"));
+    if (!rounds.length) return isExcluded && paragraph(tag("held", `No round under ${spell(playerId)} in that time`));
     const played = `${nextPageToken ? "Over " : ""}${count(rounds.length, "round")} in that time`;
-    const links = rounds.slice(0, MAX_ROUNDS_LINKED).map((each) => link(addressOfSlip(each), `Round ${figure(each.number)}`));
+    const links = rounds
+      .slice(0, MAX_ROUNDS_LINKED)
+      .map((each) => link(addressOfSlip(each), `Round ${figure(each.number)}`));
     return box(
       "",
       isExcluded ? tag("failed", `${played}: escalate`) : tag("not yet", `${played} under a look-alike id`),
-      fine(playerLink(playerId), ": ", ...links.flatMap((each) => [", ", each]).slice(1), rounds.length > links.length && ", …"),
+      fine(
+        playerLink(playerId),
+        ": ",
+        ...links.flatMap((each) => [", ", each]).slice(1),
+        rounds.length > links.length && ", …",
+      ),
     );
   });
   const title = element("p", {}, playerLink(excludedId), ` was excluded from ${when(time)} until ${when(until)}.`);

@@ -24,7 +24,8 @@ export function luckPanel(playerId, span) {
   const load = async () => {
     const { totals = {}, rules = {}, nextPageToken } = await call("AuditService/GetReport", { playerId, ...span });
     // A part of the rounds must not pass for all of them.
-    if (nextPageToken) return [paragraph("There are too many rounds to add up at once. Give the timeline a shorter span.")];
+    if (nextPageToken)
+      return [paragraph("There are too many rounds to add up at once. Give the timeline a shorter span.")];
     const monies = Object.values(rules).map((text) => termsOf(JSON.parse(text)));
     const parts = Object.entries(totals).map(([currency, figures]) =>
       drawLuck(figures, monies.find((each) => (each.currency ?? "") === currency) ?? {}),
@@ -70,7 +71,8 @@ function drawLuck(figures, money) {
 function judge({ returned, spread, fewRounds }, isWithin) {
   const distance = Number(returned) - spread.mean;
   const luck = distance > 0 ? "lucky" : "unlucky";
-  if (isWithin && fewRounds) return ["Nothing that chance cannot explain", "So few rounds, for their stakes, say little."];
+  if (isWithin && fewRounds)
+    return ["Nothing that chance cannot explain", "So few rounds, for their stakes, say little."];
   if (isWithin && distance ** 2 < spread.variance) return ["Close to what the odds expect"];
   if (isWithin) return [`${distance > 0 ? "Lucky" : "Unlucky"}, within the usual range`];
   // Bennett's inequality, which needs no bell curve.
@@ -80,7 +82,10 @@ function judge({ returned, spread, fewRounds }, isWithin) {
   const selected = "Among many players some must be this far out, and they are the ones who get looked at.";
   if (chance >= ALARMING_CHANCE) return [`Unusually ${luck}, but not beyond chance`, selected];
   const often = `at most 1 time in ${figure(10 ** Math.floor(-Math.log10(Math.max(chance, LEAST_CHANCE))))}`;
-  return ["Escalate: more than luck usually explains", `Luck goes this far ${often}. That is no proof of a fault. ${selected}`];
+  return [
+    "Escalate: more than luck usually explains",
+    `Luck goes this far ${often}. That is no proof of a fault. ${selected}`,
+  ];
 }
 
 /**

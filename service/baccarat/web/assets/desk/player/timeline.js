@@ -36,7 +36,9 @@ export function drawTimeline(playerId, span, zone) {
     const rows = events.map((event) => {
       const { what, amount } = describe(event, playerId, zone);
       const { actor, reason } = event;
-      const who = (actor || reason) && fine(actor && "By ", actor && foreign(actor), actor && reason && ": ", reason && foreign(reason));
+      const who =
+        (actor || reason) &&
+        fine(actor && "By ", actor && foreign(actor), actor && reason && ": ", reason && foreign(reason));
       return row(when(event.time, zone), [...what, who], amount);
     });
     return { rows, nextPageToken };

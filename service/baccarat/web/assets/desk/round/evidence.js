@@ -75,21 +75,38 @@ function judge(checks) {
   const status = statusOf(checks);
   const held = (/** @type {string} */ wanted) => checks.some((each) => each.name === wanted && each.status === "held");
   if (differsFromKept(checks)) {
-    const text = "The record holds. Compare the values under Fairness for a slip in copying; if there is none, this is not the round that the player asked for.";
+    const text =
+      "The record holds. Compare the values under Fairness for a slip in copying; if there is none, this is not the round that the player asked for.";
     return { status: "not yet", title: "Differs from what the player kept", text };
   }
   if (status === "failed") {
     const failed = count(checks.filter((each) => each.status === "failed").length, "check");
-    return { status, title: "Failed verification", text: `${failed} failed, so the record may not be what was played.` };
+    return {
+      status,
+      title: "Failed verification",
+      text: `${failed} failed, so the record may not be what was played.`,
+    };
   }
   if (needsUpgrade(checks)) {
-    return { status, title: "Cannot check", text: "No check failed, but a record is of a later type than this page can read." };
+    return {
+      status,
+      title: "Cannot check",
+      text: "No check failed, but a record is of a later type than this page can read.",
+    };
   }
   if (status === "not yet") {
-    return { status, title: "Not yet witnessed", text: "No check failed, but too few witnesses have vouched for it so far." };
+    return {
+      status,
+      title: "Not yet witnessed",
+      text: "No check failed, but too few witnesses have vouched for it so far.",
+    };
   }
   if (status !== "held" || !held("inclusion") || !held("announced")) {
-    return { status: "not yet", title: "The evidence is incomplete", text: "No check failed, but not all could be made." };
+    return {
+      status: "not yet",
+      title: "The evidence is incomplete",
+      text: "No check failed, but not all could be made.",
+    };
   }
   const fair = held("fairness") ? " It matches the commitment and the client seed that the player kept." : "";
   const text = `The record is signed and in the log. Its seeds deal these cards, and its paytable gives these payouts.${fair}`;

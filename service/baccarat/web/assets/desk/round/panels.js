@@ -25,8 +25,13 @@ export function cardsAreDoubtful(checks) {
 /** @param {RoundRecord} round */
 export function payoutsPanel(round) {
   const terms = termsOf(round.rules);
-  const headings = ["Bet on", "Result", "Stake", "Commission", "Returned"].map((each) => element("th", { scope: "col" }, each));
-  const net = [element("th", { scope: "row", colspan: "4" }, "Net"), element("td", {}, signed(totalsOf(round).net, terms))];
+  const headings = ["Bet on", "Result", "Stake", "Commission", "Returned"].map((each) =>
+    element("th", { scope: "col" }, each),
+  );
+  const net = [
+    element("th", { scope: "row", colspan: "4" }, "Net"),
+    element("td", {}, signed(totalsOf(round).net, terms)),
+  ];
   return panel(
     "Bets and payouts",
     element(

@@ -10,7 +10,7 @@ import { drawChecks } from "../../view/checks.js";
 import { element, saveFile } from "../../view/dom.js";
 import { Hands } from "../../view/hands.js";
 import { lineName, price } from "../../view/prices.js";
-import { stepsOf } from "../../view/steps.js";
+import { stepsOf } from "../../replay/steps.js";
 import { figure, moment } from "../../view/words.js";
 import { redraw } from "../address.js";
 import { banner, box, button, code, facts, fine, foreign, panel, paragraph, present, row, table } from "../parts.js";
@@ -57,11 +57,16 @@ export function saveRoundReport(roundId, { round, checks, verdict, trust }, wage
       "What this evidence means",
       paragraph(
         "Only the checks marked “held” have been shown. None shows what your screen displayed, what a wallet paid, or anything about other rounds. ",
-        !isFair && "To show that the operator could not choose the cards takes a commitment that you kept before the bet, and a client seed that you chose afterwards.",
+        !isFair &&
+          "To show that the operator could not choose the cards takes a commitment that you kept before the bet, and a client seed that you chose afterwards.",
       ),
-      paragraph("This page is only a summary. The evidence is the other file, which you can check with no account and no connection:"),
+      paragraph(
+        "This page is only a summary. The evidence is the other file, which you can check with no account and no connection:",
+      ),
       paragraph(element("code", {}, `baccarat verify round-${roundId}.json --key KEY`)),
-      paragraph("For KEY, use the operator's public key from a source that you trust, best a copy from before the dispute."),
+      paragraph(
+        "For KEY, use the operator's public key from a source that you trust, best a copy from before the dispute.",
+      ),
     ),
     round && recordPanel(round),
   ]);
@@ -146,7 +151,9 @@ function drawPaytable(round) {
   const rows = termsOf(round.rules).spots.map(({ spot, lines, commission_bps }) =>
     row(
       showName(spot),
-      lines.map((each) => paragraph(`${lineName(each.line) || (each.pays ? "Win" : "Tie")}: ${price(each, commission_bps)}`)),
+      lines.map((each) =>
+        paragraph(`${lineName(each.line) || (each.pays ? "Win" : "Tie")}: ${price(each, commission_bps)}`),
+      ),
     ),
   );
   return panel("The paytable in the record", table(["Bet on", "Pays"], rows));
