@@ -2,6 +2,7 @@
 
 import { createServer } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
+import { Accounts } from "./accounts.mjs";
 import { Ledger } from "./ledger.mjs";
 import { connect, Refusal } from "./service.mjs";
 import { Wallet } from "./wallet.mjs";
@@ -15,6 +16,7 @@ const { BACCARAT_URL = "http://127.0.0.1:8080", BACCARAT_API_KEY = "", LEDGER = 
 const call = connect(BACCARAT_URL, BACCARAT_API_KEY);
 const askSupport = connect(BACCARAT_URL, process.env.BACCARAT_AUDIT_KEY ?? "", "SupportService");
 const ledger = new Ledger(LEDGER);
+const accounts = new Accounts(`${LEDGER}.accounts`);
 const wallet = new Wallet(ledger, call);
 
 /** @type {(value: unknown, pattern?: RegExp) => string} */
@@ -24,10 +26,10 @@ function text(value, pattern = /^.{1,128}$/) {
 }
 
 /**
- * Stands in for your login: it believes the caller. Take the player's id from your own session instead.
+ * Stands in for your login: it believes the caller. Take the user from your own session instead.
  * @param {IncomingMessage} request
  */
-const playerOf = (request) => text(request.headers["x-player"], /^[\w-]{1,64}$/);
+const playerOf = (request) => accounts.playerIdOf(text(request.headers["x-player"], /^[\w-]{1,64}$/));
 
 /** @param {IncomingMessage} request */
 async function readJson(request) {
