@@ -354,12 +354,15 @@ class ListEventsRequest(_message.Message):
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     START_TIME_FIELD_NUMBER: _builtins.int
     END_TIME_FIELD_NUMBER: _builtins.int
+    EXCLUSIONS_ONLY_FIELD_NUMBER: _builtins.int
     player_id: _builtins.str
     """The player. A player token may leave it empty."""
     page_size: _builtins.int
     """Up to 500, or 0 for 50."""
     page_token: _builtins.str
     """The `next_page_token` of the page before. Keep the other fields the same."""
+    exclusions_only: _builtins.bool
+    """Only exclusions, however many rounds lie between them."""
     @_builtins.property
     def start_time(self) -> _timestamp_pb2.Timestamp:
         """Only those of this time or later."""
@@ -376,10 +379,11 @@ class ListEventsRequest(_message.Message):
         page_token: _builtins.str = ...,
         start_time: _timestamp_pb2.Timestamp | None = ...,
         end_time: _timestamp_pb2.Timestamp | None = ...,
+        exclusions_only: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["end_time", b"end_time", "start_time", b"start_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["end_time", b"end_time", "page_size", b"page_size", "page_token", b"page_token", "player_id", b"player_id", "start_time", b"start_time"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["end_time", b"end_time", "exclusions_only", b"exclusions_only", "page_size", b"page_size", "page_token", b"page_token", "player_id", b"player_id", "start_time", b"start_time"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
