@@ -33,15 +33,16 @@ class FaultyWallet(PracticeWallet):
 
     def __init__(self, path):
         super().__init__(path, EXAMPLE.OPENING_BALANCE)
-        self.unconfirmed, self.unpaid = set(), set()
+        self.unconfirmed, self.unpaid, self._stakes = set(), set(), {}
 
     def bet(self, bet):
         super().bet(bet)
+        self._stakes[bet.bet_id] = bet.amount
         if bet.player_id in self.unconfirmed:
             raise WalletRefusal(WalletStatus.OTHER)
 
     def win(self, win):
-        if win.amount and win.player_id in self.unpaid:
+        if win.amount > self._stakes[win.bet_id] and win.player_id in self.unpaid:
             raise WalletRefusal(WalletStatus.OTHER)
         super().win(win)
 
@@ -83,8 +84,8 @@ def casino_in(folder):
     key_file = folder / "key-hashes"
     key_file.write_text(f"{SUPPORT_HASH}\n{SUPERVISOR_HASH}\n")
     with example_wallet(folder, FaultyWallet(folder / "books.db")) as wallet:
-        flags = ["--wallet-url", wallet.url, "--wallet-key-file", wallet.key_file, "--api-key-hash-file", key_file]
-        with keyed_service(folder, *flags, tables=TABLES) as service:
+        flags = ["--wallet-url", wallet.url, "--wallet-key-file", wallet.key_file, "--wallet-refunds"]
+        with keyed_service(folder, *flags, "--api-key-hash-file", key_file, tables=TABLES) as service:
             yield Casino(service, wallet.books, key_file)
 
 

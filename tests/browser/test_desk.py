@@ -8,14 +8,12 @@ from urllib.parse import urlencode
 import pytest
 from playwright.sync_api import expect
 
-from baccarat import WalletStatus
 from baccarat.api.access import Role, new_api_key
 from baccarat.evidence.verify import verify
 from tests.browser import complaints
 from tests.browser.complaints import SUPERVISOR_KEY, SUPPORT_KEY
 from tests.browser.screens import DeskScreen, drop, sent
 from tests.browser.services import AUDIT_KEY, MARKUP
-from tests.support.http_wallets import EXAMPLE
 from tests.support.waiting import wait_until
 
 
@@ -85,25 +83,33 @@ def test_i_was_charged_and_got_no_round(page, house, desk):
     [cancellation, *_] = house.service.call("SupportService/ListEvents", playerId="u-1041")["events"]
     assert (cancellation["requestId"], cancellation["actor"]) == ("never-arrived", "agent-1")
 
+    def reopen(reply):
+        wager = reply["matches"][0]["wager"]
+        wager.update(refusal="", transactions=[wager["transactions"][0] | {"pending": True}])
+        reply["matches"][0]["cancelled"] = False
+
+    amend(page, "Find", reopen)
+    desk.find(charged.undone_id)
+    desk.expect_findings("This bet is still open")
+    expect(page.locator(".verdict button")).to_have_text("Cancel the request")
     amend(page, "Find", lambda reply: reply["matches"][0].update(lost=True))
     desk.find(charged.round["roundId"])
     desk.expect_findings("This bet's round was lost")
 
 
-def test_my_win_was_not_paid(page, house, desk, monkeypatch):
-    monkeypatch.setitem(EXAMPLE.STATUSES, WalletStatus.OTHER, MARKUP)
+def test_my_win_was_not_paid(page, house, desk):
     won = complaints.unpaid_win(house)
     desk.find("U-2207")
     desk.follow("u-2207")
     desk.expect_findings("The win of €78.00 is not paid yet")
     desk.follow("Open the round")
     desk.expect_findings("The win of €78.00 is not paid yet", "Verified")
-    expect(desk.panel("What the wallet was told")).to_contain_text(MARKUP)
+    expect(desk.panel("What the wallet was told")).to_contain_text("RS_ERROR_UNKNOWN")
     report = desk.save("Save the player's report")
-    assert report.index("is not paid yet") < report.index("Verified") and "onerror" not in report
+    assert report.index("is not paid yet") < report.index("Verified") and "RS_ERROR" not in report
 
     desk.follow("Stuck wagers")
-    expect(desk.panel("Oldest first")).to_contain_text(MARKUP)
+    expect(desk.panel("Oldest first")).to_contain_text("RS_ERROR_UNKNOWN")
     desk.press("Retry now")
     expect(desk["notice"]).to_contain_text("still has not accepted it")
     house.wallet.unpaid.clear()
@@ -122,7 +128,7 @@ def test_the_game_is_rigged(page, house, desk):
     outcome = f"{'won' if net > 0 else 'lost'} {abs(net):,} credits"
     odds = desk.panel("Against the odds")
     expect(odds).to_contain_text(f"In {len(rounds)} rounds they staked {100 * len(rounds):,} credits and {outcome}")
-    expect(desk["page"]).to_contain_text("No payment is waiting")
+    expect(desk["page"]).to_contain_text("no payment waiting")
     desk.press("Show more")
     expect(desk.panel("Timeline").get_by_role("link", name="Round 30", exact=True)).to_be_visible()
 
@@ -218,13 +224,18 @@ def test_a_supervisor_refunds_a_loss_once_and_the_desk_says_who_pays(page, house
     player_id = house.service.new_player(50_000)
     for table_id, loss, finding in [
         ("credits", "1,000 credits", "The refund of 1,000 credits is settled"),
-        ("euros", "€10.00", "The operator must pay this refund of €10.00"),
+        ("hosted", "1,000 credits", "The operator must pay this refund of 1,000 credits"),
+        ("euros", "€10.00", "The refund of €10.00 is settled"),
     ]:
         lost = house.play_until(player_id, "LOSE", table_id=table_id)
         supervisor.find(lost["roundId"])
         supervisor.press(f"Refund {loss}")
         supervisor.fill(reason="an inquiry into collusion")
         supervisor.press("Give the refund")
+        expect(supervisor["notice"]).to_have_text("The refund is recorded.")
+        if table_id == "euros":
+            house.told(player_id, lost["requestId"], lambda last: last["step"] == "refund" and not last["pending"])
+            page.reload()
         supervisor.expect_findings("Verified", finding)
         expect(supervisor.panel("The money")).to_contain_text(re.compile("supervisor-1.*an inquiry into collusion"))
         expect(supervisor.panel("The money").get_by_role("button")).to_have_count(0)
@@ -255,9 +266,16 @@ def test_a_supervisor_suspends_reinstates_closes_and_opens(page, house, supervis
     assert house.service.table("euros")["open"]
 
 
-def test_a_players_text_stays_text(page, house, desk):
+def test_the_players_and_the_wallets_text_stays_text(page, house, desk):
     player_id, shown = f"{MARKUP}\u202e\u3164&id=#x ", f"{MARKUP}\\u{{202e}}\\u{{3164}}&id=#x\\u{{20}}"
-    played = house.play(player_id, table_id="hosted", clientSeed=player_id)
+    played = house.play(player_id, clientSeed=player_id)
+
+    # Only a wallet in the host's own process can answer with any text.
+    def have_the_wallet_say_it(reply):
+        for match in (each for each in reply["matches"] if "wager" in each):
+            match["wager"]["transactions"][0]["answer"] = f"failed: {player_id}"
+
+    amend(page, "Find", have_the_wallet_say_it)
     house.service.call("AdminService/SetPlayerStatus", playerId=player_id, status=2, reason=player_id)
     desk.find(player_id)
     expect(page.locator("#page h1")).to_have_text(shown)
@@ -265,6 +283,7 @@ def test_a_players_text_stays_text(page, house, desk):
         expect(desk.panel(title)).to_contain_text(shown)
     desk.follow("Round 1")
     expect(desk.panel("Details").get_by_text(shown)).to_have_count(2)
+    expect(desk.panel("What the wallet was told")).to_contain_text(f"failed: {shown}")
     report = desk.save("Save the player's report")
     assert played["roundId"] in report and "&lt;img" in report and not re.search("<img|\u202e|\u3164", report)
     expect(page.locator("#page img")).to_have_count(0)

@@ -123,7 +123,7 @@ export function walletPanel(wager, foundId = "") {
   const rows = wager.transactions.map((each) =>
     row(
       [
-        STEP_NAMES[each.step],
+        `${STEP_NAMES[each.step]} `,
         digitsOf(each.transactionId) === digitsOf(foundId) && tag("not checked", "The id you gave"),
         fine(code(each.transactionId)),
       ],

@@ -33,8 +33,8 @@ export async function playerPage(params) {
       later(() => drawOwed(playerId)),
       !player.hasPlayed && unplayedBanner(similarPlayerIds),
       box(
-        "columns aside-first",
-        box("aside", standingPanel(player), luckPanel(playerId, span), exclusionsPanel(playerId)),
+        "columns",
+        box("aside", standingPanel(player), exclusionsPanel(playerId), luckPanel(playerId, span)),
         panel("Timeline", narrow, drawTimeline(playerId, span, params.zone)),
       ),
     ],
@@ -61,7 +61,7 @@ async function drawOwed(playerId) {
     ...banners,
     nextPageToken
       ? paragraph("More of this player's wagers are unsettled. ", rest, ".")
-      : !banners.length && paragraph(tag("held", "No payment is waiting to be sent to this player")),
+      : !banners.length && fine(tag("held", "The service has no payment waiting for this player"), " A refund that the operator must pay is only in the timeline."),
   ];
 }
 

@@ -68,7 +68,7 @@ export async function roundPage({ id = "", transaction }) {
     "span",
     {},
     playerLink(playerId),
-    ...(round ? [" at ", foreign(round.table_id), ` · ${when(round.played_at)}`] : []),
+    ...(round ? [" at table ", foreign(round.table_id), ` · ${when(round.played_at)}`] : []),
   );
   return {
     title: "Round",
@@ -85,6 +85,7 @@ export async function roundPage({ id = "", transaction }) {
       verdict,
       box(
         "columns",
+        round && box("lead", moneyPanel(round, wager, refund)),
         box(
           "stack",
           round && drawFelt(round, examined),
@@ -94,7 +95,6 @@ export async function roundPage({ id = "", transaction }) {
         ),
         box(
           "aside",
-          round && moneyPanel(round, wager, refund),
           panel("Checks", checks),
           panel("What the player kept", ...kept),
         ),

@@ -1,6 +1,7 @@
 /** All that has happened to a player, newest first. */
 
-import { enumValue, readSpot } from "../../client/api/messages.js";
+import { enumValue, readSpot, spotOf } from "../../client/api/messages.js";
+import { showName } from "../../client/api/tables.js";
 import { element } from "../../view/dom.js";
 import { PERIOD_NAMES, SPOT_NAMES, cardName, figure, signed, sum } from "../../view/words.js";
 import { addressOf, addressOfSlip } from "../address.js";
@@ -35,7 +36,7 @@ export function drawTimeline(playerId, span, zone) {
     const { events = [], nextPageToken } = await call("SupportService/ListEvents", request);
     const rows = events.map((event) => {
       const { what, amount } = describe(event, playerId, zone);
-      const { actor, reason } = event;
+      const [actor, reason] = [event.actor === "player-token" ? "the player" : event.actor, event.reason];
       const who =
         (actor || reason) &&
         fine(actor && "By ", actor && foreign(actor), actor && reason && ": ", reason && foreign(reason));
@@ -53,10 +54,10 @@ export function drawTimeline(playerId, span, zone) {
  */
 export function describeRound(round, mark) {
   const winner = readSpot(round.winner);
-  const result = winner === "tie" ? "Tie" : `${SPOT_NAMES[winner]} won`;
+  const result = winner === "tie" ? "Tie" : `${SPOT_NAMES[winner]} hand won`;
   return [
     link(addressOfSlip(round), `Round ${figure(round.number)}`),
-    " at ",
+    " at table ",
     foreign(round.tableId),
     mark,
     fine(...drawHand("player", round.playerHand), ...drawHand("banker", round.bankerHand), result),
@@ -65,7 +66,9 @@ export function describeRound(round, mark) {
 
 /** @param {Round} round */
 export function drawNet(round) {
-  return [drawChange(round.net, round), fine(`${sum(round.totalStaked, round)} staked`)];
+  const [first, ...others] = round.payouts;
+  const spots = others.length ? `${round.payouts.length} spots` : showName(spotOf(first));
+  return [drawChange(round.net, round), fine(`${figure(round.totalStaked, round)} on ${spots}`)];
 }
 
 /**

@@ -9,7 +9,7 @@ import { termsOf } from "../../client/game/terms.js";
 import { drawChecks } from "../../view/checks.js";
 import { element, saveFile } from "../../view/dom.js";
 import { Hands } from "../../view/hands.js";
-import { lineName, price } from "../../view/prices.js";
+import { lineName, price, pricedApart } from "../../view/prices.js";
 import { stepsOf } from "../../replay/steps.js";
 import { figure, moment } from "../../view/words.js";
 import { redraw } from "../address.js";
@@ -148,13 +148,12 @@ function drawDeal(round, isDoubtful) {
 
 /** @param {RoundRecord} round */
 function drawPaytable(round) {
-  const rows = termsOf(round.rules).spots.map(({ spot, lines, commission_bps }) =>
-    row(
-      showName(spot),
-      lines.map((each) =>
-        paragraph(`${lineName(each.line) || (each.pays ? "Win" : "Tie")}: ${price(each, commission_bps)}`),
-      ),
-    ),
-  );
+  const rows = termsOf(round.rules).spots.map((rules) => {
+    const { win, others } = pricedApart(rules);
+    const prices = [...(win ? [win] : []), ...others].map((each) =>
+      paragraph(`${lineName(each.line) || "Win"}: ${price(each, rules.commission_bps)}`),
+    );
+    return row(showName(rules.spot), prices);
+  });
   return panel("The paytable in the record", table(["Bet on", "Pays"], rows));
 }
