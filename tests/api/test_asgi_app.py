@@ -79,7 +79,7 @@ async def test_keys_work_under_any_prefix(house, prefix):
             assert (await host.ask(protocol, "ListTables")).reason == "CREDENTIAL_MISSING"
             played = await host.ask(protocol, "PlayRound", SLIP | {"playerId": protocol}, key)
             assert verify(json.dumps(played.body), house.verifier_keys).verified
-        assert [(await host.fetch(path))[0] for path in ("/", "/replay", "/assets/icon.svg")] == [200] * 3
+        assert [(await host.fetch(path))[0] for path in ("/", "/replay", "/desk", "/assets/icon.svg")] == [200] * 4
         assert "playerId" not in json.loads((await host.fetch("/config.json"))[2])
 
 

@@ -114,7 +114,7 @@ def test_its_own_pages_can(server):
 
 
 def test_pages_come_with_their_policy_and_nothing_else_is_served(server):
-    for path in ("/", "/replay"):
+    for path in ("/", "/replay", "/desk"):
         status, headers, _ = fetch(server.http + path)
         assert (status, headers.get_content_type()) == (200, "text/html")
         assert headers["content-security-policy"].startswith("default-src 'none'; script-src 'self';")

@@ -56,6 +56,9 @@ def test_i_was_charged_and_got_no_round(page, house, desk):
     expect(desk.panel("The money")).to_contain_text(re.compile("won €9.50.*returned €19.50.*wallet accepted that"))
     expect(page.get_by_role("row").filter(has_text="The id you gave")).to_contain_text(charged.played_id)
     assert desk.cards("banker") == charged.round["bankerHand"]["cards"]
+    desk["step"].press("Home")
+    desk.press("Next")
+    assert (desk.cards("player"), desk.cards("banker")) == (charged.round["playerHand"]["cards"][:1], [])
 
     desk.find(charged.undone_id)
     desk.expect_findings("This bet was not dealt")

@@ -14,7 +14,7 @@ import { openLink } from "./link.js";
 import { hideReport, showReport } from "./report.js";
 import { Search } from "./search.js";
 import { explain } from "./service.js";
-import { chooseKeys, describeTrust } from "./trust.js";
+import { chooseKeys, describeTrust } from "../view/trust.js";
 import { sumUp } from "./verdict.js";
 
 /**

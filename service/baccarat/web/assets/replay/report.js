@@ -1,13 +1,12 @@
 /** What the replay page says about one piece of evidence. */
 
-import { showName } from "../client/api/tables.js";
 import { isRehearsal, receiptToJson } from "../client/evidence/receipts.js";
 import { termsOf } from "../client/game/terms.js";
 import { drawChecks, drawFacts } from "../view/checks.js";
 import { byId, element } from "../view/dom.js";
-import { lineName, price, summarisePrices } from "../view/prices.js";
+import { drawPayout } from "../view/payouts.js";
 import { count, figure, moment, sentence, signed } from "../view/words.js";
-import { Stepper } from "./stepper.js";
+import { Stepper } from "../view/stepper.js";
 import { sumUp, withComparison } from "./verdict.js";
 
 /**
@@ -16,7 +15,6 @@ import { sumUp, withComparison } from "./verdict.js";
  */
 
 const GAME_NAMES = { "three-card": "Three-card baccarat", "punto-banco": "Punto banco" };
-const RESULT_NAMES = { win: "Won", lose: "Lost", push: "Handed back" };
 const MAX_FIELDS_SHOWN = 40;
 // Three longer amounts do not fit side by side on a phone.
 const MAX_SHORT_AMOUNT = 6;
@@ -94,25 +92,6 @@ function showRound(round, checks, hasFailed, isTest) {
   byId("net").textContent = signed(net, terms);
   const amounts = [...byId("money").querySelectorAll("[data-label], #net")];
   byId("money").classList.toggle("long", amounts.some(({ textContent }) => `${textContent}`.length > MAX_SHORT_AMOUNT));
-}
-
-/**
- * @param {import("../client/evidence/receipts.js").RecordedPayout} paid
- * @param {import("../client/game/terms.js").Terms} terms A doctored record's may lack the spot or the line.
- */
-function drawPayout({ spot, stake, line, result, commission, returned }, terms) {
-  const rules = terms.spots.find((each) => each.spot === spot);
-  const won = rules?.lines.find((each) => each.line === line && each.pays);
-  const prices = won ? price(won, rules?.commission_bps) : rules ? summarisePrices(rules) : "";
-  return element(
-    "tr",
-    {},
-    element("th", { scope: "row", "data-spot": spot }, showName(spot), element("small", {}, prices)),
-    element("td", {}, RESULT_NAMES[result], element("small", {}, lineName(line))),
-    ...Object.entries({ Stake: stake, Commission: commission, Returned: returned }).map(([label, amount]) =>
-      element("td", { "data-label": label }, figure(amount, terms)),
-    ),
-  );
 }
 
 /**

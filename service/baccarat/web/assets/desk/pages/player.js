@@ -61,7 +61,11 @@ async function drawOwed(playerId) {
     ...banners,
     nextPageToken
       ? paragraph("More of this player's wagers are unsettled. ", rest, ".")
-      : !banners.length && fine(tag("held", "The service has no payment waiting for this player"), " A refund that the operator must pay is only in the timeline."),
+      : !banners.length &&
+        fine(
+          tag("held", "The service has no payment waiting for this player"),
+          " For refunds to pay by hand, see the timeline.",
+        ),
   ];
 }
 

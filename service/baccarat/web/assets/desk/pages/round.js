@@ -4,7 +4,7 @@ import { Unreadable } from "../../client/evidence/faults.js";
 import { termsOf } from "../../client/game/terms.js";
 import { drawChecks } from "../../view/checks.js";
 import { element, saveFile } from "../../view/dom.js";
-import { Stepper } from "../../replay/stepper.js";
+import { Stepper } from "../../view/stepper.js";
 import { figure, moment, sum } from "../../view/words.js";
 import { refundButton } from "../actions.js";
 import { Redirect } from "../address.js";
@@ -93,11 +93,7 @@ export async function roundPage({ id = "", transaction }) {
           walletPanel(wager, transaction),
           round && recordPanel(round),
         ),
-        box(
-          "aside",
-          panel("Checks", checks),
-          panel("What the player kept", ...kept),
-        ),
+        box("aside", panel("Checks", checks), panel("What the player kept", ...kept)),
       ),
     ],
   };

@@ -6,7 +6,7 @@ import { BadEvidence, Unreadable } from "../../client/evidence/faults.js";
 import { isRehearsal } from "../../client/evidence/receipts.js";
 import { differsFromKept, malformed, needsUpgrade, statusOf, verify } from "../../client/evidence/verify.js";
 import { askFor, readPolicy } from "../../client/witnesses/policy.js";
-import { chooseKeys, describeTrust } from "../../replay/trust.js";
+import { chooseKeys, describeTrust } from "../../view/trust.js";
 import { count } from "../../view/words.js";
 import { call } from "../service.js";
 

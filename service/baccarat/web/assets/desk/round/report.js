@@ -10,7 +10,7 @@ import { drawChecks } from "../../view/checks.js";
 import { element, saveFile } from "../../view/dom.js";
 import { Hands } from "../../view/hands.js";
 import { lineName, price, pricedApart } from "../../view/prices.js";
-import { stepsOf } from "../../replay/steps.js";
+import { stepsOf } from "../../view/steps.js";
 import { figure, moment } from "../../view/words.js";
 import { redraw } from "../address.js";
 import { banner, box, button, code, facts, fine, foreign, panel, paragraph, present, row, table } from "../parts.js";

@@ -1,7 +1,7 @@
 /** Stepping through a deal, by hand or by itself. */
 
-import { byId, enable, onPress } from "../view/dom.js";
-import { Hands } from "../view/hands.js";
+import { byId, enable, onPress } from "./dom.js";
+import { Hands } from "./hands.js";
 import { stepsOf } from "./steps.js";
 
 const STEP_MS = 1300;

@@ -2,7 +2,7 @@
 
 import { pointsOf, valueOf } from "../client/game/cards.js";
 import { BANKER_DRAWS_AGAINST, dealingOrder, judge } from "../client/game/rules.js";
-import { SPOT_NAMES, cardName, count, decision } from "../view/words.js";
+import { SPOT_NAMES, cardName, count, decision } from "./words.js";
 
 /** @typedef {{cardCount: number, caption: string}} Step */
 
