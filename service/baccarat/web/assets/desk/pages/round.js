@@ -4,7 +4,7 @@ import { Unreadable } from "../../client/evidence/faults.js";
 import { termsOf } from "../../client/game/terms.js";
 import { drawChecks } from "../../view/checks.js";
 import { element, saveFile } from "../../view/dom.js";
-import { Stepper } from "../../replay/stepper.js";
+import { Stepper } from "../../view/stepper.js";
 import { figure, moment, sum } from "../../view/words.js";
 import { refundButton } from "../actions.js";
 import { Redirect } from "../address.js";
@@ -68,7 +68,7 @@ export async function roundPage({ id = "", transaction }) {
     "span",
     {},
     playerLink(playerId),
-    ...(round ? [" at ", foreign(round.table_id), ` · ${when(round.played_at)}`] : []),
+    ...(round ? [" at table ", foreign(round.table_id), ` · ${when(round.played_at)}`] : []),
   );
   return {
     title: "Round",
@@ -85,6 +85,7 @@ export async function roundPage({ id = "", transaction }) {
       verdict,
       box(
         "columns",
+        round && box("lead", moneyPanel(round, wager, refund)),
         box(
           "stack",
           round && drawFelt(round, examined),
@@ -92,12 +93,7 @@ export async function roundPage({ id = "", transaction }) {
           walletPanel(wager, transaction),
           round && recordPanel(round),
         ),
-        box(
-          "aside",
-          round && moneyPanel(round, wager, refund),
-          panel("Checks", checks),
-          panel("What the player kept", ...kept),
-        ),
+        box("aside", panel("Checks", checks), panel("What the player kept", ...kept)),
       ),
     ],
   };
