@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from baccarat.evidence.verify import verify
-from tests.browser.screens import ReplayScreen, drop
+from tests.browser.screens import ReplayScreen, TableScreen, drop, give_token
 from tests.browser.services import AUDIT_KEY, keyed_service, refusal
 from tests.support.waiting import wait_until
 
@@ -96,10 +96,14 @@ def test_a_round_that_a_token_may_not_see_is_not_called_missing(page, casino, pl
     assert replay.checks()["stored"] == "not checked"
 
 
-def test_the_links_receipt_serves_when_the_service_does_not(page, casino, played):
+def test_the_links_receipt_serves_when_the_service_does_not(page, watch, casino, played):
     token = casino.token(played["playerId"], ttlSeconds=1)
     wait_until(lambda: "code" in casino.call("GameService/GetRound", token, roundId=played["roundId"]))
-    replay = open_link(page, casino, played, token=token)
+    # The table lends a new tab its token, which has expired meanwhile.
+    watch.may_fail("ListTables", "SeatPlayer", "ListRounds", "GetPlayer")
+    table = TableScreen.open(page.context.new_page(), casino, played["playerId"])
+    give_token(table.page, token)
+    replay = ReplayScreen.open(page, casino, round=played["roundId"], receipt=played["receipt"])
     replay.expect_verdict("Verified")
     expect(replay["verdict-source"]).to_contain_text(
         f"{ONLY_THE_LINK}, not that the service still stores it. Your session"

@@ -5,6 +5,7 @@ import { termsOf } from "../client/game/terms.js";
 import { drawChecks, drawFacts } from "../view/checks.js";
 import { byId, element } from "../view/dom.js";
 import { drawPayout } from "../view/payouts.js";
+import { lineName } from "../view/prices.js";
 import { count, figure, moment, sentence, signed } from "../view/words.js";
 import { Stepper } from "../view/stepper.js";
 import { sumUp, withComparison } from "./verdict.js";
@@ -91,7 +92,8 @@ function showRound(round, checks, hasFailed, isTest) {
   byId("payouts").replaceChildren(...round.payouts.map((paid) => drawPayout(paid, terms)));
   byId("net").textContent = signed(net, terms);
   const amounts = [...byId("money").querySelectorAll("[data-label], #net")];
-  byId("money").classList.toggle("long", amounts.some(({ textContent }) => `${textContent}`.length > MAX_SHORT_AMOUNT));
+  const isLong = amounts.some(({ textContent }) => `${textContent}`.length > MAX_SHORT_AMOUNT);
+  byId("money").classList.toggle("long", isLong || round.payouts.some(({ line }) => lineName(line)));
 }
 
 /**
