@@ -235,7 +235,9 @@ def test_a_csv_of_rounds_shows_refunds_given_after_its_period(ask, story, tmp_pa
 def test_a_report_has_refunds_beside_revenue_in_every_format(ask, story, home, tmp_path):
     files = ["-o", "a.html", "-o", "a.json", "--revenue", "a.csv", "--revenue", "a.xlsx"]
     told = ask("report", "--player=alice", *files)
-    [(gross,)] = home.sql("SELECT sum(stake - returned) FROM bets WHERE player_id = 'alice' AND currency = 'EUR'")
+    [(gross,)] = home.sql(
+        "SELECT CAST(sum(stake - returned) AS integer) FROM bets WHERE player_id = 'alice' AND currency = 'EUR'"
+    )
     shown = json.loads((tmp_path / "a.json").read_text())
     [euros] = [each for each in shown["revenue"] if each["currency"] == "EUR"]
     assert [int(euros[name]) for name in ("gross_revenue", "refunded", "net_revenue")] == [gross, 100, gross - 100]
