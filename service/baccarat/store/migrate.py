@@ -59,10 +59,11 @@ def migrate(
         else:
             check_schema(connection)
         granted = grant(connection, role_prefix(connection), serve_role, audit_role) if is_postgres(connection) else ()
-    with _turn_to_build(location), connect(location) as connection:
-        wanted = [each for each in indexes.ALL if index_deals or each != indexes.DEALS]
-        indexes.build_missing(connection, wanted, during_play=is_postgres(connection))
-        return Migration(before, max(before or "", REVISION), granted, indexes.exists(connection, indexes.DEALS))
+        missing = [each for each in indexes.ALL if not indexes.exists(connection, each)]
+    if wanted := [each for each in missing if index_deals or each != indexes.DEALS]:
+        with _turn_to_build(location), connect(location) as connection:
+            indexes.build_missing(connection, wanted, during_play=is_postgres(connection))
+    return Migration(before, max(before or "", REVISION), granted, index_deals or indexes.DEALS not in missing)
 
 
 def check_schema(connection: Connection) -> None:
@@ -100,14 +101,18 @@ def migrating(location: Location) -> Iterator[Connection]:
 @contextmanager
 def _turn_to_build(location: Location) -> Iterator[None]:
     """Keep other migrations from taking an index that is being built for one that was cut short."""
-    with connect(location) as connection, transaction(connection, snapshot=not is_postgres(connection)):
-        if is_postgres(connection):
+    if isinstance(location, SqliteLocation):
+        yield
+        return
+    while True:
+        # The lock is a transaction's, since behind PgBouncer a session's would stay with another client.
+        with connect(location) as connection, transaction(connection):
             connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
             # A build waits for every older statement, so one that waited for this lock would deadlock with it.
-            take = f"SELECT pg_try_advisory_xact_lock({_lock_key(connection) ^ 1})"
-            while not connection.exec_driver_sql(take).scalar():
-                time.sleep(BUILD_POLL_SECONDS)
-        yield
+            if connection.exec_driver_sql(f"SELECT pg_try_advisory_xact_lock({_lock_key(connection) ^ 1})").scalar():
+                yield
+                return
+        time.sleep(BUILD_POLL_SECONDS)
 
 
 def _lock_key(connection: Connection) -> int:
