@@ -150,6 +150,17 @@ def test_the_game_is_rigged(page, house, desk):
         desk.press("Show")
         expect(odds).to_contain_text(words)
 
+    pages = iter(["more", ""])
+    half = {"spread": spread | {"mean": 495_000, "variance": 5e7}} | {
+        "rounds": "5000",
+        "staked": "500000",
+        "returned": "490000",
+    }
+    page.unroute("**/GetReport")
+    page.route("**/GetReport", lambda route: route.fulfill(json={"totals": {"": half}, "nextPageToken": next(pages)}))
+    desk.press("Show")
+    expect(odds).to_contain_text(re.compile("In 10,000 rounds.*lost 20,000.*between −35,760 and \\+15,760 about"))
+
     desk.follow(f"Round {lost['number']}")
     desk.expect_findings("Verified")
     assert desk.checks()["fairness"] == "not checked"

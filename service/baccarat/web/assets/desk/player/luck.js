@@ -14,6 +14,10 @@ import { call } from "../service.js";
 // As in `baccarat report` of one table.
 const ALARMING_CHANCE = 0.0005;
 const LEAST_CHANCE = 1e-9;
+const MAX_PAGES = 24;
+// Of a bell curve, 1 part in 200 lies past this many standard deviations.
+const TAIL = { share: 0.005, score: 2.576 };
+const MAX_SWING = 0.2;
 const GAUGE_WIDTH = 300;
 
 /**
@@ -22,18 +26,62 @@ const GAUGE_WIDTH = 300;
  */
 export function luckPanel(playerId, span) {
   const load = async () => {
-    const { totals = {}, rules = {}, nextPageToken } = await call("AuditService/GetReport", { playerId, ...span });
+    const report = await readReport(playerId, span);
     // A part of the rounds must not pass for all of them.
-    if (nextPageToken)
-      return [paragraph("There are too many rounds to add up at once. Give the timeline a shorter span.")];
-    const monies = Object.values(rules).map((text) => termsOf(JSON.parse(text)));
-    const parts = Object.entries(totals).map(([currency, figures]) =>
-      drawLuck(figures, monies.find((each) => (each.currency ?? "") === currency) ?? {}),
+    if (!report) return [paragraph("There are too many rounds to add up here. Give the timeline a shorter span.")];
+    const parts = [...report.totals].map(([currency, figures]) =>
+      drawLuck(figures, report.monies.find((each) => (each.currency ?? "") === currency) ?? {}),
     );
     const covers = span.startTime || span.endTime ? "the timeline's span" : "all their rounds";
     return parts.length ? [...parts, fine(`This covers ${covers}, before refunds.`)] : [fine("No rounds to compare.")];
   };
   return panel("Against the odds", later(load));
+}
+
+/**
+ * Null if it is too long, or once the agent has moved on.
+ * @param {string} playerId
+ * @param {import("../messages.js").Times} span
+ */
+async function readReport(playerId, span) {
+  /** @type {{totals: Map<string, Figures>, monies: Money[]}} */
+  const report = { totals: new Map(), monies: [] };
+  const address = location.hash;
+  for (let pages = 0, pageToken = ""; pages < MAX_PAGES && location.hash === address; pages++) {
+    const page = await call("AuditService/GetReport", { playerId, ...span, pageToken });
+    report.monies.push(...Object.values(page.rules ?? {}).map((text) => termsOf(JSON.parse(text))));
+    for (const [currency, figures] of Object.entries(page.totals ?? {})) {
+      const earlier = report.totals.get(currency);
+      if (Number(figures.rounds)) report.totals.set(currency, earlier ? join(earlier, figures) : figures);
+    }
+    if (!page.nextPageToken) return report;
+    pageToken = page.nextPageToken;
+  }
+  return null;
+}
+
+/**
+ * The service gives a range for each page alone. That of two is a bell curve's, or else Bernstein's wider one.
+ * @param {Figures} one
+ * @param {Figures} other
+ * @returns {Figures}
+ */
+function join(one, other) {
+  const [rounds, staked, returned] = /** @type {const} */ (["rounds", "staked", "returned"]).map((name) =>
+    String(BigInt(one[name]) + BigInt(other[name])),
+  );
+  const [mean, variance] = [one.spread.mean + other.spread.mean, one.spread.variance + other.spread.variance];
+  const [rise, fall] = [Math.max(one.spread.rise, other.spread.rise), Math.max(one.spread.fall, other.spread.fall)];
+  const fewRounds = Math.max(rise, fall) > MAX_SWING * Math.sqrt(variance);
+  const reach = (/** @type {number} */ swing) => {
+    const log = -Math.log(TAIL.share);
+    const third = (log * swing) / 3;
+    return fewRounds ? third + Math.sqrt(third ** 2 + 2 * log * variance) : TAIL.score * Math.sqrt(variance);
+  };
+  const [lowReturn, highReturn] = [Math.max(mean - reach(fall), 0), mean + reach(rise)].map(
+    (end) => end / Number(staked),
+  );
+  return { rounds, staked, returned, lowReturn, highReturn, fewRounds, spread: { mean, variance, rise, fall } };
 }
 
 /**
