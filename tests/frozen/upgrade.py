@@ -29,6 +29,14 @@ MAX_CALLS_EACH = 5000
 UNANSWERED = {"UNAVAILABLE", "CANCELLED"}
 
 
+@contextmanager
+def backing_up(site):
+    """A migration that wanted these tables to itself would wait for this, and play behind it."""
+    with closing(psycopg.connect(site.url)) as reader:
+        reader.execute("SELECT FROM players LIMIT 1; SELECT FROM rounds LIMIT 1; SELECT FROM wagers LIMIT 1")
+        yield
+
+
 def upgrade_and_roll_back(owner, serve, auditor, folder, commands=("migrate",)):
     """The three are roles in a database of 1.1. An upgrade begins with `commands`, which the owner runs."""
     old, wallet = released("1.1"), Wallet(key_pair()[1], PLENTY)
@@ -45,12 +53,15 @@ def upgrade_and_roll_back(owner, serve, auditor, folder, commands=("migrate",)):
         exclude(first, "excluded before")
         with Load([first, second]).running() as load:
             load.goes_on()
-            # As a backup would. A migration that wanted these tables to itself would wait here, and play behind it.
-            with closing(psycopg.connect(auditor.url)) as reader:
-                reader.execute("SELECT FROM players LIMIT 1; SELECT FROM rounds LIMIT 1; SELECT FROM wagers LIMIT 1")
-                for command in commands:
-                    HEAD.run(command, *(owner.flags if command == "migrate" else ("--database-url", owner.url)))
-            assert owner.sql("SELECT version_num FROM alembic_version") != [("0002",)]
+            with ThreadPoolExecutor(1) as pool, backing_up(auditor):
+                # Its indexes may wait for the backup to end, but neither the schema nor play may.
+                migrating = pool.submit(HEAD.run, commands[0], *owner.flags)
+                wait_until(lambda: owner.sql("SELECT version_num FROM alembic_version") != [("0002",)], 60)
+                load.goes_on()
+            migrating.result()
+            with backing_up(auditor):
+                for command in commands[1:]:
+                    HEAD.run(command, "--database-url", owner.url)
             load.goes_on()
 
             first = load.replace(first, start(HEAD))
