@@ -29,8 +29,8 @@ MAX_CALLS_EACH = 5000
 UNANSWERED = {"UNAVAILABLE", "CANCELLED"}
 
 
-def upgrade_and_roll_back(owner, serve, auditor, folder, commands=("migrate",)):
-    """The three are roles in a database of 1.1. An upgrade begins with `commands`, which the owner runs."""
+def upgrade_and_roll_back(owner, serve, auditor, folder, *, distributes=False):
+    """The three are roles in a database of 1.1."""
     old, wallet = released("1.1"), Wallet(key_pair()[1], PLENTY)
     (folder / "tables.toml").write_text(TABLES, encoding="utf-8")
     with ExitStack() as stack:
@@ -46,11 +46,16 @@ def upgrade_and_roll_back(owner, serve, auditor, folder, commands=("migrate",)):
         with Load([first, second]).running() as load:
             load.goes_on()
             # As a backup would. A migration that wanted these tables to itself would wait here, and play behind it.
-            with closing(psycopg.connect(auditor.url)) as reader:
+            with ThreadPoolExecutor(1) as pool, closing(psycopg.connect(auditor.url)) as reader:
+                reader.isolation_level = psycopg.IsolationLevel.REPEATABLE_READ
                 reader.execute("SELECT FROM players LIMIT 1; SELECT FROM rounds LIMIT 1; SELECT FROM wagers LIMIT 1")
-                for command in commands:
-                    HEAD.run(command, *(owner.flags if command == "migrate" else ("--database-url", owner.url)))
-            assert owner.sql("SELECT version_num FROM alembic_version") != [("0002",)]
+                migrating = pool.submit(HEAD.run, "migrate", *owner.flags)
+                wait_until(lambda: owner.sql("SELECT version_num FROM alembic_version") != [("0002",)], 60)
+                # Its indexes wait for the backup's end, and play does not.
+                load.goes_on()
+            migrating.result()
+            if distributes:
+                HEAD.run("distribute", "--database-url", owner.url)
             load.goes_on()
 
             first = load.replace(first, start(HEAD))

@@ -92,7 +92,7 @@ def test_a_database_that_1_1_distributed_is_upgraded_and_rolled_back_under_load(
     old.run("migrate", *owner.flags)
     old.run("distribute", *owner.flags[2:], "--shards", SHARDS)
     # The chart runs both commands before each upgrade.
-    upgrade_and_roll_back(owner, serve, auditor, tmp_path, commands=("migrate", "distribute"))
+    upgrade_and_roll_back(owner, serve, auditor, tmp_path, distributes=True)
     HEAD.run("recover", *owner.flags, "--yes")
     assert audit(auditor)["passed"]
 
