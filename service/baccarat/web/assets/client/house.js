@@ -21,22 +21,27 @@ import { askFor, readPolicy } from "./witnesses/policy.js";
  * @typedef {import("./play/wagers.js").Wager} Wager
  *
  * @typedef {object} Options
- * @property {string | URL} url The service's HTTP address, with any prefix.
- * @property {import("./api/connect.js").Token} [token]
- * @property {string | string[]} [keys] The only keys to trust. Without them, those that the service lists.
- * @property {import("./api/storage.js").KeyValueStorage} [storage] `localStorage` in a page, and memory elsewhere.
- * @property {typeof fetch} [fetch]
+ * @property {string | URL} url The service's HTTP address, with any prefix. In a page it may be relative.
+ * @property {import("./api/connect.js").Token} [token] A player token, or in a backend an API key.
+ * @property {string | string[]} [keys] The only keys to trust. Without them, those that the service lists, which
+ *   are the operator's word.
+ * @property {import("./api/storage.js").KeyValueStorage} [storage] Where slips outlive a reload: `localStorage` in a
+ *   page, and memory elsewhere or where that is blocked.
+ * @property {typeof fetch} [fetch] Used in place of the global one.
  * @property {() => void} [onRetry] Called when a slip or its cancellation is about to be sent again.
  *
  * @typedef {object} Play
  * @property {string} playerId
  * @property {string} tableId
- * @property {Record<string, number | bigint | undefined>} bets Stakes by spot. A stake of 0 is left out.
+ * @property {Record<string, number | bigint | undefined>} bets Stakes by `spotId`, in whole credits or minor units. A
+ *   stake of 0 is left out.
  * @property {string} [clientSeed] By default one is drawn, and only then can the round be `fair`.
  * @property {string} [commitment] Play under this one or not at all.
  * @property {Table} [table] The terms that the player saw. By default those that `tables` last gave.
  *
  * @typedef {import("./api/messages.js").PlayerEvent & {verdict?: Verdict}} StatementEvent
+ *   A round, a wager that made none, a transfer, a refund, or a change to the player's standing or limits. Show a round
+ *   only if its `verdict` is `verified`. A player token gets no `reason` or `actor`.
  * @typedef {{requestId: string, table: Table, bets: Record<string, bigint>, withdrawn: boolean}} Pending
  */
 
@@ -97,7 +102,8 @@ export class House {
   }
 
   /**
-   * What the operator's wallet says that the player has, in minor units of the table's currency.
+   * What the operator's wallet says that the player has, in minor units of the table's currency. No signature covers
+   * it, and a win may still be on its way. If it throws, play can go on.
    * @param {{playerId: string, tableId: string}} account
    */
   async walletBalance({ playerId, tableId }) {
@@ -115,7 +121,9 @@ export class House {
   }
 
   /**
-   * Bar the player from all tables until a time, or for a length of it. Nothing shortens or lifts it.
+   * Bar the player from all tables until a time, or for a length of it. Nothing shortens or lifts it, so ask first.
+   * Like `setLossLimit`, it is sent again while there is no answer, and throws `BadEvidence` unless the receipt is
+   * signed and says what was asked.
    * @param {import("./play/protection.js").Exclusion} exclusion
    */
   async exclude(exclusion) {
@@ -132,6 +140,15 @@ export class House {
 
   /**
    * Play one round, pinned to the player's commitment and the table's terms, and verify it.
+   *
+   * The slip is stored before it is sent, and is sent up to five times, with 10 seconds for each, while there is no
+   * answer or the wallet has a wager open. Every attempt has one request id, so it is played and debited once. At a
+   * table on the operator's wallet this needs a player token, and the round has no `balance`: call `walletBalance`.
+   * @throws {OutcomeUnknown} The slip may have played. Keep the chips locked, and offer `resume` and `cancel`.
+   * @throws {ApiError} It was refused: nothing was staked, or the wallet's stakes come back.
+   * @throws {SlipPending} The player's last slip has no answer yet.
+   * @throws {BadRound} The round fails a check, or a limit, line, price or currency is not the one that was shown.
+   * @throws {TypeError} An argument is wrong, and no slip was sent.
    * @param {Play} play
    * @returns {Promise<Played>}
    */
@@ -160,6 +177,10 @@ export class House {
 
   /**
    * Finish the pending slip. Null if there is none, or if it has been cancelled.
+   *
+   * It is sent again, or cancelled if it is over ten minutes old or `cancel` was called. After a silence only a round
+   * or a signed cancellation is final, so a refusal leads to `CancelRequest`. The exception is `ROUND_LOST`: send that
+   * player to support, with the error's `requestId`.
    * @param {{playerId: string}} player
    */
   async resume(player) {
@@ -210,6 +231,7 @@ export class House {
 
   /**
    * Verify a round of the history, against the commitment and client seed that were kept, if they were.
+   * The client keeps those of the last 200 rounds.
    * @param {Round} round
    */
   check(round) {

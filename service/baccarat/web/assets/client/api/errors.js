@@ -6,7 +6,7 @@ import { Message } from "./protobuf.js";
 
 const CODES_WITHOUT_OUTCOME = ["unavailable", "deadline_exceeded", "canceled", "internal", "unknown", "data_loss"];
 
-/** The service refused a call, or did not answer it. */
+/** The service refused a call, or did not answer it. `OutcomeUnknown` is one too, so test for that first. */
 export class ApiError extends Error {
   name = "ApiError";
 

@@ -8,7 +8,7 @@
 /**
  * @typedef {import("../game/rules.js").Spot} Spot
  * @typedef {import("../game/rules.js").Hand} Hand
- * @typedef {string} Int64
+ * @typedef {string} Int64 Decimal digits, such as "195". Convert with `BigInt` before adding or comparing.
  * @typedef {{value: number}} Fraction
  * @typedef {{
  *   spot: string, pays: Int64, commissionBps: number,
@@ -23,7 +23,7 @@
  *   tableId: string, name: string, game: string, decks: number, minStake: Int64, maxStake: Int64, stakeStep: Int64,
  *   chips: Int64[], spots?: SpotTerms[], terms: OfferedSpot[], howToPlay: string[], wallet: string, rulesId: string,
  *   open: boolean, minIntervalMs: number, currency?: string, decimals?: number,
- * }} Table
+ * }} Table `terms` lists its 3 to 12 spots, whose `lines` pay `pays` to `to`. With no `currency`, money is credits.
  * @typedef {{spot?: string, spotId?: string, stake: Int64}} Bet A wager that release 1.1 stored may have only `spot`.
  * @typedef {{
  *   requestId: string, playerId: string, tableId: string, bets: Bet[],
@@ -36,7 +36,7 @@
  *   totalStaked: Int64, totalReturned: Int64, net: Int64, balance?: Int64, currency?: string, decimals?: number,
  *   fairness: {commitment: string, pinned: boolean, serverSeed: string, clientSeed?: string, nextCommitment: string},
  *   receipt: string,
- * }} Round
+ * }} Round Draw the result from `winner`, `reason` and `payouts`. Only a table on credits gives a `balance`.
  * @typedef {{
  *   playerId: string, tableId?: string, startTime?: string, endTime?: string, number?: Int64,
  *   pageSize?: number, pageToken?: string,
@@ -46,7 +46,8 @@
  * @typedef {{
  *   period: string, currency?: string, decimals?: number, amount: Int64, lost: string, left: string,
  *   nextAt?: string, nextAmount?: Int64,
- * }} LossLimit With `nextAt` and no `nextAmount`, it is waiting to be lifted.
+ * }} LossLimit `nextAt` and `nextAmount` tell of a change that is waiting.
+ *   With `nextAt` and no `nextAmount`, it is waiting to be lifted.
  * @typedef {{
  *   playerId: string, suspended: boolean, suspensionReason?: string, excludedUntil?: string, exclusionReason?: string,
  *   limits?: LossLimit[],

@@ -2,12 +2,12 @@
 
 const MAX_QUOTED_CHARACTERS = 140;
 
-/** Input that could not be checked at all: cut off, too large, or not evidence. */
+/** Input that could not be checked at all: cut off, too large, or not the key, policy or evidence that was expected. */
 export class Unreadable extends Error {
   name = "Unreadable";
 }
 
-/** Evidence that was read, and fails. */
+/** Evidence that was read, and fails: the service said something that its signed records do not bear out. */
 export class BadEvidence extends Error {
   name = "BadEvidence";
 }

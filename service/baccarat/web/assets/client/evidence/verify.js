@@ -18,7 +18,15 @@ import { contradictions } from "./replies.js";
  * @typedef {"held" | "failed" | "not checked" | "not yet"} Status Only witnesses can be "not yet".
  * @typedef {{
  *   name: string, status: Status, detail: string, witnesses?: string[], existedBy?: string, noQuorum?: boolean,
- * }} Check With `noQuorum`, all that is wrong is too few cosignatures, which a fresh proof may have.
+ * }} Check One that lacked its input is "not checked". A witness policy adds one named "witnessed", which is:
+ *   - "held" if a quorum cosigned. `witnesses` names them, and `existedBy` is when it was complete, in ISO 8601.
+ *   - "not yet" if there is no quorum, and the round is within the deadline by this device's clock.
+ *   - "failed" if the deadline has passed, a cosignature is forged, or the policy does not name the checkpoint's origin
+ *     line, as after a recovery.
+ *   - "not checked" if no proof holds, this device's clock is behind the cosignatures, or the quorum needs an ML-DSA-44
+ *     witness and this WebCrypto lacks that algorithm.
+ *
+ *   With `noQuorum`, all that is wrong is too few cosignatures, as in a file saved without a policy: fetch it again.
  * @typedef {{commitment?: string, clientSeed?: string}} Kept What the player saw and chose before the deal.
  */
 

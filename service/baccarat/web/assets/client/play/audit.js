@@ -19,7 +19,7 @@ import { findBrokenTerm } from "./shown.js";
  * @typedef {import("./wagers.js").Wager} Wager
  *
  * @typedef {object} Played
- * @property {Round} round
+ * @property {Round} round The cards, payouts, balance and receipt.
  * @property {boolean} verified Every check held. False where there is no key or WebCrypto, or for a later record type.
  * @property {boolean} fair It is verified, and was dealt with a client seed that was drawn after the commitment.
  * @property {string} commitment With `clientSeed`, what the player keeps to show that the round was fair.
@@ -28,6 +28,7 @@ import { findBrokenTerm } from "./shown.js";
  * @property {boolean} rehearsal A test round, whose outcome the player could choose.
  * @property {boolean} repeated An earlier attempt played it, so the balance may have moved since.
  * @property {boolean} redrawn The first commitment had provably ended, so the bets went in again with a new seed.
+ *   That follows a restart, happens at most twice, and never to a seed or commitment that the caller gave.
  * @property {import("../evidence/ledger.js").Tally} tally The player's recent slips that did not play.
  */
 

@@ -9,14 +9,15 @@ import { EXCLUSION, LOSS_LIMIT } from "../evidence/receipts.js";
  * @typedef {import("../api/messages.js").Player} Player
  * @typedef {{playerId: string, reason?: string, actor?: string}
  *   & ({until: Date, forSeconds?: undefined} | {forSeconds: number, until?: undefined})} Exclusion
- *   `forSeconds` counts from the service's time, so this device's clock plays no part.
+ *   `forSeconds` counts from the service's time, so this device's clock plays no part. Only an API key may give
+ *   `reason` and `actor`.
  *
  * @typedef {object} Limit
  * @property {string} playerId
  * @property {"day" | "week" | "month"} period
  * @property {number | bigint | null} amount In minor units. Null lifts the limit.
  * @property {string} [currency] Without one, the limit covers the tables that have none.
- * @property {string} [actor]
+ * @property {string} [actor] Who asked for it. Only for an API key.
  *
  * @typedef {object} Change
  * @property {Required<Pick<Player, "limits">> & Player} player As they stand now, on the service's word.

@@ -82,7 +82,7 @@ export class SlipBuilder {
     return this.#change({});
   }
 
-  /** Take back the last `add`, `rebet` or `clear`. */
+  /** Take back the last `add`, `rebet` or `clear`, of up to 200. */
   undo() {
     return this.#with(this.#earlier.at(-1) ?? this.bets, this.#earlier.slice(0, -1));
   }
@@ -96,7 +96,7 @@ export class SlipBuilder {
   }
 
   /**
-   * Why the service would refuse these stakes. It checks again; this only saves a call.
+   * Why the service would refuse these stakes. It checks again; this only saves a call. Do not deal while `total` is 0.
    * @param {Amount} [balance]
    * @returns {SlipProblem | null}
    */

@@ -16,6 +16,8 @@ import { parseWitnessKey } from "./cosignatures.js";
  *
  * @typedef {object} WitnessOptions
  * @property {string} [witnessPolicy] The text of a policy file. Evidence is then verified only if its quorum cosigned.
+ *   Take it from someone other than the operator. It is at most 128 KiB, and a mistake in it is `Unreadable`, with its
+ *   line. The service is sent it without its URLs.
  * @property {number} [witnessDeadlineSeconds] How long a record may be "not yet" witnessed. An hour by default.
  */
 
