@@ -21,7 +21,11 @@ from tests.support.server import Server, run
 from tests.support.site import ORIGIN, Site
 from tests.support.waiting import wait_until
 
-TABLES = '[tables.credits]\ngame = "three-card"\nwallet = "credits"\n[tables.host]\ngame = "punto-banco"\n'
+TABLES = """
+tables.credits = { game = "three-card", wallet = "credits" }
+tables.other = { game = "punto-banco", wallet = "credits" }
+tables.host = { game = "punto-banco" }
+"""
 ANYONE = "anyone"
 READERS = "play token audit support supervisor admin"
 ALLOWED = {
@@ -304,7 +308,7 @@ def test_a_token_is_its_own_player_at_credits_tables_and_nothing_else(casino, pr
         }
     anothers_page = casino.admin("ListRounds", {"page_size": 1})["nextPageToken"]
     assert as_alice("ListRounds", {"page_token": anothers_page}).reason == "PAGE_TOKEN_INVALID"
-    assert [table["tableId"] for table in as_alice("ListTables", {}).body["tables"]] == ["credits"]
+    assert [table["tableId"] for table in as_alice("ListTables", {}).body["tables"]] == ["credits", "other"]
     assert (casino.site.count("rounds"), casino.site.count("cancellations")) == before
     wait_until(lambda: '"NOT_ALLOWED"' in casino.server.log())
     lines = map(json.loads, casino.server.log().splitlines()[:-1])
@@ -322,15 +326,53 @@ def test_a_token_finds_seeds_for_its_own_player_only(rehearsal, protocol):
     assert (played["playerId"], played["winner"], played["fairness"]["pinned"]) == ("alice", "WINNER_TIE", True)
 
 
-def test_a_tokens_life_is_bounded(casino):
-    for ttl in (-1, 14_401):
-        fields = {"player_id": "alice", "ttl_seconds": ttl}
-        assert (
-            ask(casino.server, "grpc", "IssuePlayerToken", fields, casino.credentials["admin"]).reason
-            == "FIELD_INVALID"
-        )
+@pytest.mark.parametrize(
+    ("given", "reason", "words"),
+    [
+        ({"ttl_seconds": -1}, "FIELD_INVALID", "give 1 to 14400"),
+        ({"ttl_seconds": 14_401}, "FIELD_INVALID", "give 1 to 14400"),
+        ({"table_ids": ["credits", "credit"]}, "TABLE_NOT_FOUND", 'no table "credit"'),
+        ({"table_ids": ["host"]}, "FIELD_INVALID", "a token cannot play there"),
+        ({"language": "zh_TW"}, "FIELD_INVALID", "BCP 47"),
+        ({"lobby_url": "javascript:alert(1)"}, "FIELD_INVALID", "http or https"),
+        ({"lobby_url": "/lobby"}, "FIELD_INVALID", "http or https"),
+        ({"lobby_url": "https://a.example/" + "x" * 1024}, "FIELD_INVALID", "the limit is 1024"),
+        ({"lobby_url": "https://a.example/" + "é" * 500, "wallet_token": "s" * 1024}, "FIELD_INVALID", "4,000"),
+    ],
+)
+def test_a_token_is_issued_only_within_its_bounds(casino, given, reason, words):
+    answer = ask(
+        casino.server, "grpc", "IssuePlayerToken", {"player_id": "alice", **given}, casino.credentials["login"]
+    )
+    assert (answer.reason, words in answer.message) == (reason, True), answer
+
+
+def test_a_plain_token_holds_only_its_player_and_its_end(casino):
     claims = jwt.decode(casino.credentials["token"], options={"verify_signature": False})
-    assert (claims["sub"], claims["exp"] - time.time() <= 901) == ("alice", True)
+    assert (sorted(claims), claims["sub"], claims["exp"] - time.time() <= 901) == (["aud", "exp", "sub"], "alice", True)
+
+
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+def test_a_token_keeps_to_its_tables_and_still_answers_for_earlier_slips(casino, protocol):
+    session = {"table_ids": ["other"], "language": "zh-Hant", "lobby_url": "https://casino.example/lobby?from=1"}
+    issued = ask(
+        casino.server, protocol, "IssuePlayerToken", {"player_id": "alice", **session}, casino.credentials["login"]
+    )
+    claims = jwt.decode(token := issued.body["token"], options={"verify_signature": False})
+    assert [claims["tables"], claims["lang"], claims["lobby"]] == list(session.values())
+
+    def call(name, fields, credential=token):
+        return ask(casino.server, protocol, name, fields, credential)
+
+    assert [each["tableId"] for each in call("ListTables", {}).body["tables"]] == ["other"]
+    first = call("PlayRound", earlier := bet(), casino.credentials["token"]).body["round"]
+    assert call("PlayRound", earlier).body == {"round": first, "repeated": True}
+    assert call("CancelRequest", {"request_id": earlier["request_id"]}).body["round"] == first
+    assert call("PlayRound", refused := bet()).reason == "NOT_ALLOWED"
+    assert call("CancelRequest", {"request_id": refused["request_id"]}).body["cancelled"]
+    assert call("GetBalance", {"table_id": "credits"}).reason == "NOT_ALLOWED"
+    outside, inside = call("PlayRounds", {"slips": [bet(), bet(table_id="other")]}).body["results"]
+    assert (outside["refusal"]["reason"], inside["round"]["tableId"]) == ("NOT_ALLOWED", "other")
 
 
 def test_a_token_outlives_a_rotation_until_its_key_is_removed(sqlite_site):

@@ -11,6 +11,7 @@ from baccarat.base.refusals import Cause, Refusal
 from baccarat.base.text import check_text, name_stray
 from baccarat.evidence.rounds import Round
 from baccarat.game.terms import Terms, Wallet
+from baccarat.house.keys.tokens import Bearer
 
 MAX_CREDENTIAL_CHARACTERS = 4096
 
@@ -40,6 +41,7 @@ class Caller:
     name: str
     player_id: str | None = None
     wallet_token: str = field(default="", repr=False)
+    table_ids: Collection[str] = ()
 
     def refusal(self, roles: Collection[str], action: str) -> Refusal:
         """For a caller who has none of the roles that would do."""
@@ -66,6 +68,9 @@ class Caller:
     def may_use(self, rules: Terms) -> bool:
         """Where the host keeps the money, a token would play without paying."""
         return self.player_id is None or rules.wallet is not Wallet.HOST
+
+    def is_offered(self, table_id: str) -> bool:
+        return not self.table_ids or table_id in self.table_ids
 
     def may_see(self, played: Round) -> bool:
         return self.player_id is None or (self.player_id == played.player_id and self.may_use(played.rules))
@@ -108,7 +113,7 @@ class Access:
     def is_api_key(self, authorization: str) -> bool:
         return _hash(authorization[:MAX_CREDENTIAL_CHARACTERS].partition(" ")[2]) in self._callers
 
-    def identify(self, authorization: str | None, read_token: Callable[[str], tuple[str, str]]) -> Caller:
+    def identify(self, authorization: str | None, read_token: Callable[[str], Bearer]) -> Caller:
         scheme, _, credential = (authorization or "")[:MAX_CREDENTIAL_CHARACTERS].partition(" ")
         is_bearer, credential = scheme.lower() == "bearer", credential.strip()
         # A token keeps to its player on an open server too, so that development behaves as production does.

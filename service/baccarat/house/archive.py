@@ -22,6 +22,7 @@ from baccarat.game.slip import check_commitment
 from baccarat.game.terms import Wallet
 from baccarat.house import paging
 from baccarat.house.failures import refusing, run_or_refuse
+from baccarat.house.keys.tokens import Bearer
 from baccarat.house.limits import PlayerState, read_player
 from baccarat.house.log.reading import Head, Log
 from baccarat.house.log.sealer import SEAL_SECONDS, halted_refusal
@@ -68,10 +69,9 @@ class Archive(ABC):
 
     def read_player_token(self, token: str) -> str:
         """The id of the player that a token stands for."""
-        return self.open_player_token(token)[0]
+        return self.open_player_token(token).player_id
 
-    def open_player_token(self, token: str) -> tuple[str, str]:
-        """The same, and the `wallet_token` that it was issued with."""
+    def open_player_token(self, token: str) -> Bearer:
         raise Refusal(Cause.CREDENTIAL_INVALID, "only a house with its secret keys can check a player token")
 
     async def get_round(self, round_id: str) -> Round:

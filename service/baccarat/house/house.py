@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import partial
@@ -188,17 +188,20 @@ class House(Archive):
         commitment, server_seed = await self._order(PeekOrder(player_id))
         return FoundSeed(await search_seeds(terms, server_seed, outcome), commitment)
 
-    async def play(self, slip: Slip) -> Played:
-        """Play one round, durably and at most once. The same slip again gets the same round."""
-        if self._cashier and slip.table_id in self._at_wallet:
+    async def play(self, slip: Slip, *, table_ids: Collection[str] = ()) -> Played:
+        """Play one round, durably and at most once. The same slip again gets the same round.
+
+        Given `table_ids`, a slip for another table gets only a round that it played before.
+        """
+        if self._cashier and slip.table_id in self._at_wallet and (not table_ids or slip.table_id in table_ids):
             result = await self._cashier.play(slip, self._tables[slip.table_id])
         else:
-            [result] = await self._group_commit.submit([PlayOrder(slip, self._tables.get(slip.table_id))])
+            [result] = await self._group_commit.submit([PlayOrder(slip, self._tables.get(slip.table_id), table_ids)])
         if isinstance(result, Refusal):
             raise await self._histories.explain(result) if isinstance(result, OverLimit) else result
         return result
 
-    async def play_many(self, slips: Sequence[Slip]) -> list[Played | Refusal]:
+    async def play_many(self, slips: Sequence[Slip], *, table_ids: Collection[str] = ()) -> list[Played | Refusal]:
         """Each slip's round or refusal, in their order."""
         if len(slips) > MAX_BATCH_ORDERS:
             raise Refusal(
@@ -210,14 +213,14 @@ class House(Archive):
         for position, slip in enumerate(slips):
             in_turn.get(slip.player_id, together).append(position)
         results: dict[int, Played | Refusal] = {}
-        orders = [PlayOrder(slips[each], self._tables.get(slips[each].table_id)) for each in together]
+        orders = [PlayOrder(slips[each], self._tables.get(slips[each].table_id), table_ids) for each in together]
         batched = self._group_commit.submit(orders) if orders else None
         waiting = iter(in_turn.values())
 
         async def play_in_turn() -> None:
             for position in (position for positions in waiting for position in positions):
                 try:
-                    results[position] = await self.play(slips[position])
+                    results[position] = await self.play(slips[position], table_ids=table_ids)
                 except Refusal as refusal:
                     results[position] = refusal
 
@@ -306,11 +309,25 @@ class House(Archive):
         return await self._histories.set_limit(order)
 
     def issue_player_token(
-        self, player_id: str, ttl_seconds: int = tokens.DEFAULT_TTL_SECONDS, *, wallet_token: str = ""
+        self,
+        player_id: str,
+        ttl_seconds: int = tokens.DEFAULT_TTL_SECONDS,
+        *,
+        wallet_token: str = "",
+        table_ids: Collection[str] = (),
+        language: str = "",
+        lobby_url: str = "",
     ) -> tokens.PlayerToken:
-        return tokens.issue_token(self._keys.current, player_id, ttl_seconds, wallet_token)
+        if isinstance(table_ids, str):
+            raise Refusal(Cause.FIELD_INVALID, "table_ids is one text; give a list of ids", "table_ids")
+        for table_id in table_ids:
+            if self._served(table_id).table.terms.wallet is Wallet.HOST:
+                message = f"the host keeps the money at table {quote(table_id)}, so a token cannot play there"
+                raise Refusal(Cause.FIELD_INVALID, message, "table_ids")
+        keyring = self._keys.current
+        return tokens.issue_token(keyring, player_id, ttl_seconds, wallet_token, table_ids, language, lobby_url)
 
-    def open_player_token(self, token: str) -> tuple[str, str]:
+    def open_player_token(self, token: str) -> tokens.Bearer:
         return tokens.read_token(self._keys.current, token)
 
     async def set_table_status(

@@ -1,5 +1,6 @@
 """The orders of play: playing a slip, seating a player and cancelling a request, with all that a slip must pass."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from baccarat.base.clock import format_time, new_id
@@ -52,10 +53,12 @@ class Cancellation:
 class PlayOrder:
     """For a table where no wallet is called."""
 
-    def __init__(self, slip: Slip, served: ServedTable | None) -> None:
+    def __init__(self, slip: Slip, served: ServedTable | None, table_ids: Collection[str] = ()) -> None:
         self._slip = slip
         # A slip that cannot play seats nobody, but may still be a retry of one that did.
         self._table = admit(slip, served)
+        if served and table_ids and slip.table_id not in table_ids:
+            self._table = outside_tables(slip.table_id)
         self.claim = Claim(
             slip.player_id, slip.request_id, seats=isinstance(self._table, ServedTable), counts_losses=True
         )
@@ -66,7 +69,7 @@ class PlayOrder:
             return Played(earlier, repeated=True)
         player = batch.players.get(slip.player_id)
         if player and (wager := batch.open_wager(player)) and wager.request_id == slip.request_id:
-            raise still_open("this replica serves its table without the operator's wallet")
+            raise still_open("this call cannot take its table to the operator's wallet")
         if isinstance(self._table, Refusal):
             raise self._table
         check_not_cancelled(batch, slip)
@@ -274,6 +277,10 @@ def check_balance(player: Player, *, takes: int, gives: int, field: str) -> None
     if player.balance + gives >= MONEY_LIMIT:
         message = "this could take the balance to 2^53, past what JSON holds exactly; cash out first"
         raise Refusal(Cause.BALANCE_TOO_HIGH, message, field, balance=str(player.balance))
+
+
+def outside_tables(table_id: str) -> Refusal:
+    return Refusal(Cause.NOT_ALLOWED, f"table {quote(table_id)} is not among the token's table_ids", "table_id")
 
 
 def table_not_found(table_id: str) -> Refusal:

@@ -25,35 +25,35 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x62\x61\x63\x63\x61rat/v1/admin.proto\x12\x0b\x62\x61\x63\x63\x61rat.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa9\x01\n\x16TransferCreditsRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x11\n\tplayer_id\x18\x02 \x01(\t\x12\'\n\x04kind\x18\x03 \x01(\x0e\x32\x19.baccarat.v1.TransferKind\x12\x0e\n\x06\x61mount\x18\x04 \x01(\x03\x12\x0e\n\x06reason\x18\x05 \x01(\t\x12\x10\n\x08round_id\x18\x06 \x01(\t\x12\r\n\x05\x61\x63tor\x18\x07 \x01(\t\"p\n\x17TransferCreditsResponse\x12\x14\n\x07\x62\x61lance\x18\x01 \x01(\x03H\x00\x88\x01\x01\x12\x15\n\x08repeated\x18\x02 \x01(\x08H\x01\x88\x01\x01\x12\x0f\n\x07receipt\x18\x03 \x01(\tB\n\n\x08_balanceB\x0b\n\t_repeated\"W\n\x17IssuePlayerTokenRequest\x12\x11\n\tplayer_id\x18\x01 \x01(\t\x12\x13\n\x0bttl_seconds\x18\x02 \x01(\x05\x12\x14\n\x0cwallet_token\x18\x03 \x01(\t\"Y\n\x18IssuePlayerTokenResponse\x12\r\n\x05token\x18\x01 \x01(\t\x12.\n\nexpires_at\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\x84\x01\n\x15SetTableStatusRequest\x12\x10\n\x08table_id\x18\x01 \x01(\t\x12\x10\n\x08\x61ll_play\x18\x02 \x01(\x08\x12(\n\x06status\x18\x03 \x01(\x0e\x32\x18.baccarat.v1.TableStatus\x12\x0e\n\x06reason\x18\x04 \x01(\t\x12\r\n\x05\x61\x63tor\x18\x05 \x01(\t\"K\n\x16SetTableStatusResponse\x12\x14\n\x07\x63hanged\x18\x01 \x01(\x08H\x00\x88\x01\x01\x12\x0f\n\x07receipt\x18\x02 \x01(\tB\n\n\x08_changed\"u\n\x16SetPlayerStatusRequest\x12\x11\n\tplayer_id\x18\x01 \x01(\t\x12)\n\x06status\x18\x02 \x01(\x0e\x32\x19.baccarat.v1.PlayerStatus\x12\x0e\n\x06reason\x18\x03 \x01(\t\x12\r\n\x05\x61\x63tor\x18\x04 \x01(\t\"L\n\x17SetPlayerStatusResponse\x12\x14\n\x07\x63hanged\x18\x01 \x01(\x08H\x00\x88\x01\x01\x12\x0f\n\x07receipt\x18\x02 \x01(\tB\n\n\x08_changed*\x81\x01\n\x0cTransferKind\x12\x1d\n\x19TRANSFER_KIND_UNSPECIFIED\x10\x00\x12\x18\n\x14TRANSFER_KIND_BUY_IN\x10\x01\x12\x1a\n\x16TRANSFER_KIND_CASH_OUT\x10\x02\x12\x1c\n\x18TRANSFER_KIND_CORRECTION\x10\x03*[\n\x0bTableStatus\x12\x1c\n\x18TABLE_STATUS_UNSPECIFIED\x10\x00\x12\x15\n\x11TABLE_STATUS_OPEN\x10\x01\x12\x17\n\x13TABLE_STATUS_CLOSED\x10\x02*d\n\x0cPlayerStatus\x12\x1d\n\x19PLAYER_STATUS_UNSPECIFIED\x10\x00\x12\x18\n\x14PLAYER_STATUS_ACTIVE\x10\x01\x12\x1b\n\x17PLAYER_STATUS_SUSPENDED\x10\x02\x32\x86\x03\n\x0c\x41\x64minService\x12\\\n\x0fTransferCredits\x12#.baccarat.v1.TransferCreditsRequest\x1a$.baccarat.v1.TransferCreditsResponse\x12_\n\x10IssuePlayerToken\x12$.baccarat.v1.IssuePlayerTokenRequest\x1a%.baccarat.v1.IssuePlayerTokenResponse\x12Y\n\x0eSetTableStatus\x12\".baccarat.v1.SetTableStatusRequest\x1a#.baccarat.v1.SetTableStatusResponse\x12\\\n\x0fSetPlayerStatus\x12#.baccarat.v1.SetPlayerStatusRequest\x1a$.baccarat.v1.SetPlayerStatusResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x62\x61\x63\x63\x61rat/v1/admin.proto\x12\x0b\x62\x61\x63\x63\x61rat.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa9\x01\n\x16TransferCreditsRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x11\n\tplayer_id\x18\x02 \x01(\t\x12\'\n\x04kind\x18\x03 \x01(\x0e\x32\x19.baccarat.v1.TransferKind\x12\x0e\n\x06\x61mount\x18\x04 \x01(\x03\x12\x0e\n\x06reason\x18\x05 \x01(\t\x12\x10\n\x08round_id\x18\x06 \x01(\t\x12\r\n\x05\x61\x63tor\x18\x07 \x01(\t\"p\n\x17TransferCreditsResponse\x12\x14\n\x07\x62\x61lance\x18\x01 \x01(\x03H\x00\x88\x01\x01\x12\x15\n\x08repeated\x18\x02 \x01(\x08H\x01\x88\x01\x01\x12\x0f\n\x07receipt\x18\x03 \x01(\tB\n\n\x08_balanceB\x0b\n\t_repeated\"\x8f\x01\n\x17IssuePlayerTokenRequest\x12\x11\n\tplayer_id\x18\x01 \x01(\t\x12\x13\n\x0bttl_seconds\x18\x02 \x01(\x05\x12\x14\n\x0cwallet_token\x18\x03 \x01(\t\x12\x11\n\ttable_ids\x18\x04 \x03(\t\x12\x10\n\x08language\x18\x05 \x01(\t\x12\x11\n\tlobby_url\x18\x06 \x01(\t\"Y\n\x18IssuePlayerTokenResponse\x12\r\n\x05token\x18\x01 \x01(\t\x12.\n\nexpires_at\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\x84\x01\n\x15SetTableStatusRequest\x12\x10\n\x08table_id\x18\x01 \x01(\t\x12\x10\n\x08\x61ll_play\x18\x02 \x01(\x08\x12(\n\x06status\x18\x03 \x01(\x0e\x32\x18.baccarat.v1.TableStatus\x12\x0e\n\x06reason\x18\x04 \x01(\t\x12\r\n\x05\x61\x63tor\x18\x05 \x01(\t\"K\n\x16SetTableStatusResponse\x12\x14\n\x07\x63hanged\x18\x01 \x01(\x08H\x00\x88\x01\x01\x12\x0f\n\x07receipt\x18\x02 \x01(\tB\n\n\x08_changed\"u\n\x16SetPlayerStatusRequest\x12\x11\n\tplayer_id\x18\x01 \x01(\t\x12)\n\x06status\x18\x02 \x01(\x0e\x32\x19.baccarat.v1.PlayerStatus\x12\x0e\n\x06reason\x18\x03 \x01(\t\x12\r\n\x05\x61\x63tor\x18\x04 \x01(\t\"L\n\x17SetPlayerStatusResponse\x12\x14\n\x07\x63hanged\x18\x01 \x01(\x08H\x00\x88\x01\x01\x12\x0f\n\x07receipt\x18\x02 \x01(\tB\n\n\x08_changed*\x81\x01\n\x0cTransferKind\x12\x1d\n\x19TRANSFER_KIND_UNSPECIFIED\x10\x00\x12\x18\n\x14TRANSFER_KIND_BUY_IN\x10\x01\x12\x1a\n\x16TRANSFER_KIND_CASH_OUT\x10\x02\x12\x1c\n\x18TRANSFER_KIND_CORRECTION\x10\x03*[\n\x0bTableStatus\x12\x1c\n\x18TABLE_STATUS_UNSPECIFIED\x10\x00\x12\x15\n\x11TABLE_STATUS_OPEN\x10\x01\x12\x17\n\x13TABLE_STATUS_CLOSED\x10\x02*d\n\x0cPlayerStatus\x12\x1d\n\x19PLAYER_STATUS_UNSPECIFIED\x10\x00\x12\x18\n\x14PLAYER_STATUS_ACTIVE\x10\x01\x12\x1b\n\x17PLAYER_STATUS_SUSPENDED\x10\x02\x32\x86\x03\n\x0c\x41\x64minService\x12\\\n\x0fTransferCredits\x12#.baccarat.v1.TransferCreditsRequest\x1a$.baccarat.v1.TransferCreditsResponse\x12_\n\x10IssuePlayerToken\x12$.baccarat.v1.IssuePlayerTokenRequest\x1a%.baccarat.v1.IssuePlayerTokenResponse\x12Y\n\x0eSetTableStatus\x12\".baccarat.v1.SetTableStatusRequest\x1a#.baccarat.v1.SetTableStatusResponse\x12\\\n\x0fSetPlayerStatus\x12#.baccarat.v1.SetPlayerStatusRequest\x1a$.baccarat.v1.SetPlayerStatusResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'baccarat.v1.admin_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_TRANSFERKIND']._serialized_start=949
-  _globals['_TRANSFERKIND']._serialized_end=1078
-  _globals['_TABLESTATUS']._serialized_start=1080
-  _globals['_TABLESTATUS']._serialized_end=1171
-  _globals['_PLAYERSTATUS']._serialized_start=1173
-  _globals['_PLAYERSTATUS']._serialized_end=1273
+  _globals['_TRANSFERKIND']._serialized_start=1006
+  _globals['_TRANSFERKIND']._serialized_end=1135
+  _globals['_TABLESTATUS']._serialized_start=1137
+  _globals['_TABLESTATUS']._serialized_end=1228
+  _globals['_PLAYERSTATUS']._serialized_start=1230
+  _globals['_PLAYERSTATUS']._serialized_end=1330
   _globals['_TRANSFERCREDITSREQUEST']._serialized_start=74
   _globals['_TRANSFERCREDITSREQUEST']._serialized_end=243
   _globals['_TRANSFERCREDITSRESPONSE']._serialized_start=245
   _globals['_TRANSFERCREDITSRESPONSE']._serialized_end=357
-  _globals['_ISSUEPLAYERTOKENREQUEST']._serialized_start=359
-  _globals['_ISSUEPLAYERTOKENREQUEST']._serialized_end=446
-  _globals['_ISSUEPLAYERTOKENRESPONSE']._serialized_start=448
-  _globals['_ISSUEPLAYERTOKENRESPONSE']._serialized_end=537
-  _globals['_SETTABLESTATUSREQUEST']._serialized_start=540
-  _globals['_SETTABLESTATUSREQUEST']._serialized_end=672
-  _globals['_SETTABLESTATUSRESPONSE']._serialized_start=674
-  _globals['_SETTABLESTATUSRESPONSE']._serialized_end=749
-  _globals['_SETPLAYERSTATUSREQUEST']._serialized_start=751
-  _globals['_SETPLAYERSTATUSREQUEST']._serialized_end=868
-  _globals['_SETPLAYERSTATUSRESPONSE']._serialized_start=870
-  _globals['_SETPLAYERSTATUSRESPONSE']._serialized_end=946
-  _globals['_ADMINSERVICE']._serialized_start=1276
-  _globals['_ADMINSERVICE']._serialized_end=1666
+  _globals['_ISSUEPLAYERTOKENREQUEST']._serialized_start=360
+  _globals['_ISSUEPLAYERTOKENREQUEST']._serialized_end=503
+  _globals['_ISSUEPLAYERTOKENRESPONSE']._serialized_start=505
+  _globals['_ISSUEPLAYERTOKENRESPONSE']._serialized_end=594
+  _globals['_SETTABLESTATUSREQUEST']._serialized_start=597
+  _globals['_SETTABLESTATUSREQUEST']._serialized_end=729
+  _globals['_SETTABLESTATUSRESPONSE']._serialized_start=731
+  _globals['_SETTABLESTATUSRESPONSE']._serialized_end=806
+  _globals['_SETPLAYERSTATUSREQUEST']._serialized_start=808
+  _globals['_SETPLAYERSTATUSREQUEST']._serialized_end=925
+  _globals['_SETPLAYERSTATUSRESPONSE']._serialized_start=927
+  _globals['_SETPLAYERSTATUSRESPONSE']._serialized_end=1003
+  _globals['_ADMINSERVICE']._serialized_start=1333
+  _globals['_ADMINSERVICE']._serialized_end=1723
 # @@protoc_insertion_point(module_scope)

@@ -3,9 +3,11 @@
 isort:skip_file
 """
 
+from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
+from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 import builtins as _builtins
 import sys
@@ -188,22 +190,36 @@ class IssuePlayerTokenRequest(_message.Message):
     PLAYER_ID_FIELD_NUMBER: _builtins.int
     TTL_SECONDS_FIELD_NUMBER: _builtins.int
     WALLET_TOKEN_FIELD_NUMBER: _builtins.int
+    TABLE_IDS_FIELD_NUMBER: _builtins.int
+    LANGUAGE_FIELD_NUMBER: _builtins.int
+    LOBBY_URL_FIELD_NUMBER: _builtins.int
     player_id: _builtins.str
     """The only player whom the token stands for."""
     ttl_seconds: _builtins.int
     """How long it is good for: up to 14,400 seconds, or 0 for 900."""
     wallet_token: _builtins.str
     """The player's session with the operator's wallet, up to 1,024 bytes. The token holds it encrypted."""
+    language: _builtins.str
+    """The table page's language, as a BCP 47 tag such as "zh-Hant". Without it, the page follows the browser."""
+    lobby_url: _builtins.str
+    """Where the table page's link to the lobby leads: an http or https URL of up to 1,024 bytes."""
+    @_builtins.property
+    def table_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The only tables that the token lists and plays, or none for all. A slip that played before is still answered."""
+
     def __init__(
         self,
         *,
         player_id: _builtins.str = ...,
         ttl_seconds: _builtins.int = ...,
         wallet_token: _builtins.str = ...,
+        table_ids: _abc.Iterable[_builtins.str] | None = ...,
+        language: _builtins.str = ...,
+        lobby_url: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["player_id", b"player_id", "ttl_seconds", b"ttl_seconds", "wallet_token", b"wallet_token"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["language", b"language", "lobby_url", b"lobby_url", "player_id", b"player_id", "table_ids", b"table_ids", "ttl_seconds", b"ttl_seconds", "wallet_token", b"wallet_token"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -218,7 +234,9 @@ class IssuePlayerTokenResponse(_message.Message):
     TOKEN_FIELD_NUMBER: _builtins.int
     EXPIRES_AT_FIELD_NUMBER: _builtins.int
     token: _builtins.str
-    """Send it as "authorization: Bearer <token>". It is a JWT whose `sub` is the player's id."""
+    """Send it as "authorization: Bearer <token>". It is a JWT whose `sub` is the player's id, with `tables`, `lang`
+    and `lobby` if those were given. It has at most 4,000 characters.
+    """
     @_builtins.property
     def expires_at(self) -> _timestamp_pb2.Timestamp:
         """When it starts to be refused as TOKEN_EXPIRED."""

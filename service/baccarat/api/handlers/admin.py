@@ -38,7 +38,12 @@ async def issue_player_token(
     house: House, caller: Caller, request: pb.IssuePlayerTokenRequest
 ) -> pb.IssuePlayerTokenResponse:
     issued = house.issue_player_token(
-        request.player_id, request.ttl_seconds or DEFAULT_TTL_SECONDS, wallet_token=request.wallet_token
+        request.player_id,
+        request.ttl_seconds or DEFAULT_TTL_SECONDS,
+        wallet_token=request.wallet_token,
+        table_ids=request.table_ids,
+        language=request.language,
+        lobby_url=request.lobby_url,
     )
     response = pb.IssuePlayerTokenResponse(token=issued.token)
     response.expires_at.FromDatetime(issued.expires_at)

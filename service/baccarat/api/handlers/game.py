@@ -14,7 +14,7 @@ from baccarat.house.archive import Archive, round_not_found
 from baccarat.house.house import House
 from baccarat.house.paging import DEFAULT_PAGE_SIZE
 from baccarat.machine.decide import MAX_BATCH_ORDERS, read_round
-from baccarat.machine.play import Played
+from baccarat.machine.play import Played, outside_tables
 from baccarat.store.queries.search import RoundFilter
 from baccarat.v1 import game_pb2 as pb
 from baccarat.v1 import rehearsal_pb2, round_pb2
@@ -29,7 +29,7 @@ async def list_tables(house: House, caller: Caller, request: pb.ListTablesReques
         tables=[
             table_message(table, house.rules_id(table_id), is_open=table_id in open_ids)
             for table_id, table in house.tables.items()
-            if caller.may_use(table.rules)
+            if caller.may_use(table.rules) and caller.is_offered(table_id)
         ]
     )
 
@@ -44,7 +44,7 @@ async def seat_player(house: House, caller: Caller, request: pb.SeatPlayerReques
 
 @serves(PLAY)
 async def play_round(house: House, caller: Caller, request: pb.PlayRoundRequest) -> pb.PlayRoundResponse:
-    played = await house.play(_admit_slip(house, caller, request))
+    played = await house.play(_admit_slip(house, caller, request), table_ids=caller.table_ids)
     _fill_played(response := pb.PlayRoundResponse(), caller, played)
     return response
 
@@ -61,7 +61,8 @@ async def play_rounds(house: House, caller: Caller, request: pb.PlayRoundsReques
             admitted.append(_admit_slip(house, caller, each))
         except Refusal as refusal:
             admitted.append(refusal.with_traceback(None))
-    played = iter(await house.play_many([each for each in admitted if isinstance(each, Slip)]))
+    slips = [each for each in admitted if isinstance(each, Slip)]
+    played = iter(await house.play_many(slips, table_ids=caller.table_ids))
     response = pb.PlayRoundsResponse()
     for slip in admitted:
         _fill_result(response.results.add(), caller, next(played) if isinstance(slip, Slip) else slip)
@@ -121,6 +122,8 @@ async def list_rounds(house: Archive, caller: Caller, request: pb.ListRoundsRequ
 @serves(PLAY)
 async def get_balance(house: House, caller: Caller, request: pb.GetBalanceRequest) -> pb.GetBalanceResponse:
     player_id, session = caller.player(request.player_id), caller.session(request.wallet_token)
+    if not caller.is_offered(request.table_id):
+        raise outside_tables(request.table_id)
     return pb.GetBalanceResponse(balance=await house.get_balance(player_id, request.table_id, wallet_token=session))
 
 

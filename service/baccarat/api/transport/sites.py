@@ -14,6 +14,7 @@ from starlette.requests import Request
 from baccarat.api.access import TOKEN_ROLE, Access, Caller
 from baccarat.base.refusals import Cause, Refusal
 from baccarat.base.text import check_id, quote
+from baccarat.house.keys.tokens import Bearer
 
 _ORIGIN = re.compile(r"(https?)://([a-z0-9](?:[a-z0-9.-]{0,251}[a-z0-9])?|\[[0-9a-f:]+\])(?::([0-9]{1,5}))?/?")
 _DEFAULT_PORTS = {"http": "80", "https": "443"}
@@ -106,7 +107,7 @@ class HostLogin(Access):
         finally:
             _found.reset(earlier)
 
-    def identify(self, authorization: str | None, read_token: Callable[[str], tuple[str, str]]) -> Caller:
+    def identify(self, authorization: str | None, read_token: Callable[[str], Bearer]) -> Caller:
         if isinstance(found := _found.get(), Refusal):
             raise found
         return found

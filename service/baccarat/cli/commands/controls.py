@@ -142,9 +142,19 @@ def token(
     player: PlayerId,
     ttl: Annotated[int, typer.Option(min=1, max=2**31 - 1, metavar="SECONDS", help="How long it is good for.")] = 900,
     wallet_token: WalletToken = "",
+    table: Annotated[list[str] | None, typer.Option(metavar="ID", help="Keep it to this table. Repeatable.")] = None,
+    language: Annotated[str, typer.Option(metavar="TAG", help="The table page's, such as pt or zh-Hant.")] = "",
+    lobby_url: Annotated[str, typer.Option(metavar="URL", help="Where the table page's lobby link leads.")] = "",
 ) -> None:
     """Print a player token, which plays and reads as that player, for credits or the operator's money."""
     check_id(player, "--player")
-    request = admin_pb2.IssuePlayerTokenRequest(player_id=player, ttl_seconds=ttl, wallet_token=wallet_token)
+    request = admin_pb2.IssuePlayerTokenRequest(
+        player_id=player,
+        ttl_seconds=ttl,
+        wallet_token=wallet_token,
+        table_ids=table,
+        language=language,
+        lobby_url=lobby_url,
+    )
     response = connection.call(connection.admin.IssuePlayerToken, request)
     answer(response, [response.token])

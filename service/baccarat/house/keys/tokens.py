@@ -5,24 +5,32 @@ A player's session with the operator's wallet is a secret, so it is encrypted in
 
 import base64
 import hmac
+import re
 import time
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import lru_cache
+from typing import Any, NamedTuple
 
 import jwt
 from nacl.secret import Aead
 
 from baccarat.base.refusals import Cause, Refusal
-from baccarat.base.text import check_id
+from baccarat.base.text import check_id, check_text, quote
 from baccarat.game.slip import check_wallet_token
 from baccarat.house.keys.keyring import Keyring, Purpose
 
 DEFAULT_TTL_SECONDS = 900
 MAX_TTL_SECONDS = 4 * 3600
+# With "Bearer ", it must fit the header that a server reads.
+MAX_TOKEN_CHARACTERS = 4000
+MAX_LOBBY_URL_BYTES = 1024
 
 _ALGORITHM = "HS256"
 _AUDIENCE = "baccarat.player"
+_LANGUAGE = re.compile(r"[A-Za-z]{2,3}(-[A-Za-z0-9]{2,8}){0,3}")
+_LOBBY_URL = re.compile(r"https?://[^\s/\\?#]\S*", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,27 +39,55 @@ class PlayerToken:
     expires_at: datetime
 
 
-def issue_token(keyring: Keyring, player_id: str, ttl_seconds: int, wallet_token: str = "") -> PlayerToken:
+class Bearer(NamedTuple):
+    """Whom a token stands for, their session with the wallet, and the tables that it is kept to, if any."""
+
+    player_id: str
+    wallet_token: str
+    table_ids: Collection[str]
+
+
+def issue_token(
+    keyring: Keyring,
+    player_id: str,
+    ttl_seconds: int,
+    wallet_token: str = "",
+    table_ids: Collection[str] = (),
+    language: str = "",
+    lobby_url: str = "",
+) -> PlayerToken:
     check_id(player_id, "player_id")
     check_wallet_token(wallet_token)
     if not 1 <= ttl_seconds <= MAX_TTL_SECONDS:
         raise Refusal(Cause.FIELD_INVALID, f"ttl_seconds is {ttl_seconds}; give 1 to {MAX_TTL_SECONDS}", "ttl_seconds")
+    if language and not _LANGUAGE.fullmatch(language):
+        message = f'language is {quote(language)}; give a BCP 47 tag, such as "pt" or "zh-Hant"'
+        raise Refusal(Cause.FIELD_INVALID, message, "language")
+    check_text(lobby_url, "lobby_url", Cause.FIELD_INVALID, MAX_LOBBY_URL_BYTES)
+    if lobby_url and not _LOBBY_URL.fullmatch(lobby_url):
+        message = f"lobby_url is {quote(lobby_url)}; give a whole http or https URL, with no spaces"
+        raise Refusal(Cause.FIELD_INVALID, message, "lobby_url")
     key_id, expires = keyring.active_ids[Purpose.TOKEN], round(time.time()) + ttl_seconds
-    claims = {"aud": _AUDIENCE, "sub": player_id, "exp": expires}
+    claims: dict[str, Any] = {"aud": _AUDIENCE, "sub": player_id, "exp": expires}
+    given = {"tables": list(dict.fromkeys(table_ids)), "lang": language, "lobby": lobby_url}
+    claims |= {name: value for name, value in given.items() if value}
     if wallet_token:
         claims["ses"] = seal_session(keyring, player_id, wallet_token, Purpose.TOKEN)
     token = jwt.encode(claims, keyring.keys[key_id].secret, _ALGORITHM, headers={"kid": key_id})
+    if len(token) > MAX_TOKEN_CHARACTERS:
+        message = f"the token would have {len(token):,} characters, and the limit is {MAX_TOKEN_CHARACTERS:,}"
+        raise Refusal(Cause.FIELD_INVALID, f"{message}; give fewer table_ids, or a shorter lobby_url", "table_ids")
     return PlayerToken(token, datetime.fromtimestamp(expires, UTC))
 
 
-def read_token(keyring: Keyring, token: str) -> tuple[str, str]:
-    """The id of the player that a token stands for, and their session with the wallet, or ""."""
+def read_token(keyring: Keyring, token: str) -> Bearer:
     try:
         key = keyring.keys.get(jwt.get_unverified_header(token).get("kid", ""))
         if key and key.purpose is Purpose.TOKEN:
             claims = jwt.decode(token, key.secret, [_ALGORITHM], {"require": ["sub", "exp"]}, audience=_AUDIENCE)
             player_id, sealed = str(claims["sub"]), claims.get("ses")
-            return player_id, open_session(keyring, player_id, sealed) if sealed else ""
+            session = open_session(keyring, player_id, sealed) if sealed else ""
+            return Bearer(player_id, session, claims.get("tables", ()))
     except jwt.ExpiredSignatureError:
         raise Refusal(Cause.TOKEN_EXPIRED, "the player token has expired; get a new one") from None
     except (jwt.InvalidTokenError, ValueError, RecursionError):
