@@ -32,11 +32,22 @@ export class Session {
   #guestSecret;
 
   /** @param {{token?: string, guestSecret?: string, playerId?: string}} credentials */
-  constructor({ token = "", guestSecret, playerId = playerOf(token) }) {
+  constructor({ token = "", guestSecret, playerId = claimOf(token, "sub") }) {
     this.#token = token;
     this.#guestSecret = guestSecret;
     this.playerId = playerId;
     this.isGuest = guestSecret !== undefined;
+  }
+
+  /** The token's BCP 47 tag, or nothing. */
+  get language() {
+    return claimOf(this.#token, "lang");
+  }
+
+  /** The token's way back to the lobby, or nothing. A link can carry any token, so only a web address is given. */
+  get lobbyUrl() {
+    const url = claimOf(this.#token, "lobby");
+    return /^https?:\/\//i.test(url) ? url : "";
   }
 
   /**
@@ -64,7 +75,7 @@ export class Session {
    * @param {string} token
    */
   renew(token) {
-    if (this.isGuest || playerOf(token) !== this.playerId) return false;
+    if (this.isGuest || claimOf(token, "sub") !== this.playerId) return false;
     this.#token = token;
     return true;
   }
@@ -118,6 +129,11 @@ export function borrowToken(roundId) {
   }).finally(() => tabs.close());
 }
 
+/** The language of this tab's token, or nothing. It is known before the service has answered. */
+export function tokenLanguage() {
+  return claimOf(tab.get("token") ?? "", "lang");
+}
+
 export function forgetToken() {
   tab.delete("token");
 }
@@ -140,14 +156,15 @@ function openChannel() {
 }
 
 /**
- * The token's `sub`, or nothing if it is no JWT. Whether the token is good is for the service to say.
+ * A claim, or nothing if the token lacks it or is no JWT. Whether the token is good is for the service to say.
  * @param {string} token
+ * @param {"sub" | "lang" | "lobby"} name
  */
-function playerOf(token) {
+function claimOf(token, name) {
   try {
     const claims = atob(token.split(".")[1].replaceAll("-", "+").replaceAll("_", "/"));
     const bytes = Uint8Array.from(claims, (character) => character.charCodeAt(0));
-    return String(JSON.parse(new TextDecoder().decode(bytes)).sub ?? "");
+    return String(JSON.parse(new TextDecoder().decode(bytes))[name] ?? "");
   } catch {
     return "";
   }

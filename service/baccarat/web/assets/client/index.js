@@ -7,8 +7,11 @@ export { verify } from "./evidence/verdict.js";
 export { formatAmount, parseAmount } from "./game/money.js";
 export { House, connect } from "./house.js";
 export { BadRound } from "./play/audit.js";
+export { allowed, leftToStake, noticeOf } from "./table/derive.js";
 export { ROAD_ROWS, beadPlate, bigRoad } from "./table/roads.js";
+export { Seat, takeSeat } from "./table/seat.js";
 export { SlipBuilder } from "./table/slip.js";
+export { usesWallet } from "./table/state.js";
 
 /**
  * @typedef {import("./house.js").Options} Options
@@ -33,6 +36,10 @@ export { SlipBuilder } from "./table/slip.js";
  * @typedef {import("./witnesses/policy.js").WitnessOptions} WitnessOptions
  * @typedef {import("./table/roads.js").Bead} Bead
  * @typedef {import("./table/roads.js").RoadCell} RoadCell
+ * @typedef {import("./table/seat.js").Seating} Seating
+ * @typedef {import("./table/state.js").State} State
+ * @typedef {import("./table/state.js").Notice} Notice
+ * @typedef {import("./table/state.js").Allowed} Allowed
  * @typedef {import("./table/slip.js").SlipProblem} SlipProblem
  * @typedef {import("./table/slip.js").StakedSpot} StakedSpot
  */
