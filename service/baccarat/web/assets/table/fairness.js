@@ -1,63 +1,61 @@
 /** The badge that says whether the round on the felt verified, and the dialog behind it. */
 
-import { statusOf } from "../client/evidence/verify.js";
+import { noticeOf } from "../client/index.js";
 import { drawChecks } from "../view/checks.js";
 import { byId, onPress, saveFile } from "../view/dom.js";
-import { replayLink } from "./history.js";
+import { sentence } from "../view/words.js";
+import { fragmentOf, say } from "../words/speak.js";
+import { isStale, write } from "./drawing.js";
 
-/** @type {Record<string, string>} The table takes no witness policy, so nothing is "not yet". */
-const BADGE_TEXT = { held: "Verified", failed: "Failed verification", "not checked": "Not checked" };
+/**
+ * @typedef {import("../client/index.js").Round} Round
+ * @typedef {import("../client/index.js").Verdict} Verdict
+ */
 
 export class Fairness {
   #badge = byId("badge");
-  /** @type {import("../client/api/messages.js").Round | null} */
-  #round = null;
+  /** @type {Round | undefined} */
+  #round;
 
   constructor() {
     for (const button of [this.#badge, byId("open-fairness")]) {
       onPress(button, () => byId("fairness", HTMLDialogElement).showModal());
     }
-    onPress(byId("save-receipt"), () => {
-      if (this.#round) saveFile(`receipt-${this.#round.roundId}.json`, `${this.#round.receipt}\n`);
-    });
+    onPress(byId("save-receipt"), () => this.#round && saveReceipt(this.#round));
   }
 
-  /** @param {string} commitment */
-  showCommitment(commitment) {
-    byId("commitment").textContent = commitment;
-    byId("commitment-start").textContent = `${commitment.slice(0, 10)}…`;
+  /** @param {import("../client/index.js").State} state */
+  draw(state) {
+    const [{ felt, commitment, tally }, notice] = [state, noticeOf(state)];
+    this.#round = felt?.round;
+    write("commitment", commitment);
+    write("bad-evidence", notice.kind === "bad_evidence" ? sentence(notice.message) : "");
+    write("unplayed", tally.unplayed ? say("table.fairness.unplayed", { count: tally.unplayed }) : "");
+    byId("unplayed").hidden = !tally.unplayed;
+    this.#badge.hidden = byId("fairness-round").hidden = !felt;
+    if (!felt || !isStale(this.#badge, felt.round.roundId, felt.verdict.checks)) return;
+    this.#badge.dataset.status = felt.verdict.status;
+    write("badge-text", nameVerdict(felt.verdict));
+    byId("checks").replaceChildren(...drawChecks(felt.verdict.checks));
+    byId("open-replay", HTMLAnchorElement).href = replayLink(felt.round);
   }
+}
 
-  /** @param {import("../client/evidence/ledger.js").Tally} tally */
-  showTally({ unplayed, replayed, won, lost, warning }) {
-    const line = byId("unplayed");
-    const sentences = [
-      unplayed && `${unplayed} of your recent bets ${unplayed === 1 ? "was" : "were"} sent and did not play.`,
-      replayed && `Of ${replayed} replayed, ${won} would have won and ${lost} lost.`,
-      warning,
-    ];
-    const text = sentences.filter(Boolean).join(" ");
-    // A screen reader would say an unchanged line again.
-    if (line.textContent !== text) line.textContent = text;
-    line.hidden = !text;
-    line.classList.toggle("warning", Boolean(warning));
-  }
+/** @param {Verdict} verdict The table takes no witness policy, so nothing is "not yet". */
+export function nameVerdict({ status, rehearsal }) {
+  const name = say(`table.badge.${status === "held" || status === "failed" ? status : "not_checked"}`);
+  return rehearsal ? `${name} · ${say("table.rehearsal.title")}` : name;
+}
 
-  clear() {
-    this.#badge.hidden = byId("fairness-round").hidden = true;
-  }
+/** @param {Round} round */
+export function saveReceipt({ roundId, receipt }) {
+  saveFile(`receipt-${roundId}.json`, `${receipt}\n`);
+}
 
-  /**
-   * @param {import("../client/api/messages.js").Round} round
-   * @param {{checks: import("../client/index.js").Check[], rehearsal: boolean}} verdict
-   */
-  show(round, { checks, rehearsal }) {
-    const status = statusOf(checks);
-    this.#round = round;
-    this.#badge.dataset.status = status;
-    byId("badge-text").textContent = rehearsal ? `${BADGE_TEXT[status]} · Rehearsal` : BADGE_TEXT[status];
-    byId("checks").replaceChildren(...drawChecks(checks));
-    byId("open-replay", HTMLAnchorElement).href = replayLink(round);
-    this.#badge.hidden = byId("fairness-round").hidden = false;
-  }
+/**
+ * The receipt goes along, since a new tab may have no token to fetch it with. A token never goes in a link.
+ * @param {Round} round
+ */
+export function replayLink({ roundId, receipt }) {
+  return `replay${fragmentOf({ round: roundId, receipt })}`;
 }

@@ -1,34 +1,93 @@
-/** The strip of a player's latest rounds at one table. Each opens its replay. */
+/** The list of a player's latest rounds at one table, and the dialog that shows one without leaving the table. */
 
-import { readSpot } from "../client/api/messages.js";
-import { byId, element } from "../view/dom.js";
-import { SPOT_NAMES, figure, signed } from "../view/words.js";
+import { readPayouts, readSpot } from "../client/api/messages.js";
+import { drawChecks } from "../view/checks.js";
+import { byId, element, onPress } from "../view/dom.js";
+import { Hands } from "../view/hands.js";
+import { lineName, spotInitial, spotName } from "../view/names.js";
+import { figure, signed } from "../view/words.js";
+import { say } from "../words/speak.js";
+import { isStale, write } from "./drawing.js";
+import { nameVerdict, replayLink, saveReceipt } from "./fairness.js";
+import { drawIdentity, drawResult, showHands } from "./felt.js";
 
-export const HISTORY_LENGTH = 60;
+/**
+ * @typedef {import("../client/index.js").Round} Round
+ * @typedef {import("../client/index.js").Table} Table
+ */
 
-/** @param {import("../client/api/messages.js").Round[]} rounds Newest first. */
-export function showHistory(rounds) {
-  byId("history-empty").hidden = rounds.length > 0;
-  const [strip, ids] = [byId("history"), rounds.map(({ roundId }) => roundId).join()];
-  // Drawing the same strip again would take the keyboard's focus from it.
-  if (strip.dataset.ids === ids) return;
-  strip.dataset.ids = ids;
-  strip.replaceChildren(...rounds.map(drawEntry));
+const COLUMNS = /** @type {const} */ (["spot", "stake", "commission", "returned"]);
+
+export class History {
+  #list = byId("history");
+  #dialog = byId("past", HTMLDialogElement);
+  #house;
+  /** @type {Round | undefined} */
+  #opened;
+
+  /** @param {import("../client/index.js").House} house */
+  constructor(house) {
+    this.#house = house;
+    onPress(byId("save-past"), () => this.#opened && saveReceipt(this.#opened));
+    this.#dialog.addEventListener("close", () => this.#dialog.open || byId("past-round").replaceChildren());
+  }
+
+  /**
+   * @param {Round[]} rounds Newest first.
+   * @param {Table} table
+   */
+  draw(rounds, table) {
+    byId("history-empty").hidden = rounds.length > 0;
+    if (!isStale(this.#list, rounds.map(({ roundId }) => roundId))) return;
+    this.#list.replaceChildren(...rounds.map((round) => drawEntry(round, () => this.#open(round, table))));
+  }
+
+  /**
+   * @param {Round} round
+   * @param {Table} table
+   */
+  async #open(round, table) {
+    const [hands, checks] = [element("div", { class: "hands" }), element("div", { role: "status" })];
+    const result = element("p", { class: "result-line" }, ...drawResult(round));
+    const identity = element("p", { class: "identity" }, ...drawIdentity(round));
+    showHands(new Hands(hands), round, table);
+    this.#opened = round;
+    write("past-title", say("table.round", { number: BigInt(round.number) }));
+    byId("replay-past", HTMLAnchorElement).href = replayLink(round);
+    const felt = element("div", { class: "felt" }, hands, result, identity);
+    byId("past-round").replaceChildren(felt, drawPayouts(round), checks);
+    this.#dialog.showModal();
+    const verdict = await this.#house.check(round);
+    checks.append(element("h3", { id: "past-verdict", "data-status": verdict.status }, nameVerdict(verdict)));
+    checks.after(element("ul", { class: "checks" }, ...drawChecks(verdict.checks)));
+  }
 }
 
 /**
- * The receipt goes along, since a new tab may have no token to fetch it with. A token never goes in a link.
- * @param {import("../client/api/messages.js").Round} round
+ * @param {Round} round
+ * @param {() => void} open
  */
-export function replayLink({ roundId, receipt }) {
-  return `replay#${new URLSearchParams({ round: roundId, receipt })}`;
+function drawEntry(round, open) {
+  const [winner, number, amount] = [readSpot(round.winner), BigInt(round.number), signed(BigInt(round.net), round)];
+  const button = element(
+    "button",
+    { type: "button", "aria-label": say("table.history.entry", { number, winner: spotName(winner), amount }) },
+    element("span", { class: "bead", "data-spot": winner }, spotInitial(winner)),
+    say("table.round", { number }),
+    element("strong", {}, amount),
+  );
+  onPress(button, open);
+  return element("li", {}, button);
 }
 
-/** @param {import("../client/api/messages.js").Round} round */
-function drawEntry(round) {
-  const [winner, net] = [readSpot(round.winner), signed(BigInt(round.net), round)];
-  const label = `Replay round ${figure(round.number)}: ${SPOT_NAMES[winner]}, net ${net}`;
-  const bead = element("span", { class: "bead", "data-spot": winner }, SPOT_NAMES[winner].charAt(0));
-  const link = element("a", { href: replayLink(round), "aria-label": label, title: label }, bead, net);
-  return element("li", {}, link);
+/** @param {Round} round */
+function drawPayouts(round) {
+  const heads = COLUMNS.map((column) => element("th", { scope: "col" }, say(`payout.${column}`)));
+  const rows = readPayouts(round).map(({ spot, line, result, stake, commission, returned }) => {
+    const fate = element("small", {}, lineName(line) || say(`result.${result}`));
+    const amounts = [stake, commission, returned].map((amount) => element("td", {}, figure(amount, round)));
+    return element("tr", {}, element("th", { scope: "row", "data-spot": spot }, spotName(spot), fate), ...amounts);
+  });
+  const head = element("thead", {}, element("tr", {}, ...heads));
+  return element("table", { class: "figures" }, head, element("tbody", {}, ...rows));
 }

@@ -1,118 +1,115 @@
-/** The betting layout: the table's spots and the rack of chips. */
+/** The betting layout: the table's spots, and the stakes or payouts that lie on them. */
 
 import { readOutcome, readPayouts } from "../client/api/messages.js";
 import { readGame, readSpotRules } from "../client/api/tables.js";
-import { formatAmount } from "../client/game/money.js";
 import { factsOf, findLine } from "../client/game/terms.js";
+import { formatAmount } from "../client/index.js";
 import { byId, element, enable, onPress } from "../view/dom.js";
-import { lineName, pricedApart, summarisePrices } from "../view/prices.js";
+import { describeSpot, lineName, spotName } from "../view/names.js";
+import { pricedApart, summarisePrices } from "../view/prices.js";
 import { figure, signed } from "../view/words.js";
+import { locales, say } from "../words/speak.js";
+import { isStale, write } from "./drawing.js";
 
 /**
- * @typedef {import("../client/api/messages.js").Table} Table
- * @typedef {import("../client/api/messages.js").OfferedSpot} OfferedSpot
+ * @typedef {import("../client/index.js").Table} Table
+ * @typedef {import("../client/index.js").OfferedSpot} OfferedSpot
  * @typedef {import("../client/game/money.js").Money} Money
+ * @typedef {import("../client/game/terms.js").Payout} Payout
+ * @typedef {ReturnType<typeof drawSpot>} Spot
  */
 
 const MAIN_SPOTS = ["player", "tie", "banker"];
-const CHIP_COLOURS = 6;
-const MAX_CHIPS_STACKED = 5;
-/** @type {Intl.NumberFormatOptions} What fits on a chip. */
-const SHORT_NUMBER = { style: "decimal", notation: "compact", maximumSignificantDigits: 3 };
+const SIDE_COLUMNS = 3;
 
 export class Layout {
-  #rack = byId("rack");
-  /** @type {ReturnType<typeof drawSpot>[]} */
+  /** @type {Spot[]} */
   #spots = [];
-  /** @type {Table | null} */
-  #table = null;
-  /** @type {bigint[]} */
-  #chips = [];
-  #chosen = 0n;
+  /** @type {Map<string, {stake: bigint, payout?: Payout}>} What lay on each spot, for chips to slide from. */
+  #lying = new Map();
+  #rack;
   #onChip;
 
-  /** @param {(spot: string, chip: bigint) => void} onChip */
-  constructor(onChip) {
+  /**
+   * @param {import("./chips.js").Rack} rack
+   * @param {(spot: string, chip: bigint) => void} onChip
+   */
+  constructor(rack, onChip) {
+    this.#rack = rack;
     this.#onChip = onChip;
   }
 
-  /** @param {Table} table */
-  setTable(table) {
-    const before = this.#table;
-    this.#table = table;
-    // Drawing the same layout again would take the keyboard's focus from it.
-    if (before?.rulesId === table.rulesId && before.chips.join() === table.chips.join()) return;
-    const leftToRight = [...table.terms].sort((one, other) => placeOf(one) - placeOf(other));
-    this.#spots = leftToRight.map((offered) => drawSpot(offered, table));
-    for (const id of ["side-bets", "spots"]) byId(id).replaceChildren();
-    for (const { spot, button, isMain } of this.#spots) {
-      onPress(button, () => this.#onChip(spot, this.#chosen));
-      byId(isMain ? "spots" : "side-bets").append(button);
+  /**
+   * @param {Table} table
+   * @param {import("../client/index.js").SlipBuilder} slip
+   * @param {import("../client/index.js").State["felt"]} felt Its payouts lie on the spots until the next chip.
+   * @param {boolean} takesChips
+   */
+  draw(table, slip, felt, takesChips) {
+    if (isStale(byId("spots"), table.tableId, table.rulesId, table.chips)) this.#lay(table);
+    const settled = felt?.isSettled ? felt.round : null;
+    const [payouts, money] = [settled ? readPayouts(settled) : [], settled ?? table];
+    const facts = settled && factsOf(readGame(table), readOutcome(settled));
+    for (const { spot, rules, isMain, button, stack, amount, note } of this.#spots) {
+      const payout = payouts.find((each) => each.spot === spot);
+      const stake = payout?.stake ?? slip.bets[spot] ?? 0n;
+      enable(button, takesChips);
+      button.dataset.result = payout?.result ?? "";
+      button.classList.toggle("staked", stake > 0n);
+      button.classList.toggle("won", Boolean(facts && findLine(rules, facts)?.pays));
+      write(amount, payout ? signed(payout.returned - stake, money, brief) : stake ? brief(stake, money) : "");
+      write(note, !payout ? "" : isMain ? describe(payout, rules, money) : describeBriefly(payout));
+      const shown = payout?.returned ?? stake;
+      if (isStale(stack, shown)) stack.replaceChildren(...this.#rack.drawStack(shown));
+      this.#slide(spot, button, stake, payout);
     }
-    this.#chips = table.chips.map(BigInt);
-    // The same number is another amount at another table.
-    if (before?.tableId !== table.tableId || !this.#chips.includes(this.#chosen)) this.#chosen = this.#chips[0];
-    this.#rack.replaceChildren(...this.#chips.map((chip) => this.#drawChoice(chip)));
   }
 
-  get #money() {
-    return this.#table ?? {};
+  /** @param {Table} table */
+  #lay(table) {
+    const leftToRight = [...table.terms].sort((one, other) => placeOf(one) - placeOf(other));
+    this.#spots = leftToRight.map((offered) => drawSpot(offered, table));
+    this.#lying.clear();
+    for (const id of ["side-bets", "spots"]) byId(id).replaceChildren();
+    for (const { spot, button, isMain } of this.#spots) {
+      onPress(button, () => this.#onChip(spot, this.#rack.chosen));
+      byId(isMain ? "spots" : "side-bets").append(button);
+    }
+    const rows = Math.ceil(byId("side-bets").children.length / SIDE_COLUMNS);
+    byId("table").style.setProperty("--side-rows", String(rows));
+    byId("table").classList.toggle("crowded", rows > 1);
   }
 
   /**
-   * @param {import("../client/index.js").StakedSpot[]} bets
-   * @param {import("../client/index.js").Round | null} settled Its payouts are shown in place of the bets.
-   * @param {boolean} takesChips
+   * Chips come from the rack and go back to it. The dealer takes and pays, and what is returned goes to the balance.
+   * @param {string} spot
+   * @param {Element} button
+   * @param {bigint} stake
+   * @param {Payout} [payout]
    */
-  show(bets, settled, takesChips) {
-    const [payouts, money] = [settled ? readPayouts(settled) : [], settled ?? this.#money];
-    const facts = settled && this.#table && factsOf(readGame(this.#table), readOutcome(settled));
-    for (const { spot, rules, isMain, button, stack, amount, note } of this.#spots) {
-      const payout = payouts.find((each) => each.spot === spot);
-      const stake = (settled ? payout : bets.find((bet) => bet.spot === spot))?.stake ?? 0n;
-      enable(button, takesChips);
-      button.dataset.result = payout?.result ?? "";
-      button.classList.toggle("won", Boolean(facts && findLine(rules, facts)?.pays));
-      amount.textContent = payout ? signed(payout.returned - stake, money) : stake ? figure(stake, money) : "";
-      note.textContent = !payout ? "" : isMain ? describe(payout, rules, money) : describeBriefly(payout);
-      // Drawing the stack again would drop its top chip again.
-      if (stack.dataset.stake === String(stake)) continue;
-      stack.dataset.stake = String(stake);
-      stack.replaceChildren(...this.#stackOf(stake).map((chip) => this.#drawChip(chip)));
+  #slide(spot, button, stake, payout) {
+    const [before, rack, dealer] = [this.#lying.get(spot), this.#rack, byId("hands")];
+    this.#lying.set(spot, { stake, payout });
+    if (!before) return;
+    const staked = before.payout ? 0n : before.stake;
+    if (!payout) {
+      if (before.payout) rack.slide(before.payout.returned, button, byId("purse"));
+      if (stake > staked) rack.slide(stake - staked, "rack", button);
+      else rack.slide(staked - stake, button, "rack");
+    } else if (staked) {
+      if (payout.result === "lose") rack.slide(stake, button, dealer);
+      else if (payout.result === "win") rack.slide(stake, dealer, button);
     }
-  }
-
-  /** @param {bigint} stake */
-  #stackOf(stake) {
-    const stack = [];
-    for (const chip of [...this.#chips].reverse()) {
-      for (; stake >= chip && stack.length < MAX_CHIPS_STACKED; stake -= chip) stack.push(chip);
-    }
-    return stack;
-  }
-
-  /** @param {bigint} chip */
-  #drawChip(chip) {
-    const colour = String(this.#chips.indexOf(chip) % CHIP_COLOURS);
-    const label = formatAmount(chip, this.#money, "en", SHORT_NUMBER);
-    return element("span", { class: "chip", "data-colour": colour, "aria-hidden": "true" }, label);
-  }
-
-  /** @param {bigint} chip */
-  #drawChoice(chip) {
-    const input = element("input", { type: "radio", name: "chip", "aria-label": figure(chip, this.#money) });
-    input.checked = chip === this.#chosen;
-    input.addEventListener("change", () => (this.#chosen = chip));
-    return element("label", { title: figure(chip, this.#money) }, input, this.#drawChip(chip));
   }
 }
 
 /**
- * Bets on Player's hand lie on its side of the felt, and those on Banker's on the other.
+ * Bets on Player's hand lie on its side of the felt, and those on Banker's on the other. Banker six keeps to the
+ * middle, so that each pair and each bonus faces its like.
  * @param {OfferedSpot} offered
  */
 function placeOf({ spotId }) {
-  return Number(spotId.startsWith("banker")) - Number(spotId.startsWith("player"));
+  return spotId === "banker_six" ? 0.5 : Number(spotId.startsWith("banker")) - Number(spotId.startsWith("player"));
 }
 
 /**
@@ -121,31 +118,47 @@ function placeOf({ spotId }) {
  */
 function drawSpot(offered, money) {
   const [spot, rules] = [offered.spotId, readSpotRules(offered)];
-  const [name, terms, limits, stack, amount, note] = ["name", "terms", "limits", "stack", "amount", "note"].map(
-    (part) => element("span", { class: `spot-${part}` }),
+  /** @type {(part: string, ...children: (Node | string)[]) => HTMLElement} */
+  const box = (part, ...children) => element("span", { class: `spot-${part} fit` }, ...children);
+  const [stack, amount] = ["spot-stack", "spot-amount"].map((name) => element("span", { class: name }));
+  const note = box("note");
+  const limits = [offered.minStake, offered.maxStake].map((limit) => brief(limit, money, 0));
+  const button = element(
+    "button",
+    { type: "button", class: "spot", "data-spot": spot, title: describeSpot(offered) },
+    box("name", spotName(spot)),
+    box("terms", summarisePrices(rules)),
+    box("limits", limits.join("–")),
+    box("stake", stack, amount),
+    note,
   );
-  name.textContent = offered.name;
-  terms.textContent = summarisePrices(rules);
-  limits.textContent = `${figure(offered.minStake, money)}–${figure(offered.maxStake, money)}`;
-  const stake = element("span", { class: "spot-stake" }, stack, amount);
-  const attributes = { type: "button", class: "spot", "data-spot": spot, title: offered.description };
-  const button = element("button", attributes, name, terms, limits, stake, note);
   return { spot, rules, isMain: MAIN_SPOTS.includes(spot), button, stack, amount, note };
 }
 
 /**
- * @param {import("../client/game/terms.js").Payout} payout
+ * The exact amount, without the row of zeros that a currency of many decimals would end in.
+ * @param {bigint | string} amount
+ * @param {Money} money
+ */
+function brief(amount, money, leastDecimals = 2) {
+  if ((money.decimals ?? 0) <= 3) return figure(amount, money);
+  return formatAmount(amount, money, locales.numbers, { minimumFractionDigits: leastDecimals });
+}
+
+/**
+ * @param {Payout} payout
  * @param {import("../client/game/terms.js").SpotRules} rules
  * @param {Money} money
  */
 function describe({ line, result, commission, returned }, rules, money) {
-  if (result === "lose") return "Lost";
-  const kept = commission ? ` after ${figure(commission, money)} commission` : "";
-  const paid = `${figure(returned, money)} ${result === "push" ? "handed back" : "returned"}${kept}`;
-  return pricedApart(rules).others.some((each) => each.line === line) ? `${lineName(line)}: ${paid}` : paid;
+  if (result === "lose") return say("result.lose");
+  const wording = result === "push" ? "handed_back" : commission ? "less_commission" : "returned";
+  const paid = say(`table.paid.${wording}`, { amount: brief(returned, money), commission: brief(commission, money) });
+  const isApart = pricedApart(rules).others.some((each) => each.line === line);
+  return isApart ? say("table.paid.on_line", { line: lineName(line), paid }) : paid;
 }
 
-/** @param {import("../client/game/terms.js").Payout} payout */
+/** @param {Payout} payout */
 function describeBriefly({ line, result }) {
-  return { win: lineName(line) || "Won", lose: "Lost", push: "Handed back" }[result];
+  return (result === "win" && lineName(line)) || say(`result.${result}`);
 }

@@ -1,18 +1,20 @@
-/** The table page: finds out who is playing, and seats them or says why not. */
+/** The table page: finds out who is playing, takes a seat for them, and has its state drawn. */
 
-import { printable } from "../client/evidence/faults.js";
-import { connect } from "../client/index.js";
-import { SERVICE, Session, fetchConfig, forgetToken, keepToken, lendToken, takeToken } from "../session.js";
-import { byId, closeOnPress } from "../view/dom.js";
-import { Controller } from "./controller.js";
+import { statusOf } from "../client/evidence/verify.js";
+import { ApiError, connect, noticeOf, takeSeat } from "../client/index.js";
+import { SERVICE, Session, fetchConfig, forgetToken, keepToken, lendToken } from "../session.js";
+import { takeToken, tokenLanguage } from "../session.js";
+import { byId, closeOnPress, isFramed } from "../view/dom.js";
+import { explainRefusal, tableName } from "../view/names.js";
+import { chooseLanguage, fragmentOf, language, say, speak } from "../words/speak.js";
 import { Host } from "./host.js";
-import { drawActions, explain, isShutOut, isTrouble, showRetry } from "./notice.js";
-import { Seat } from "./seat.js";
+import { drawActions, explain } from "./notice.js";
+import { Screen } from "./screen.js";
 
-/** @type {{session: Session, controller: Controller} | null} */
+/** @type {{session: Session, seat: import("../client/index.js").Seat, draw: () => void} | null} */
 let seated = null;
 
-const host = new Host({ onToken: useToken, onRefresh: catchUp });
+const host = new Host({ onToken: useToken, onRefresh: refresh });
 
 // A change of the fragment does not load the page again.
 addEventListener("hashchange", () => {
@@ -20,16 +22,18 @@ addEventListener("hashchange", () => {
   if (token) useToken(token);
   else location.reload();
 });
-addEventListener("online", catchUp);
-document.addEventListener("visibilitychange", () => document.hidden || catchUp());
+addEventListener("online", refresh);
+document.addEventListener("visibilitychange", () => document.hidden || refresh());
 document.querySelectorAll("[data-close]").forEach(closeOnPress);
+// A frame that left the table might never get back: its token may be nowhere but in memory.
+if (isFramed()) document.querySelectorAll("a:not([target])").forEach((link) => link.setAttribute("target", "_blank"));
 
 takeToken();
 let opening = open();
 
-async function catchUp() {
+async function refresh() {
   await opening;
-  seated?.controller.catchUp();
+  seated?.seat.refresh();
 }
 
 /** @param {string} token */
@@ -37,66 +41,137 @@ function useToken(token) {
   opening = opening.then(async () => {
     keepToken(token);
     if (!seated) return open();
-    if (seated.session.renew(token)) return void seated.controller.catchUp();
-    // Another player starts afresh. The address carries the token, since storage may be blocked.
-    const fragment = new URLSearchParams(location.hash.slice(1));
-    fragment.set("token", token);
-    history.replaceState(null, "", `#${fragment}`);
-    location.reload();
+    if (!seated.session.renew(token)) {
+      // Another player starts afresh. The address carries the token, since storage may be blocked.
+      putInAddress("token", token);
+      return location.reload();
+    }
+    seated.seat.refresh();
+    await speak(chooseLanguage(tokenLanguage() || language));
+    showLinks(seated.session);
+    seated.draw();
   });
 }
 
 async function open() {
+  const speaking = speak(chooseLanguage(tokenLanguage()));
   let isDemo = false;
   try {
-    const config = await fetchConfig();
+    const config = await fetchConfig().finally(() => speaking);
     isDemo = config.demo;
     byId("open-desk").hidden = !isDemo;
     byId("rehearsal").hidden = !config.rehearsal;
     host.allow(config.origins ?? []);
     const session = await Session.open(config);
-    if (session) return await sit(session);
-    showGate("This table needs a player token", "Open it from the site where you hold your credits.");
-    byId("gate-help").hidden = false;
+    showLinks(session);
+    byId("gate-help").hidden = Boolean(session);
+    if (!session) return showGate(say("table.gate.no_token"), say("table.gate.no_token_text"), tryAgain());
+    // A token that names nobody is garbled, which the service will say.
+    if (!session.playerId) await connect({ url: SERVICE, token: session.token }).tables();
+    sit(session, isDemo);
   } catch (error) {
-    if (!isTrouble(error)) throw error;
-    const mayBeGuest = isDemo && isShutOut(error);
-    showGate("You could not be seated", explain(error), mayBeGuest ? { "Play as a guest": playAsGuest } : undefined);
+    if (!(error instanceof ApiError)) throw error;
+    const isShutOut = error.code === "unauthenticated";
+    const text = isShutOut ? say("table.notice.session_invalid") : explainRefusal(error);
+    showGate(say("table.gate.failed"), text, isDemo && isShutOut ? playAsGuest() : tryAgain());
   }
 }
 
-/** @param {Session} session */
-async function sit(session) {
-  const house = connect({ url: SERVICE, token: session.token, onRetry: showRetry });
-  // A token that names nobody is garbled, which the service will say.
-  if (!session.playerId) await house.tables();
-  const seat = new Seat(house, session.playerId);
-  const linked = new URLSearchParams(location.hash.slice(1)).get("table") ?? undefined;
-  await seat.refresh(house.pending(session)?.table.tableId ?? linked);
-  if (!seat.table) {
-    return showGate("No table to play at", "No table here plays for credits or from the operator's wallet.");
+/**
+ * @param {Session} session
+ * @param {boolean} isDemo
+ */
+function sit(session, isDemo) {
+  const { playerId, token } = session;
+  const seat = takeSeat({
+    url: SERVICE,
+    token,
+    playerId,
+    tableId: new URLSearchParams(location.hash.slice(1)).get("table") ?? undefined,
+    reveal: (round, table) => screen.reveal(round, table),
+    onRound({ round, checks }) {
+      host.tell({ type: "baccarat:round", round, verification: statusOf(checks) });
+      screen.rehearsal.spend();
+    },
+  });
+  /** @param {string} tableId */
+  async function moveTo(tableId) {
+    await seat.moveTo(tableId);
+    putInAddress("table", seat.getState().table?.tableId ?? tableId);
   }
-  seated = { session, controller: new Controller(house, session, seat, seat.table, host) };
-  byId("player").textContent = printable(session.playerId);
-  byId("gate").hidden = true;
-  for (const id of ["table", "table-tools", "purse"]) byId(id).hidden = false;
-  seated.controller.start();
-  lendToken((roundId) => seat.rounds.some((round) => round.roundId === roundId));
-  host.tell({ type: "baccarat:ready", playerId: session.playerId });
+  const screen = new Screen(seat, session.isGuest, moveTo);
+
+  function draw() {
+    const state = seat.getState();
+    const isFirst = byId("table").hidden;
+    byId("gate").hidden = Boolean(state.table);
+    byId("table").hidden = !state.table;
+    if (state.table) {
+      screen.draw();
+      if (isFirst) host.tell({ type: "baccarat:ready", playerId });
+      return;
+    }
+    const notice = noticeOf(state);
+    if (notice.kind === "loading") return showGate(say("table.gate.loading"), "", []);
+    const hasNoTable = notice.kind === "no_tables" || notice.kind === "no_such_table";
+    /** @type {import("./notice.js").Action[]} */
+    const others = (hasNoTable ? (state.tables ?? []) : []).map((each) => [tableName(each), () => moveTo(each.tableId)]);
+    const remedy = isDemo && notice.kind === "session_ended" ? playAsGuest() : tryAgain(seat.refresh);
+    const title = say(hasNoTable ? "table.gate.no_table" : "table.gate.failed");
+    showGate(title, explain(notice, {}), others.length ? others : remedy);
+  }
+
+  seated = { session, seat, draw };
+  seat.subscribe(draw);
+  draw();
+  lendToken((roundId) => seat.getState().rounds.some((round) => round.roundId === roundId));
+}
+
+/** @param {Session | null} session */
+function showLinks(session) {
+  for (const link of ["lobby", "gate-lobby"].map((id) => byId(id, HTMLAnchorElement))) {
+    link.hidden = !session?.lobbyUrl;
+    link.href = session?.lobbyUrl ?? "";
+  }
+  for (const id of ["verify", "gate-verify"]) byId(id, HTMLAnchorElement).hash = fragmentOf().slice(1);
 }
 
 /**
  * @param {string} title
  * @param {string} text
- * @param {import("./notice.js").Actions} actions
+ * @param {import("./notice.js").Action[]} actions
  */
-function showGate(title, text, actions = { "Try again": () => location.reload() }) {
+function showGate(title, text, actions) {
+  // A screen reader would say an unchanged gate again.
+  if (byId("gate-title").textContent === title && byId("gate-text").textContent === text) return;
   byId("gate-title").textContent = title;
   byId("gate-text").textContent = text;
-  byId("gate-actions").replaceChildren(...drawActions(actions));
+  byId("gate-actions").replaceChildren(...drawActions(actions, "button"));
 }
 
+/**
+ * @param {() => unknown} action
+ * @returns {import("./notice.js").Action[]}
+ */
+function tryAgain(action = () => location.reload()) {
+  return [[say("table.remedy.try_again"), action]];
+}
+
+/** @returns {import("./notice.js").Action[]} */
 function playAsGuest() {
-  forgetToken();
-  location.reload();
+  const action = () => {
+    forgetToken();
+    location.reload();
+  };
+  return [[say("table.gate.guest"), action]];
+}
+
+/**
+ * @param {string} name
+ * @param {string} value
+ */
+function putInAddress(name, value) {
+  const fragment = new URLSearchParams(location.hash.slice(1));
+  fragment.set(name, value);
+  history.replaceState(null, "", `#${fragment}`);
 }

@@ -1,20 +1,22 @@
-/** The dialog of rules, paytable and odds. Every word and figure of the game comes from ListTables. */
+/** The dialog of rules, paytable and odds. Every figure of the game comes from ListTables. */
 
-import { readSpotRules, showName } from "../client/api/tables.js";
+import { readSpotRules } from "../client/api/tables.js";
 import { byId, element } from "../view/dom.js";
+import { describeSpot, howToPlay, lineName, spotName, tableName } from "../view/names.js";
 import { price, pricedApart } from "../view/prices.js";
-import { count, figure, percent } from "../view/words.js";
+import { figure, percent } from "../view/words.js";
+import { paragraph, say } from "../words/speak.js";
 
 /**
  * @param {import("../client/api/messages.js").Table} table
  * @param {{haveChanged: boolean}} options
  */
 export function showRules(table, { haveChanged }) {
-  const pace = table.minIntervalMs ? ` Rounds are at least ${table.minIntervalMs / 1000} s apart.` : "";
+  const pace = table.minIntervalMs > 0 && say("table.rules.pace", { seconds: table.minIntervalMs / 1000 });
   byId("rules-changed").hidden = !haveChanged;
-  byId("rules-title").textContent = table.name;
-  byId("rules-shoe").textContent = `The shoe holds ${count(table.decks, "deck")}.${pace}`;
-  byId("rules-text").replaceChildren(...table.howToPlay.map((rule) => element("li", {}, rule)));
+  byId("rules-title").textContent = tableName(table);
+  byId("rules-shoe").textContent = paragraph(say("table.rules.shoe", { count: table.decks }), pace);
+  byId("rules-text").replaceChildren(...howToPlay(table).map((rule) => element("li", {}, rule)));
   const paytable = byId("paytable", HTMLTableElement);
   paytable.replaceChildren(paytable.createTHead(), ...table.terms.map((offered) => drawTerms(offered, table)));
   byId("rules", HTMLDialogElement).showModal();
@@ -26,20 +28,21 @@ export function showRules(table, { haveChanged }) {
  * @param {import("../client/game/money.js").Money} money
  */
 function drawTerms(offered, money) {
-  const { spotId, name, description, commissionBps, winChance, pushChance, expectedReturn } = offered;
+  const { spotId, commissionBps, winChance, pushChance, expectedReturn } = offered;
   const rules = readSpotRules(offered);
   const { win, others } = pricedApart(rules);
   const [least, most, step] = [rules.min_stake, rules.max_stake, rules.stake_step].map((each) => figure(each, money));
-  const note = `${description} Takes ${least} to ${most}, in steps of ${step}.`;
+  const note = paragraph(describeSpot(offered), say("table.rules.stakes", { least, most, step }));
   const lines = others.map((line) => {
     const { chance } = offered.lines[rules.lines.indexOf(line)];
     const shares = line.pays ? [share(chance), ""] : ["", share(chance)];
-    return drawRow("line", showName(line.line), [price(line, commissionBps), ...shares, ""]);
+    return drawRow("line", lineName(line.line), [price(line, commissionBps), ...shares, ""]);
   });
+  const chances = [winChance, pushChance, expectedReturn].map(share);
   return element(
     "tbody",
     { "data-spot": spotId },
-    drawRow("", name, [win ? price(win, commissionBps) : "", ...[winChance, pushChance, expectedReturn].map(share)]),
+    drawRow("", spotName(spotId), [win ? price(win, commissionBps) : "", ...chances]),
     ...lines,
     element("tr", { class: "note" }, element("td", { colspan: "5" }, note)),
   );
