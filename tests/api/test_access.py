@@ -344,7 +344,7 @@ def test_a_token_is_issued_only_within_its_bounds(casino, given, reason, words):
     answer = ask(
         casino.server, "grpc", "IssuePlayerToken", {"player_id": "alice", **given}, casino.credentials["login"]
     )
-    assert (answer.reason, words in answer.message) == (reason, True), answer
+    assert (answer.reason, words in answer.body["message"]) == (reason, True), answer
 
 
 def test_a_plain_token_holds_only_its_player_and_its_end(casino):

@@ -12,6 +12,7 @@ from baccarat.evidence.receipts import Receipt
 from baccarat.evidence.rounds import rules_to_json
 from baccarat.game.games import punto_banco, three_card
 from baccarat.game.tables import DEFAULT_TABLES
+from baccarat.house.keys.keyring import Keyring
 from tests.browser.verifiers import TEST_KEY, VECTOR, agreed, edits, in_browser
 from tests.evidence import samples
 from tests.support.programs import CHECKOUT
@@ -117,6 +118,16 @@ def test_a_released_evidence_file_verifies_under_rotated_keys(page):
     records = [json.loads(line).get("record", {}) for line in (frozen / "export.jsonl").read_bytes().splitlines()]
     keys = [record["verifier_key"] for record in records if record.get("verifier_key")]
     assert agreed(page, [(frozen / "evidence.json").read_bytes()], *keys) == ["held"]
+
+
+def test_both_verifiers_judge_a_usdt_round_alike(page):
+    frozen = CHECKOUT / "tests/frozen/2.0"
+    keys = map(str, Keyring.load(frozen / "postgres-test-keys.json").verifier_keys)
+    receipt = json.loads((frozen / "receipt-v3.json").read_bytes())
+    assert (receipt["record"]["type"], receipt["record"]["rules"]["currency"]) == ("baccarat.round.v3", "USDT")
+    true, *edited = agreed(page, [receipt, *edits(receipt)], *keys)
+    assert (true, set(edited)) == ("held", {"failed", "unreadable"})
+    assert in_browser(page, [receipt])[0]["payouts"] == "held"
 
 
 def test_every_edit_of_a_receipt_fails(page, casino, played):

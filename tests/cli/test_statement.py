@@ -156,6 +156,22 @@ def test_the_bets_show_which_way_money_moves(read, headings, bet, win, rollback,
     assert [each.credits for each in found.ours] == credits
 
 
+@pytest.mark.parametrize(("code", "amount"), [("mBTC", "10.00"), ("MBTC", "10.00 mBTC"), ("mbtc", "mBTC 10.00")])
+def test_a_wide_code_is_read_in_any_case_and_beside_its_amount(tmp_path, code, amount):
+    ours = {name: Currency(name, 2) for name in ("mBTC", "USDT")}
+
+    def read(amount):
+        (tmp_path / "statement.csv").write_text(
+            f"transaction_id,player_id,amount,currency\n{BET},Zoë,{amount},{code}\n"
+        )
+        return read_statement(tmp_path / "statement.csv", ORIGIN, ours, None, None)
+
+    assert [(each.amount, each.currency) for each in read(amount)[0]] == [(1000, ours["mBTC"])]
+    for other in ("USDT", "uBTC"):
+        with pytest.raises(ValueError, match=f"is in {other}, not mBTC"):
+            read(f"10.00 {other}")
+
+
 def test_the_type_session_and_game_are_read(read):
     found = read(f"id,user,amount,kind,Session,Game\n{BET},Zoë,1.00,TK_BET,s-1 ,bac\n{WIN},Zoë,0.00,result,,\n")
     assert [each[6:] for each in found.ours] == [("bet", "s-1", "bac"), (None, "", "")]

@@ -1,4 +1,4 @@
-"""Writes what this release stores into a new folder here: python -m tests.frozen.freeze 1.1
+"""Writes what this release stores into a new folder here: python -m tests.frozen.freeze 2.0
 
 Later releases must open every folder, so one that has been released is never written again.
 """
@@ -16,6 +16,7 @@ from pathlib import Path
 from urllib.request import Request, urlopen
 
 from baccarat import Client, Connection, Period, TransferKind, WitnessPolicy
+from baccarat.game.tables_file import parse_tables
 from baccarat.game.terms import Wallet
 from baccarat.house.keys.keyring import Keyring
 from baccarat.store.location import SQLITE_FILE_NAME
@@ -31,6 +32,7 @@ from tests.support.witnesses import policy_text, running_witnesses
 TABLES = [
     replace(each, changed_by="operator") for each in (*tables.TABLES, table_like("credits", wallet=Wallet.CREDITS))
 ]
+[TETHER] = (replace(each, changed_by="operator") for each in parse_tables(tables.TETHER_FILE.encode()))
 EUROS = replace(wallets.EUROS, changed_by="operator")
 
 
@@ -51,12 +53,14 @@ async def fill(site):
     async with site.open(tables=TABLES) as house:
         for player_id in ("alice", "=1+1", "玩家"):
             rounds.append((await house.play(slip(player_id, table_id="punto-banco"))).round)
-        await house.transfer(buy_in(kind=TransferKind.CORRECTION, reason="goodwill", round_id=rounds[0].round_id))
+        await house.transfer(buy_in())
         await house.cancel_request("alice", "cancelled")
         await house.set_player_status("=1+1", suspended=True, reason="self-exclusion")
         await house.set_table_status("punto-banco", is_open=False, reason="review")
         await house.transfer(buy_in("玩家"))
-        await house.play(slip("玩家", table_id="credits"))
+        corrected = (await house.play(slip("玩家", table_id="credits"))).round.round_id
+        correction = {"kind": TransferKind.CORRECTION, "reason": "goodwill", "round_id": corrected}
+        await house.transfer(replace(buy_in("玩家"), request_id="mended", **correction))
         await house.transfer(buy_in("carol"))
         rounds.append((await house.play(slip("carol", table_id="side-bets", stakes=tables.SIX_SPOTS))).round)
         await house.seat_player("carol")
@@ -66,8 +70,13 @@ async def fill(site):
         await house.set_loss_limit("carol", Period.WEEK, 50_000, "EUR")
         await house.set_loss_limit("carol", Period.WEEK, None, "EUR")
         await house.exclude_player("dave", datetime(2126, 1, 1, tzinfo=UTC), reason="asked by telephone")
-    async with site.open(tables=[*TABLES, EUROS], wallet=MemoryWallet()) as house:
+    async with site.open(tables=[*TABLES, EUROS, TETHER], wallet=MemoryWallet()) as house:
         await house.play(euro_slip("erin"))
+        await house.set_loss_limit("grace", Period.DAY, 50_000, "USDT")
+        while (in_tether := (await house.play(slip("grace", table_id="usdt"))).round).net >= 0:
+            pass
+        await house.refund_round(in_tether.round_id, reason="the page froze", actor="supervisor")
+        rounds.insert(2, in_tether)
     lost = Site(
         shutil.copytree(site.data_dir, site.data_dir.with_suffix(".lost"), ignore=lambda *_: [SQLITE_FILE_NAME])
     )
@@ -97,6 +106,7 @@ def freeze(folder, scratch):
         with Server(*site.flags) as server:
             run("export", "--server", server.address, "--output", folder / "export.jsonl")
             run("export", "--server", server.address, "--output", folder / "export.csv", "--zone", "UTC")
+            run("export", "--server", server.address, "--player", "grace", "--output", folder / "export-player.jsonl")
             url = f"{server.http}/baccarat.v1.AuditService/ReplayRound"
             for name, played in (("replay-reply.json", rounds[1]), ("replay-reply-v2.json", rounds[-1])):
                 asked = json.dumps({"roundId": played.round_id}).encode()
@@ -116,6 +126,7 @@ def freeze(folder, scratch):
     (folder / "receipt.json").write_text(f"{rounds[0].receipt}\n", encoding="utf-8")
     (folder / "evidence.json").write_text(json.dumps(evidence.to_json()) + "\n", encoding="utf-8")
     (folder / "receipt-v2.json").write_text(f"{rounds[-2].receipt}\n", encoding="utf-8")
+    (folder / "receipt-v3.json").write_text(f"{rounds[2].receipt}\n", encoding="utf-8")
     (folder / "evidence-v2.json").write_text(json.dumps(evidence_v2.to_json()) + "\n", encoding="utf-8")
     (folder / "checkpoint.txt").write_text(evidence.proof.checkpoint.text, encoding="utf-8")
     shutil.copy(site.keys_file, folder / "postgres-test-keys.json")

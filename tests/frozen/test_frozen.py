@@ -38,7 +38,7 @@ def test_every_record_type_has_been_frozen():
     assert [name for name in RECORD_TYPES if f'"{name}"' not in exported] == []
 
 
-@pytest.mark.parametrize("pattern", ["receipt*.json", "evidence*.json", "export.jsonl", "replay-reply*.json"])
+@pytest.mark.parametrize("pattern", ["receipt*.json", "evidence*.json", "export*.jsonl", "replay-reply*.json"])
 def test_evidence_verifies(release, pattern):
     keys = " ".join(map(str, Keyring.load(release / "postgres-test-keys.json").verifier_keys))
     assert {run("verify", path, "--key", keys).stdout.endswith("Verified.\n") for path in release.glob(pattern)} == {

@@ -10,12 +10,13 @@ import yaml
 
 from baccarat import Cause, Receipt, load_tables, verify
 from baccarat.evidence.files.documents import read_checkpoint
+from baccarat.game.tables_file import parse_tables
 from tests.docs.pages import FENCE, blocks
 from tests.support.audits import findings_of
 from tests.support.programs import find_program
 from tests.support.release import COMMITS, HEAD, released, unpack
 from tests.support.site import ORIGIN, Site, cause_of, slip
-from tests.support.tables import TABLES_FILE
+from tests.support.tables import TABLES_FILE, TETHER_FILE
 
 pytestmark = pytest.mark.slow
 
@@ -44,6 +45,15 @@ def run_program(release, server):
     receipts = [Receipt.parse(line) for line in printed.splitlines()]
     assert len(receipts) == 6
     return receipts
+
+
+async def test_1_1_cannot_check_a_usdt_round_and_no_longer_starts_where_one_is_served(old, sqlite_site, tmp_path):
+    async with sqlite_site.open(tables=parse_tables(TETHER_FILE.encode())) as house:
+        (receipt := tmp_path / "receipt.json").write_text(str((await house.play(slip(table_id="usdt"))).round.receipt))
+    assert HEAD.run("verify", receipt, "--key", sqlite_site.key).stdout.endswith("Verified.\n")
+    refused = old.run("verify", receipt, "--key", sqlite_site.key, expect=2)
+    assert re.search('cannot check a record of type "baccarat.round.v3".*; upgrade', refused.stdout + refused.stderr)
+    assert sqlite_site.sql("SELECT compatible_revision FROM house") == [("0003",)]
 
 
 @pytest.mark.parametrize("store", ["postgres", "sqlite"])

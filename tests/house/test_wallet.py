@@ -57,6 +57,14 @@ async def test_each_round_is_one_bet_and_one_win_and_a_retry_is_neither(site, ho
     assert ["has no wager" in each for each in findings_of(site)] == [True] * 6
 
 
+async def test_a_slip_outside_its_tables_never_reaches_the_wallet_but_a_retry_is_answered(site, house, wallet):
+    first = await house.play(earlier := euro_slip("alice"))
+    retried, refused = await house.play_many([earlier, euro_slip("alice")], table_ids=["three-card"])
+    assert (retried.repeated, retried.round.round_id, refused.cause) == (True, first.round.round_id, Cause.NOT_ALLOWED)
+    await drained(site)
+    assert wallet.steps() == ["bet", "win"]
+
+
 async def test_a_refused_bet_spends_its_id_but_no_seed(site, house, wallet):
     wallet.balances["alice"], seat, poor = 99, await house.seat_player("alice"), euro_slip()
     for _ in range(2):

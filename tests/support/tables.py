@@ -22,6 +22,7 @@ currency = "EUR"
 paytable = { banker = { commission = 0, lines = { six = "1:2" } }, player_pair = {} }
 """
 TABLES = parse_tables(TABLES_FILE.encode())
+TETHER_FILE = '[tables.usdt]\ngame = "punto-banco"\ncurrency = "USDT"\ndecimals = 2\n'
 SIX_SPOTS = {"player": 40, "banker": 100, "tie": 20, "player_pair": 60, "player_bonus": 80, "banker_six": 120}
 
 

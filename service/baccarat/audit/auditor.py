@@ -18,7 +18,7 @@ from baccarat.evidence.receipts import Receipt
 from baccarat.evidence.records import (
     CANCELLATION,
     COMMITMENT,
-    LOSS_LIMIT,
+    LOSS_LIMITS,
     LOST_RECORD,
     RECORD_TYPES,
     RECOVERY,
@@ -157,7 +157,7 @@ class Auditor:
         if record.get("next_number", standing.next_number) != standing.next_number and "next_number" not in doubted:
             yield f"holds from round {record['next_number']}, but its player's next round was {standing.next_number}"
         apply(standing, record)
-        if record["type"] == LOSS_LIMIT and standing.protection and "limits" not in doubted:
+        if record["type"] in LOSS_LIMITS and standing.protection and "limits" not in doubted:
             limit = standing.protection.limits[Period(record["period"]), record["currency"] or ""]
             if limit.effective_us != parse_time(record["effective_at"]):
                 yield f"takes effect at {record['effective_at']}, not at {format_time(limit.effective_us)}"

@@ -9,7 +9,7 @@ from baccarat.base.clock import first_id_at, from_microseconds, time_of_id, to_m
 from baccarat.base.text import quote
 from baccarat.evidence.findings import Finding, name_record
 from baccarat.evidence.log import merkle
-from baccarat.evidence.records import PROTECTIONS, Standing, apply
+from baccarat.evidence.records import EXCLUSION, LOSS_LIMIT, Standing, apply
 from baccarat.game.protection import Protection
 from baccarat.store.location import Connection, transaction
 from baccarat.store.queries import players, state, sums, totals
@@ -34,7 +34,7 @@ def check_protection(connection: Connection, origin: str) -> Iterator[Finding]:
 
 def _compare_row(connection: Connection, origin: str, player_id: str) -> Iterator[str]:
     recorded = Protection()
-    for record_type in PROTECTIONS:
+    for record_type in (EXCLUSION, LOSS_LIMIT):
         for change in players.read_changes(connection, origin, record_type, player_id):
             apply(Standing(protection=recorded), change.record)
     player = players.read(connection, player_id)

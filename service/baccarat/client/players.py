@@ -7,7 +7,7 @@ from baccarat.base.text import quote
 from baccarat.client.connection import Connection
 from baccarat.client.receipts import Receipts
 from baccarat.evidence.canonical import BadEvidence
-from baccarat.evidence.records import EXCLUSION, LOSS_LIMIT, Record
+from baccarat.evidence.records import EXCLUSION, LOSS_LIMIT, Record, type_for
 from baccarat.game.money import MONEY_LIMIT
 from baccarat.game.protection import COOLING_OFF_US, Period
 from baccarat.v1 import player_pb2 as pb
@@ -63,7 +63,8 @@ class PlayerCalls:
         response = self.connection.call(self.connection.player.SetLossLimit, request)
         if response.changed:
             asked = {"player_id": player_id or response.player.player_id, "period": period, "amount": amount}
-            record = self._read_change(response.receipt, type=LOSS_LIMIT, currency=currency or None, **asked)
+            kind = type_for(LOSS_LIMIT, currency)
+            record = self._read_change(response.receipt, type=kind, currency=currency or None, **asked)
             if parse_time(record["effective_at"]) - parse_time(record["recorded_at"]) not in (0, COOLING_OFF_US):
                 raise BadEvidence("the service's receipt has the limit hold neither at once nor after 24 hours")
         else:

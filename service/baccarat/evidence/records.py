@@ -14,6 +14,7 @@ from baccarat.base.clock import parse_time
 from baccarat.base.text import printable, quote
 from baccarat.evidence.canonical import BadEvidence, Unreadable
 from baccarat.evidence.formats import events_v1, round_v1, round_v2
+from baccarat.evidence.formats.fields import NarrowCode, WideCode
 from baccarat.evidence.formats.fields import Record as Record
 from baccarat.game.protection import Limit, Loss, Period, Protection
 
@@ -32,9 +33,15 @@ RULES_V2 = "baccarat.rules.v2"
 EXCLUSION = "baccarat.exclusion.v1"
 LOSS_LIMIT = "baccarat.loss-limit.v1"
 REFUND = "baccarat.refund.v1"
+ROUND_V3 = "baccarat.round.v3"
+RULES_V3 = "baccarat.rules.v3"
+LOSS_LIMIT_V2 = "baccarat.loss-limit.v2"
 
-ROUNDS = (ROUND, ROUND_V2)
-PROTECTIONS = (EXCLUSION, LOSS_LIMIT)
+ROUNDS = (ROUND, ROUND_V2, ROUND_V3)
+LOSS_LIMITS = (LOSS_LIMIT, LOSS_LIMIT_V2)
+PROTECTIONS = (EXCLUSION, *LOSS_LIMITS)
+# These types hold only codes of three capitals. Each has a twin for any other code, which is stored with it.
+WIDE_TWINS = {ROUND_V2: ROUND_V3, RULES_V2: RULES_V3, LOSS_LIMIT: LOSS_LIMIT_V2}
 
 
 @dataclass
@@ -94,28 +101,37 @@ def _limit(player: Standing, record: Record) -> None:
 class RecordType(NamedTuple):
     """`table` is the database's, which has a column for each field of the `shape`."""
 
-    shape: type
+    shape: Any
     table: str
     apply: Callable[[Standing, Record], None] = lambda player, record: None
 
 
 RECORD_TYPES = {
     ROUND: RecordType(round_v1.RoundShape, "rounds", _play),
-    ROUND_V2: RecordType(round_v2.RoundShape, "rounds", _play),
+    ROUND_V2: RecordType(round_v2.RoundShape[NarrowCode], "rounds", _play),
+    ROUND_V3: RecordType(round_v2.RoundShape[WideCode], "rounds", _play),
     COMMITMENT: RecordType(events_v1.CommitmentShape, "commitments", _commit),
     TRANSFER: RecordType(events_v1.TransferShape, "transfers", _move_credits),
     REFUND: RecordType(events_v1.RefundShape, "refunds", _move_credits),
     CANCELLATION: RecordType(events_v1.CancellationShape, "cancellations"),
     PLAYER_STATUS: RecordType(events_v1.PlayerStatusShape, "player_statuses", _suspend),
     EXCLUSION: RecordType(events_v1.ExclusionShape, "exclusions", _exclude),
-    LOSS_LIMIT: RecordType(events_v1.LossLimitShape, "loss_limits", _limit),
+    LOSS_LIMIT: RecordType(events_v1.LossLimitShape[NarrowCode], "loss_limits", _limit),
+    LOSS_LIMIT_V2: RecordType(events_v1.LossLimitShape[WideCode], "loss_limits", _limit),
     LOST_RECORD: RecordType(events_v1.LossShape, "losses"),
     KEY: RecordType(events_v1.KeyShape, "keys"),
     RULES: RecordType(events_v1.RulesChangeShape, "rules_changes"),
-    RULES_V2: RecordType(round_v2.TermsChangeShape, "terms_changes"),
+    RULES_V2: RecordType(round_v2.TermsChangeShape[NarrowCode], "terms_changes"),
+    RULES_V3: RecordType(round_v2.TermsChangeShape[WideCode], "terms_changes"),
     TABLE_STATUS: RecordType(events_v1.TableStatusShape, "table_statuses"),
     RECOVERY: RecordType(events_v1.RecoveryShape, "recoveries"),
 }
+
+
+def type_for(record_type: str, code: object) -> str:
+    """That type, or its twin if the currency's code needs it."""
+    is_wide = code and not (len(text := str(code)) == 3 and text.isalpha())
+    return WIDE_TWINS.get(record_type, record_type) if is_wide else record_type
 
 
 class LaterType(Unreadable):

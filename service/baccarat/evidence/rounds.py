@@ -13,7 +13,7 @@ import orjson
 from baccarat.evidence.canonical import BadEvidence, canonical
 from baccarat.evidence.formats import round_v1, round_v2
 from baccarat.evidence.receipts import Receipt
-from baccarat.evidence.records import ROUND, ROUND_V2, ROUNDS, LaterType, Record, kind_of
+from baccarat.evidence.records import ROUND, ROUND_V2, ROUNDS, LaterType, Record, kind_of, type_for
 from baccarat.game.cards import Hand, Outcome, Winner
 from baccarat.game.games.registry import GAMES
 from baccarat.game.money import Currency
@@ -140,7 +140,7 @@ class Round:
 
 
 def round_type(rules: Terms) -> str:
-    return ROUND if rules.plain else ROUND_V2
+    return ROUND if rules.plain else type_for(ROUND_V2, rules.currency and rules.currency.code)
 
 
 def write_dealt(rules: Terms, outcome: Outcome, payouts: Sequence[Payout]) -> Record:

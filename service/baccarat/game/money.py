@@ -1,5 +1,6 @@
 """Money is a whole number of minor units. A currency only says how to show one."""
 
+import re
 from dataclasses import dataclass
 from decimal import Context, Decimal, localcontext
 
@@ -8,6 +9,7 @@ from baccarat.base.text import signed
 # Every JSON reader holds whole numbers below this exactly.
 MONEY_LIMIT = 2**53
 MAX_DECIMALS = 8
+CODE_PATTERN = "^[A-Za-z0-9]{3,8}$"
 
 # A report's sums can pass the 28 digits at which Decimal rounds by default.
 _EXACT = Context(prec=60)
@@ -22,6 +24,12 @@ class Currency:
 
     def major_units(self, amount: int) -> Decimal:
         return Decimal(amount).scaleb(-self.decimals, _EXACT)
+
+
+def read_code(typed: str) -> str:
+    """Three letters are read in capitals. Any other code keeps its case, as mBTC does."""
+    code = typed.strip()
+    return code.upper() if re.fullmatch("[A-Za-z]{3}", code) else code
 
 
 def usual_decimals(code: str) -> int | None:
@@ -40,7 +48,7 @@ def show_amount(amount: int, currency: Currency | None, *, sign: bool = False) -
         return signed(amount) if sign or amount < 0 else f"{amount:,}"
     from babel.numbers import format_currency, get_currency_symbol
 
-    gap = " " if get_currency_symbol(currency.code, "en")[-1].isalpha() else ""
+    gap = " " if get_currency_symbol(currency.code, "en")[-1].isalnum() else ""
     pattern = f"¤{gap}#,##0.{'0' * currency.decimals}".removesuffix(".")
     with localcontext(_EXACT):
         shown = format_currency(currency.major_units(abs(amount)), currency.code, pattern, "en", currency_digits=False)

@@ -11,7 +11,7 @@ from baccarat.base.refusals import Refusal
 from baccarat.base.text import check_author, count, quote
 from baccarat.game.games.lines import PUSH, WIN, show_price
 from baccarat.game.games.registry import GAMES, Game
-from baccarat.game.money import MAX_DECIMALS, MONEY_LIMIT, Currency
+from baccarat.game.money import CODE_PATTERN, MAX_DECIMALS, MONEY_LIMIT, Currency, read_code
 from baccarat.game.odds.exact import best_return, spot_odds
 from baccarat.game.slip import MAX_SPOTS, SPOTS, spot_named
 from baccarat.game.terms import BASIS_POINTS, MAX_DECKS, SpotTerms, Terms, Wallet
@@ -105,8 +105,9 @@ def _check_terms(table_id: str, terms: Terms) -> None:
 
 def _check_currency(table_id: str, terms: Terms) -> None:
     if currency := terms.currency:
-        if not re.fullmatch("[A-Z]{3}", currency.code):
-            raise TableError(table_id, "currency", f'{quote(currency.code)} is not three letters, such as "EUR"')
+        if not re.fullmatch(CODE_PATTERN, currency.code) or currency.code != read_code(currency.code):
+            fault = 'is not three capitals, such as "EUR", or up to 8 letters and digits, such as "USDT"'
+            raise TableError(table_id, "currency", f"{quote(currency.code)} {fault}")
         if terms.wallet is Wallet.CREDITS:
             raise TableError(table_id, "currency", "credits have no currency; remove it, or change the wallet")
         _check_range(table_id, "decimals", currency.decimals, 0, MAX_DECIMALS)
@@ -163,13 +164,17 @@ def _check_edge(table_id: str, key: str, terms: Terms, spot: SpotTerms) -> None:
 
 
 def check_decimals(tables: Iterable[Table], recorded: Mapping[str, int]) -> None:
-    """A currency has one number of decimals for ever, or its amounts could not be added up."""
-    fixed = {code: (decimals, "this database's earlier tables") for code, decimals in recorded.items()}
+    """A currency has one spelling and one number of decimals for ever, or its amounts could not be added up."""
+    fixed = {code.upper(): (code, decimals, "this database's earlier tables") for code, decimals in recorded.items()}
     for table in tables:
         if currency := table.terms.currency:
-            decimals, where = fixed.setdefault(currency.code, (currency.decimals, f"table {quote(table.table_id)}"))
+            here = currency.code, currency.decimals, f"table {quote(table.table_id)}"
+            code, decimals, where = fixed.setdefault(currency.code.upper(), here)
+            if code != currency.code:
+                fault = f"{currency.code} differs only by case from {code} at {where}; spell both alike"
+                raise TableError(table.table_id, "currency", fault)
             if decimals != currency.decimals:
-                fault = f"{currency.code} has {decimals} at {where}, and one value for ever; set decimals = {decimals}"
+                fault = f"{code} has {decimals} at {where}, and one value for ever; set decimals = {decimals}"
                 raise TableError(table.table_id, "decimals", fault)
 
 

@@ -18,7 +18,7 @@ from baccarat.base.refusals import Cause, Refusal
 from baccarat.base.text import MAX_REASON_BYTES, MAX_TEXT_BYTES, blame_stray, check_text, decode_saved, printable, quote
 from baccarat.game.games.lines import PUSH, WIN
 from baccarat.game.games.registry import GAMES, Game
-from baccarat.game.money import Currency, usual_decimals
+from baccarat.game.money import Currency, read_code, usual_decimals
 from baccarat.game.slip import SPOTS
 from baccarat.game.tables import (
     DEFAULT_DECKS,
@@ -196,7 +196,7 @@ def _read_currency(section: Section) -> Currency | None:
         if "decimals" in section.values:
             raise section.error("decimals", 'needs a currency, such as currency = "EUR"')
         return None
-    code = section.text("currency", "").strip().upper()
+    code = read_code(section.text("currency", ""))
     if (usual := usual_decimals(code)) is None and "decimals" not in section.values:
         fault = f'ISO 4217 gives {quote(code)} no decimals; use a code such as "EUR", or give decimals too'
         raise section.error("currency", fault)

@@ -8,7 +8,7 @@ from baccarat.base.clock import now_us, parse_time
 from baccarat.base.process import local_actor
 from baccarat.evidence.log.checkpoints import Checkpoint
 from baccarat.evidence.receipts import Receipt
-from baccarat.evidence.records import ROUND, RULES, RULES_V2, TABLE_STATUS, Record
+from baccarat.evidence.records import ROUND, RULES, RULES_V2, TABLE_STATUS, Record, type_for
 from baccarat.game.tables import TableError, check_decimals
 from baccarat.house.keys.keyring import Keyring
 from baccarat.machine.state import ServedTable
@@ -79,12 +79,14 @@ def log_rules(connection: Connection, keyring: Keyring, tables: Sequence[ServedT
     added = []
     for time_us, served in enumerate(tables, _time_after(history)):
         table, record_type = served.table, RULES if served.round_type == ROUND else RULES_V2
+        record_type = type_for(record_type, served.rules_json.get("currency"))
         records.insert_rules(connection, served.rules_json)
         if logged.get(table.table_id) != (served.rules_json, table.min_interval_ms):
             fallback = "a replica started with these rules" if table.table_id in logged else "the table is new"
             fields = {"table_id": table.table_id, "rules": served.rules_json, "min_interval_ms": table.min_interval_ms}
             author = {"actor": table.changed_by or local_actor(), "reason": table.change_reason or fallback}
             added.append(keyring.sign_event(record_type, time_us, **fields, **author))
+    state.make_way_for(connection, added)
     log.add_records(connection, added)
 
 

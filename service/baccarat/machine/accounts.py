@@ -24,6 +24,7 @@ from baccarat.evidence.records import (
     Record,
     id_of,
     loss_of,
+    type_for,
 )
 from baccarat.game.money import MONEY_LIMIT
 from baccarat.game.protection import Limit, LimitKey, Loss, LossCounter, Period, Protection
@@ -204,7 +205,7 @@ class LimitOrder:
             protection.counters[key], player.protection = counter, protection
         return batch.add_event(
             player,
-            LOSS_LIMIT,
+            type_for(LOSS_LIMIT, self.currency),
             time_us,
             next_number=player.next_number,
             period=str(self.period),

@@ -107,7 +107,7 @@ NAME = Text().with_variant(Text(collation="C"), "postgresql")
 # Revisions are numbered, so that they compare as text.
 REVISION = "0003"
 # The record types that the release before lacks. Once one is written, that release may no longer start.
-NEWEST_TYPES = (records.REFUND,)
+NEWEST_TYPES = (records.REFUND, *records.WIDE_TWINS.values())
 
 metadata = MetaData()
 
@@ -230,11 +230,12 @@ _TYPE_OF_KIND: dict[Any, Any] = {fields.Id: UUID, fields.Time: TIME, fields.Hash
 _TYPE_OF_KIND |= dict.fromkeys([fields.Count, fields.Positive, fields.Signed], BigInteger)
 
 
-def _record_table(name: str, shape: type) -> Table:
+def _record_table(name: str, shape: Any) -> Table:
     """A column for each field but the type and the origin. Rules are stored once, and named by their id."""
     items: list[SchemaItem] = []
     key = ("player_id", "record_id") if name in _KEYED_BY_PLAYER else ("record_id",)
-    hints = {field: hint for field, hint in shape.__annotations__.items() if field not in ("type", "origin")}
+    annotations = (get_origin(shape) or shape).__annotations__
+    hints = {field: hint for field, hint in annotations.items() if field not in ("type", "origin")}
     for field, hint in hints.items():
         kind = get_args(hint)[0] if (nullable := type(None) in get_args(hint)) else hint
         usual = JSON if get_origin(getattr(kind, "__origin__", None)) is list else _TYPE_OF_KIND.get(kind, Text)
@@ -250,7 +251,7 @@ def _record_table(name: str, shape: type) -> Table:
 
 
 RECORD_TABLES = {
-    name: rounds if name in records.ROUNDS else _record_table(each.table, each.shape)
+    name: metadata.tables[each.table] if each.table in metadata else _record_table(each.table, each.shape)
     for name, each in records.RECORD_TYPES.items()
 }
 commitments, transfers, losses, exclusions, loss_limits, player_statuses, table_statuses = (

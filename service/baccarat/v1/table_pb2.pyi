@@ -336,7 +336,7 @@ class Table(_message.Message):
     min_interval_ms: _builtins.int
     """The least time between a player's last round and one at this table, in milliseconds. 0 for none."""
     currency: _builtins.str
-    """An ISO 4217 code such as "EUR". Every amount is then in its minor units. Empty if the table has none."""
+    """A code such as "EUR" or "mBTC". Every amount is then in its minor units. Empty if the table has none."""
     decimals: _builtins.int
     """With two, an amount of 1000 is 10.00. Unset without a currency."""
     @_builtins.property

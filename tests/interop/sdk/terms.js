@@ -99,6 +99,8 @@ test("amounts are shown exactly", () => {
     [[1050, euro, "en", { minimumFractionDigits: 0, maximumFractionDigits: undefined }], "€10.5"],
     [[7, {}, "en", { minimumFractionDigits: 2 }], "7.00"],
   ];
+  const tether = { currency: "USDT", decimals: 2 };
+  shown.push([[-123450, tether], "-USDT\u00a01,234.50"], [[1250, { ...tether, currency: "mBTC" }, "de"], "12,50\u00a0mBTC"]);
   for (const [args, text] of shown) assert.equal(formatAmount(...args), text);
   for (const bad of [1.5, "1,000", "", undefined]) assert.throws(() => formatAmount(bad, euro), /must be a whole/);
 });

@@ -18,7 +18,7 @@ from baccarat.cli.render.events import event_row
 from baccarat.client.client import Client
 from baccarat.client.connection import SEARCH_PATIENCE_SECONDS, CallError, Connection
 from baccarat.client.support import EVENTS_A_PAGE
-from baccarat.game.money import Currency, show_amount
+from baccarat.game.money import Currency, read_code, show_amount
 from baccarat.game.protection import Period
 from baccarat.v1 import player_pb2 as pb
 
@@ -106,7 +106,7 @@ def limit(
     check_author(actor := actor or local_actor(), "", needs_reason=False)
     if (amount is not None) == lift:
         raise ValueError("give either --amount NUMBER or --lift")
-    local, client, code = read_zone(zone), Client(connection), currency.strip().upper()
+    local, client, code = read_zone(zone), Client(connection), read_code(currency)
     served = {table.currency: currency_of(table) for table in client.tables().values()}
     if code not in served:
         choices = " or ".join(f"give --currency {each}" if each else "leave --currency out" for each in sorted(served))

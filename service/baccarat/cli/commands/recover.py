@@ -36,6 +36,7 @@ from baccarat.evidence.records import (
     REFUND,
     RULES,
     RULES_V2,
+    RULES_V3,
     id_of,
 )
 from baccarat.evidence.rounds import Round
@@ -46,7 +47,7 @@ from baccarat.machine.wagers import USUAL_TIMING, WalletTiming
 from baccarat.store.location import locate
 
 # The service writes these again by itself.
-_REMADE = (COMMITMENT, KEY, RULES, RULES_V2, CANCELLATION, LOST_RECORD, RECOVERY, REFUND, *PROTECTIONS)
+_REMADE = (COMMITMENT, KEY, RULES, RULES_V2, RULES_V3, CANCELLATION, LOST_RECORD, RECOVERY, REFUND, *PROTECTIONS)
 _SHOWN_FIELDS = (
     *("player_id", "table_id", "request_id", "refunded_round_id", "kind", "change", "reason", "suspended", "open"),
     *("until", "period", "currency", "amount"),

@@ -77,6 +77,8 @@ class Units(StrEnum):
 _LOCALES = {DecimalMark.POINT: ("en", "en_IN"), DecimalMark.COMMA: ("de",)}
 _THOUSANDS_GAP = re.compile(r"(?<=\d)[\s'\N{RIGHT SINGLE QUOTATION MARK}](?=\d{3}(?!\d))")
 # The point of "Rs.10" is no decimal mark, that of "USD.10" is in doubt, and the dash of "10.-" is no sign.
+# Such as mBTC.
+_FRACTION_CODE = "[mu][A-Z]{3,7}"
 _PARTS = re.compile(r"(\D{0,16}?)((?:(?<![\w/])[.,])?(?<![A-Z]\.)[0-9][0-9.,]{0,31}?)(?:[.,][-–]?)?(\D{0,16})")
 _MINUS = re.compile(r"[-−–(]|(?<![A-Z])D[Rr]\b")
 _PLUS = re.compile(r"[+]|(?<![A-Z])C[Rr]\b")
@@ -243,7 +245,7 @@ def _credits(rows: Sequence[_Row], amounts: Mapping[str, Amount]) -> Iterator[bo
 def _line(
     row: _Row, amount: Amount, credits: bool | None, currencies: Mapping[str, Currency], units: Units | None
 ) -> StatementLine:
-    if (currency := currencies.get(row.currency)) is None:
+    if (currency := next((each for code, each in currencies.items() if code.upper() == row.currency), None)) is None:
         if not row.currency and len(currencies) == 1:
             [currency] = currencies.values()
         elif (decimals := usual_decimals(row.currency)) is not None:
@@ -252,7 +254,8 @@ def _line(
             known = ", ".join(sorted(currencies)) or "none"
             raise ValueError(f"line {row.line}: the currency {quote(row.currency)} is not one of ours ({known})")
     for code in amount.marks:
-        if code not in ("", currency.code) and usual_decimals(code) is not None:
+        is_code = code in currencies or usual_decimals(code) is not None or re.fullmatch(_FRACTION_CODE, code)
+        if is_code and code != currency.code:
             raise ValueError(f"line {row.line}: the amount {quote(row.amount)} is in {code}, not {currency.code}")
     shift = {Units.MINOR: currency.decimals, Units.HUB88: HUB88_DECIMALS}.get(units or Units.MAJOR, 0)
     minor = Fraction(amount.size) * Fraction(10) ** (currency.decimals - shift)
@@ -308,5 +311,5 @@ def _read_amount(text: str, mark: DecimalMark) -> Amount | None:
 def _is_currency(word: str, least_capitals: int) -> bool:
     """A symbol, a code, or both. The library would also find a price in "1.2E+08", so it gets only the word."""
     symbol = (Price.fromstring(f"{word}.").currency or "").rstrip(".")
-    code = f"([A-Z]{{{least_capitals},5}})?"
+    code = f"([A-Z]{{{least_capitals},8}}|{_FRACTION_CODE})?"
     return bool(re.fullmatch(code, word) or re.fullmatch(code, word.removesuffix(symbol)))

@@ -1,10 +1,10 @@
 """The shapes of the version 1 records that are not rounds."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Generic, Literal
 
 from pydantic import Field
 
-from baccarat.evidence.formats.fields import Count, Exact, Hash, Id, Positive, Signed, Text, Time
+from baccarat.evidence.formats.fields import Code, Count, Exact, Hash, Id, Positive, Signed, Text, Time, WideCode
 from baccarat.evidence.formats.round_v1 import RulesShape
 
 MAX_ABANDONED = 1000
@@ -116,7 +116,7 @@ class ExclusionShape(ChangeShape):
     until: Time
 
 
-class LossLimitShape(EventShape):
+class LossLimitShape(EventShape, Generic[Code]):
     """From `effective_at`, the player risks no loss past `amount` in any one `period`. Null lifts the limit.
 
     It binds the rounds from `next_number` on.
@@ -125,7 +125,7 @@ class LossLimitShape(EventShape):
     player_id: Text
     next_number: Positive
     period: Literal["day", "week", "month"]
-    currency: Annotated[str, Field(pattern="^[A-Z]{3}$")] | None
+    currency: Code | None
     amount: Count | None
     effective_at: Time
     actor: Text
@@ -142,7 +142,7 @@ class RefundShape(ChangeShape):
     refunded_round_id: Id
     table_id: Text
     wallet: Literal["host", "credits", "operator"]
-    currency: Annotated[str, Field(pattern="^[A-Za-z0-9]{3,8}$")] | None
+    currency: WideCode | None
     decimals: Annotated[int, Field(ge=0, le=8)]
     amount: Positive
     payer: Literal["credits", "wallet", "operator"]

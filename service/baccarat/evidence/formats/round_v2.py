@@ -1,12 +1,12 @@
-"""`baccarat.round.v2` and `baccarat.rules.v2`: their shapes, and any table's terms to and from their `rules`."""
+"""Versions 2 and 3 of `baccarat.round` and `baccarat.rules`: their shapes, and terms to and from their `rules`."""
 
 from fractions import Fraction
-from typing import Annotated, Literal
+from typing import Annotated, Generic, Literal
 
 from pydantic import AfterValidator, Field
 
 from baccarat.evidence.formats.events_v1 import ChangeShape
-from baccarat.evidence.formats.fields import Count, Exact, Positive, Record, Text
+from baccarat.evidence.formats.fields import Code, Count, Exact, Positive, Record, Text
 from baccarat.evidence.formats.round_v1 import RoundFields, Side
 from baccarat.game.games.lines import Line
 from baccarat.game.games.registry import Game
@@ -60,12 +60,12 @@ def _each_once(spots: list[SpotShape]) -> list[SpotShape]:
     return spots
 
 
-class TermsShape(Exact):
+class TermsShape(Exact, Generic[Code]):
     game: Literal["three-card", "punto-banco"]
     deal: Literal["baccarat-deal-v1"]
     decks: Annotated[int, Field(ge=1, le=8)]
     wallet: Literal["host", "credits", "operator"]
-    currency: Annotated[str, Field(pattern="^[A-Z]{3}$")] | None
+    currency: Code | None
     decimals: Annotated[int, Field(ge=0, le=8)]
     spots: Annotated[list[SpotShape], Field(min_length=1, max_length=12), AfterValidator(_each_once)]
 
@@ -79,16 +79,16 @@ class PayoutShape(Exact):
     returned: Count
 
 
-class RoundShape(RoundFields):
-    rules: TermsShape
+class RoundShape(RoundFields, Generic[Code]):
+    rules: TermsShape[Code]
     payouts: Annotated[list[PayoutShape], Field(min_length=1, max_length=12)]
 
 
-class TermsChangeShape(ChangeShape):
+class TermsChangeShape(ChangeShape, Generic[Code]):
     """A replica began to serve a table under other terms than the last that were logged for it."""
 
     table_id: Text
-    rules: TermsShape
+    rules: TermsShape[Code]
     min_interval_ms: Count
 
 

@@ -140,8 +140,7 @@ def record_recovery(
         state.check_durable(connection)
         register_keys(connection, keyring)
         state.renew_epoch(connection)
-        if any(isinstance(each, RefundOrder) for each in orders):
-            state.bar_release_before(connection)
+        state.make_way_for(connection, damage.lost)
         mend(connection, keyring, damage.rewind)
         receipt = keyring.sign_event(
             RECOVERY,

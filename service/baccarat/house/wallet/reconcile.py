@@ -9,7 +9,7 @@ from baccarat.base.clock import now_us, parse_time
 from baccarat.base.refusals import Cause
 from baccarat.base.text import quote
 from baccarat.evidence.receipts import Receipt
-from baccarat.evidence.records import LOST_RECORD, ROUND_V2
+from baccarat.evidence.records import LOST_RECORD, ROUND_V2, ROUND_V3
 from baccarat.evidence.rounds import Round
 from baccarat.game.money import Currency, show_amount
 from baccarat.game.terms import Wallet
@@ -195,7 +195,7 @@ def _by_wager(
 def _kept_rounds(connection: Connection, origin: str) -> dict[Key, Round]:
     """The lost rounds whose receipts `recover` was given."""
     lost = (Receipt.parse(each.record["receipt"]) for each in records.all_receipts(connection, origin, LOST_RECORD))
-    rounds = (Round.from_receipt(each) for each in lost if each.record["type"] == ROUND_V2)
+    rounds = (Round.from_receipt(each) for each in lost if each.record["type"] in (ROUND_V2, ROUND_V3))
     return {
         (each.player_id, bet_id_of(origin, each.player_id, each.request_id)): each
         for each in rounds

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from itertools import product
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Select, Text, cast, exists, func, select, text, true
+from sqlalchemy import Connection, Select, Text, cast, exists, func, select, text
 
 from baccarat.base.clock import first_id_at, is_id, time_of_id
-from baccarat.evidence.records import PROTECTIONS, RECOVERY, ROUND, ROUND_V2
+from baccarat.evidence.records import EXCLUSION, LOSS_LIMIT, RECOVERY
 from baccarat.game.protection import Period
 from baccarat.game.terms import Wallet
 from baccarat.store import schema
@@ -95,7 +95,7 @@ def find_earlier(connection: Connection, size: int, queued: Sequence[log.Leaf]) 
     queries = [
         select(rounds.round_id).where(limited, rounds.round_id >= first_id_at(since_us - Period.MONTH.length_us))
     ]
-    queries += [select(schema.id_column(each)) for each in (*PROTECTIONS, RECOVERY)]
+    queries += [select(schema.id_column(each)) for each in (EXCLUSION, LOSS_LIMIT, RECOVERY)]
     queries.append(select(schema.transfers.c.record_id).where(schema.transfers.c.corrected_round_id.is_not(None)))
     with_requests = {
         table: schema.id_column(kind) for kind, table in schema.RECORD_TABLES.items() if "request_id" in table.c
@@ -111,33 +111,31 @@ def find_earlier(connection: Connection, size: int, queued: Sequence[log.Leaf]) 
 
 
 def find_strays(connection: Connection) -> Iterator[tuple[str, str]]:
-    """The type and id of each record that is neither sealed nor queued.
+    """The first type of its table, and the id, of each record that is neither sealed nor queued.
 
     A record moves from the queue to the leaves in one commit, so one statement never misses it in both.
     """
-    of_type = {ROUND: schema.rounds.c.payouts.is_(None), ROUND_V2: schema.rounds.c.payouts.is_not(None)}
-    for record_type in schema.RECORD_TABLES:
-        record_id = schema.id_column(record_type)
-        if record_id.table in (*layout.DISTRIBUTED, *layout.REFERENCE) and layout.is_sharded(connection):
-            ids = select(record_id).where(of_type.get(record_type, true()))
-            yield from ((record_type, each) for each in _find_strays_on_workers(connection, record_type, ids))
+    for stored in dict.fromkeys(schema.RECORD_TABLES.values()):
+        types = [name for name, table in schema.RECORD_TABLES.items() if table is stored]
+        record_id = schema.id_column(types[0])
+        if stored in (*layout.DISTRIBUTED, *layout.REFERENCE) and layout.is_sharded(connection):
+            yield from ((types[0], each) for each in _find_strays_on_workers(connection, types, select(record_id)))
             continue
         absent = [
-            ~exists().where(table.c.record_id == record_id, table.c.record_type == record_type)
+            ~exists().where(table.c.record_id == record_id, table.c.record_type.in_(types))
             for table in (schema.log_leaves, schema.log_queue)
         ]
-        query = select(record_id).where(of_type.get(record_type, true()), *absent)
-        yield from ((record_type, each) for each in connection.execute(query).scalars())
+        yield from ((types[0], each) for each in connection.scalars(select(record_id).where(*absent)))
 
 
-def _find_strays_on_workers(connection: Connection, record_type: str, ids: Select[Any]) -> Iterator[str]:
+def _find_strays_on_workers(connection: Connection, types: list[str], ids: Select[Any]) -> Iterator[str]:
     """No statement sees both servers at one moment, but an entry leaves a queue only after it is sealed."""
     for page in _pages(connection, ids):
         strays = {row[0] for row in page}
         for table in (layout.shard_queue, schema.log_queue, schema.log_leaves):
             is_listed = among(connection, table.c.record_id, strays)
             strays -= set(
-                connection.scalars(select(table.c.record_id).where(is_listed, table.c.record_type == record_type))
+                connection.scalars(select(table.c.record_id).where(is_listed, table.c.record_type.in_(types)))
             )
         yield from sorted(strays)
 

@@ -10,7 +10,17 @@ from sqlalchemy import ColumnElement, Connection, Select, Table, select
 from baccarat.evidence.canonical import canonical
 from baccarat.evidence.formats.round_v1 import SPOTS, result_of
 from baccarat.evidence.receipts import Receipt
-from baccarat.evidence.records import LOST_RECORD, ROUND, ROUND_V2, ROUNDS, RULES, RULES_V2, Record
+from baccarat.evidence.records import (
+    LOST_RECORD,
+    ROUND,
+    ROUND_V2,
+    ROUNDS,
+    RULES,
+    RULES_V2,
+    WIDE_TWINS,
+    Record,
+    type_for,
+)
 from baccarat.evidence.rounds import id_of_rules
 from baccarat.store import schema
 from baccarat.store.schema import id_column
@@ -27,6 +37,7 @@ _ROUND_FIELDS = (
     *("round_id", "player_id", "number", "request_id", "played_at", "table_id", "commitment", "pinned"),
     *("server_seed", "client_seed", "next_commitment", "player_cards", "banker_cards", "winner", "balance"),
 )
+_FIRST_IN_TABLE = {wide: narrow for narrow, wide in WIDE_TWINS.items()} | dict.fromkeys(ROUNDS, ROUND)
 _SPOTS_AT = len(_ROUND_FIELDS)
 _RULES_AT = _SPOTS_AT + len(_NO_SPOTS)
 _TERMS_AT = _RULES_AT + len(RULES_COLUMNS)
@@ -45,7 +56,7 @@ SELECT_ROUNDS: Select[Any] = (
 
 
 def select_records(record_type: str) -> Select[Any]:
-    """A query whose rows `read_receipts` can rebuild. Either type of round gives the rounds of both."""
+    """A query whose rows `read_receipts` can rebuild. Types that share a table give the records of all."""
     if record_type in ROUNDS:
         return SELECT_ROUNDS
     table = schema.RECORD_TABLES[record_type]
@@ -78,7 +89,7 @@ def receipts_by_id(
     """The records that exist, by their type and id. With `player_ids`, only theirs, so no other shard is asked."""
     ids: defaultdict[str, list[str]] = defaultdict(list)
     for record_type, record_id in wanted:
-        ids[ROUND if record_type in ROUNDS else record_type].append(record_id)
+        ids[_FIRST_IN_TABLE.get(record_type, record_type)].append(record_id)
     found = {}
     for record_type in ids.keys() & schema.RECORD_TABLES.keys():
         column = id_column(record_type)
@@ -150,6 +161,7 @@ def _event_receipt(origin: str, record_type: str, row: Record) -> Receipt:
         _, columns, rebuild = _NAMED_RULES[record_type]
         del row["rules_id"]
         row["rules"] = rebuild([row.pop(column) for column in columns])
+    record_type = type_for(record_type, row.get("rules", row).get("currency"))
     # Column names are a subclass of str, which the JSON writer refuses as keys.
     record = {"type": record_type, "origin": origin, **{f"{name}": value for name, value in row.items()}}
     return _receipt(record, key_id, signature)
@@ -169,7 +181,7 @@ def flatten_round(row: Record, record_type: str) -> Record:
     row = row | _NO_SPOTS
     row["player_cards"] = " ".join(row["player_cards"])
     row["banker_cards"] = " ".join(row["banker_cards"])
-    if record_type == ROUND_V2:
+    if record_type != ROUND:
         row["payouts"] = orjson.dumps([[payout[field] for field in PAYOUT_FIELDS] for payout in payouts]).decode()
         return row
     row["payouts"] = None
@@ -197,7 +209,8 @@ def rebuild_round(origin: str, row: Sequence[Any]) -> Record:
         return record | {"type": ROUND, "rules": rebuild_rules(row[_RULES_AT:_TERMS_AT]), "payouts": payouts}
     # Money in the spots' columns too would be counted by analysts, so it must show as damage.
     payouts += _read_payouts(listed)
-    return record | {"type": ROUND_V2, "rules": rebuild_terms(row[_TERMS_AT:-3]), "payouts": payouts}
+    terms = rebuild_terms(row[_TERMS_AT:-3])
+    return record | {"type": type_for(ROUND_V2, terms["currency"]), "rules": terms, "payouts": payouts}
 
 
 def flatten_rules(rules: Record) -> Record:

@@ -1,11 +1,13 @@
 """Facts about the database as a whole: its origin, its incarnation, and whether it is durable."""
 
 import secrets
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, exists, func, select, update
 
 from baccarat.base.clock import now_us
+from baccarat.evidence.receipts import Receipt
 from baccarat.store import schema
 from baccarat.store.citus.layout import is_sharded
 from baccarat.store.errors import StoreUnavailable
@@ -75,6 +77,12 @@ def bar_release_before(connection: Connection) -> Version:
     is_older = schema.house.c.compatible_revision < schema.REVISION
     connection.execute(update(schema.house).where(is_older).values(compatible_revision=schema.REVISION))
     return read_version(connection)
+
+
+def make_way_for(connection: Connection, receipts: Iterable[Receipt]) -> None:
+    """Bar the release before, if it could not read these."""
+    if any(each.record["type"] in schema.NEWEST_TYPES for each in receipts):
+        bar_release_before(connection)
 
 
 def renew_epoch(connection: Connection) -> None:

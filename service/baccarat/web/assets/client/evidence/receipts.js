@@ -3,7 +3,7 @@
 import { utf8 } from "../game/crypto.js";
 import { BadEvidence, Unreadable, quote } from "./faults.js";
 import { canonical, isObject, parseJson } from "./json.js";
-import { ROUND_V1_SHAPE, ROUND_V2_SHAPE, checkShape, text } from "./shapes.js";
+import { ROUND_V1_SHAPE, ROUND_V2_SHAPE, ROUND_V3_SHAPE, checkShape, text } from "./shapes.js";
 
 /**
  * @typedef {import("../game/rules.js").Spot} Spot
@@ -32,20 +32,24 @@ export const ROUND_V1 = "baccarat.round.v1";
 const ROUND_SHAPES = new Map([
   [ROUND_V1, ROUND_V1_SHAPE],
   ["baccarat.round.v2", ROUND_V2_SHAPE],
+  ["baccarat.round.v3", ROUND_V3_SHAPE],
 ]);
 export const COMMITMENT = "baccarat.commitment.v1";
 export const CANCELLATION = "baccarat.cancellation.v1";
 export const EXCLUSION = "baccarat.exclusion.v1";
 export const LOSS_LIMIT = "baccarat.loss-limit.v1";
+export const LOSS_LIMIT_V2 = "baccarat.loss-limit.v2";
 export const REFUND = "baccarat.refund.v1";
 const EVENT_KINDS = "commitment key transfer cancellation rules table-status player-status recovery loss".split(" ");
 const KNOWN_TYPES = [
   ...ROUND_SHAPES.keys(),
   ...EVENT_KINDS.map((kind) => `baccarat.${kind}.v1`),
   "baccarat.rules.v2",
+  "baccarat.rules.v3",
   REFUND,
   EXCLUSION,
   LOSS_LIMIT,
+  LOSS_LIMIT_V2,
 ];
 const RECEIPT_KEYS = ["record", "key_id", "signature"];
 const REHEARSAL_ORIGIN = "rehearsal.invalid/";

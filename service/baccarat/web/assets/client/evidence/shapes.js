@@ -90,18 +90,23 @@ export const ROUND_V1_SHAPE = {
 /** @type {List} */
 const LINES = [{ line: name, when: facts, pays: whole(0), to: whole(1) }, 16];
 
-/** @type {Fields} */
-export const ROUND_V2_SHAPE = {
+/**
+ * Versions 2 and 3 differ only in the codes that a currency may have.
+ * @type {(code: RegExp) => Fields}
+ */
+const roundWithTerms = (code) => ({
   ...ROUND_V1_SHAPE,
   rules: {
     ...DEAL,
     wallet: oneOf("host", "credits", "operator"),
-    currency: orNull(matching(/^[A-Z]{3}$/)),
+    currency: orNull(matching(code)),
     decimals: whole(0, 8),
     spots: [{ spot: name, ...STAKES, commission_bps: whole(0, 9999), lines: LINES }, 12, "spot"],
   },
   payouts: [{ spot: name, line: orNull(name), ...PAID }, 12],
-};
+});
+export const ROUND_V2_SHAPE = roundWithTerms(/^[A-Z]{3}$/);
+export const ROUND_V3_SHAPE = roundWithTerms(/^[A-Za-z0-9]{3,8}$/);
 
 /**
  * @param {unknown} value

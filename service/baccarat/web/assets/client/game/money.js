@@ -4,8 +4,11 @@ import { quote } from "../evidence/faults.js";
 
 /** @typedef {{currency?: string | null, decimals?: number}} Money A table, a round, or a record's `rules`. */
 
+/** @param {string} code */
+export const isThreeLetters = (code) => /^[A-Za-z]{3}$/.test(code);
+
 /**
- * Such as "€10.00", or "1,000" with no currency.
+ * Such as "€10.00" or "USDT 10.00", or "1,000" with no currency.
  * @param {number | bigint | string} amount Whole minor units.
  * @param {Money} money
  * @param {string | string[]} locale
@@ -18,14 +21,18 @@ export function formatAmount(amount, { currency, decimals = 0 }, locale = "en", 
   const places = currency ? decimals : 0;
   // Intl refuses a minimum above the maximum, so the bound that the caller left out gives way to the other.
   const { minimumFractionDigits: least, maximumFractionDigits: most } = options ?? {};
+  // Intl knows only three letters, so another code takes the place of three that stand for it.
+  const wide = currency && !isThreeLetters(currency) ? currency : "";
   const format = new Intl.NumberFormat(locale, {
-    ...(currency && { style: "currency", currency }),
+    ...(currency && { style: "currency", currency: wide ? "XTS" : currency }),
     ...options,
+    ...(wide && { currencyDisplay: "code" }),
     minimumFractionDigits: least ?? Math.min(places, most ?? places),
     maximumFractionDigits: most ?? Math.max(places, least ?? places),
   });
   // Intl reads decimal text exactly, where a number would be rounded. TypeScript's ES2022 does not know that yet.
-  return format.format(/** @type {any} */ (`${amount}e-${places}`));
+  const shown = format.format(/** @type {any} */ (`${amount}e-${places}`));
+  return wide ? shown.replace("XTS", () => wide) : shown;
 }
 
 /**

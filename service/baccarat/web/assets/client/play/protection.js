@@ -3,7 +3,8 @@
 import { persist } from "../api/connect.js";
 import { ApiError, refusal } from "../api/errors.js";
 import { BadEvidence } from "../evidence/faults.js";
-import { EXCLUSION, LOSS_LIMIT } from "../evidence/receipts.js";
+import { EXCLUSION, LOSS_LIMIT, LOSS_LIMIT_V2 } from "../evidence/receipts.js";
+import { isThreeLetters } from "../game/money.js";
 
 /**
  * @typedef {import("../api/messages.js").Player} Player
@@ -74,7 +75,8 @@ export class Protection {
     }
     const request = { playerId, period: `PERIOD_${period.toUpperCase()}`, amount: amount?.toString(), currency, actor };
     const asked = {
-      ...{ type: LOSS_LIMIT, player_id: playerId, period },
+      type: !currency || isThreeLetters(currency) ? LOSS_LIMIT : LOSS_LIMIT_V2,
+      ...{ player_id: playerId, period },
       currency: currency || null,
       amount: amount === null ? null : Number(amount),
     };
