@@ -3,6 +3,7 @@
 import { printable } from "../client/evidence/faults.js";
 import { fetchConfig } from "../session.js";
 import { byId, onPress, onSubmit } from "../view/dom.js";
+import { speak } from "../words/speak.js";
 import { Redirect, go, readAddress, redraw } from "./address.js";
 import { findPage } from "./pages/find.js";
 import { homePage } from "./pages/home.js";
@@ -50,7 +51,7 @@ start();
 
 async function start() {
   try {
-    const { open } = await fetchConfig();
+    const [{ open }] = await Promise.all([fetchConfig(), speak("en")]);
     byId("sign-out").hidden = open;
     const key = open ? "" : keptKey();
     if (key === undefined) askForKey("");

@@ -9,6 +9,7 @@ import { readPolicy } from "../client/witnesses/policy.js";
 import { SERVICE, takeToken } from "../session.js";
 import { drawCard } from "../view/card.js";
 import { byId, onPress, onSubmit, saveFile } from "../view/dom.js";
+import { speak } from "../words/speak.js";
 import { MAX_FILES, hideFiles, readFile, showFiles } from "./files.js";
 import { openLink } from "./link.js";
 import { hideReport, showReport } from "./report.js";
@@ -22,6 +23,8 @@ import { sumUp } from "./verdict.js";
  * @typedef {import("./link.js").Opened} Opened
  * @typedef {(policy?: import("../client/witnesses/policy.js").Policy) => Promise<Opened>} Read
  */
+
+await speak("en");
 
 const fields = {
   text: byId("text", HTMLTextAreaElement),

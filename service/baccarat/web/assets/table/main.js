@@ -4,6 +4,7 @@ import { printable } from "../client/evidence/faults.js";
 import { connect } from "../client/index.js";
 import { SERVICE, Session, fetchConfig, forgetToken, keepToken, lendToken, takeToken } from "../session.js";
 import { byId, closeOnPress } from "../view/dom.js";
+import { speak } from "../words/speak.js";
 import { Controller } from "./controller.js";
 import { Host } from "./host.js";
 import { drawActions, explain, isShutOut, isTrouble, showRetry } from "./notice.js";
@@ -49,7 +50,7 @@ function useToken(token) {
 async function open() {
   let isDemo = false;
   try {
-    const config = await fetchConfig();
+    const [config] = await Promise.all([fetchConfig(), speak("en")]);
     isDemo = config.demo;
     byId("open-desk").hidden = !isDemo;
     byId("rehearsal").hidden = !config.rehearsal;

@@ -1,5 +1,7 @@
 /** Building the page from nodes. Text is never parsed as markup, so an id such as `<img …>` stays text. */
 
+import { say } from "../words/speak.js";
+
 const SVG_NAMESPACE = "http://www.w3.org/2000/svg";
 
 /**
@@ -19,6 +21,14 @@ export function element(tag, attributes = {}, ...children) {
  */
 export function svg(tag, attributes = {}, ...children) {
   return fill(document.createElementNS(SVG_NAMESPACE, tag), attributes, children);
+}
+
+/**
+ * A sentence in the page's language, and beneath it any technical detail, which there is only in English.
+ * @param {{text: string, detail?: string}} said
+ */
+export function withDetail({ text, detail }) {
+  return detail ? [`${text} `, element("span", { class: "in-english", lang: "en" }, detail)] : [text];
 }
 
 /**
@@ -98,13 +108,13 @@ export function saveFile(name, text, type = "application/json") {
  * @param {string} content
  */
 function offerCopy(name, content) {
-  const close = element("button", { type: "button", class: "button small" }, "Close");
+  const close = element("button", { type: "button", class: "button small" }, say("copy.close"));
   const text = element("textarea", { readonly: "", rows: "8", "aria-label": name }, content);
   const dialog = element(
     "dialog",
-    { "aria-label": "Keep a copy" },
-    element("div", { class: "dialog-head" }, element("h2", {}, "Keep a copy"), close),
-    element("p", {}, `If ${name} was not saved, copy this text into a file.`),
+    { "aria-label": say("copy.title") },
+    element("div", { class: "dialog-head" }, element("h2", {}, say("copy.title")), close),
+    element("p", {}, say("copy.advice", { name })),
     text,
   );
   closeOnPress(close);

@@ -1,15 +1,18 @@
 /** The verifier's findings, put for a reader who has never seen a record's fields. */
 
 import { showName } from "../client/api/tables.js";
+import { printable } from "../client/evidence/faults.js";
+import { SPOTS } from "../client/game/rules.js";
 import { termsOf } from "../client/game/terms.js";
-import { SPOT_NAMES, figure } from "./words.js";
+import { knows, list, say } from "../words/speak.js";
+import { figure, moment, sentence } from "./words.js";
 
 /**
  * @typedef {import("../client/evidence/verify.js").Check} Check
  * @typedef {import("../client/evidence/receipts.js").RoundRecord} RoundRecord
  */
 
-// The three sentences in which the verifier names a field by its path.
+// The detail of a failure stays in English. These are the three sentences in which it names a field by its path.
 const REPLAYED = /(^|; )([\w.[\]]+) is recorded as ([^;]+), but replays as ([^;]+)/g;
 const SHOWN = /(^|; )([\w.[\]]+) shows /g;
 const MISSHAPEN = /^the record's field ([\w.[\]]+) is (malformed|missing)$/;
@@ -30,7 +33,7 @@ const FIELD_NAMES = new Map([
   ["min_stake", "the least stake"],
   ["max_stake", "the greatest stake"],
   ["decks", "the number of decks"],
-  ...Object.entries(SPOT_NAMES),
+  ...SPOTS.map((spot) => /** @type {const} */ ([spot, showName(spot)])),
 ]);
 // These only group other fields.
 const GROUPS = ["round", "fairness", "rules", "paytable"];
@@ -38,18 +41,41 @@ const GROUPS = ["round", "fairness", "rules", "paytable"];
 /**
  * @param {Check[]} checks
  * @param {RoundRecord | null} round The findings name its payouts by their places.
- * @returns {Check[]}
+ * @returns {{name: string, status: Check["status"], title: string, text: string, detail?: string}[]}
  */
 export function forReaders(checks, round) {
   const isForged = checks.some(({ name, status }) => name === "signature" && status === "failed");
-  return checks.map((check) => {
+  return checks.map((found) => {
     // A losing stake returns nothing whatever its size, so only the signature vouches for it.
-    if (isForged && check.name === "payouts" && check.status === "held") {
-      const detail = "the sums add up, but without a good signature the stakes and prices may have been changed";
-      return { ...check, status: "not checked", detail };
-    }
-    return check.status === "failed" ? { ...check, detail: reword(check.detail, round) } : check;
+    const isUnsigned = isForged && found.name === "payouts" && found.status === "held";
+    /** @type {Check} */
+    const check = isUnsigned ? { ...found, status: "not checked", cause: "unsigned" } : found;
+    const { name, status } = check;
+    const hasDetail = status === "failed" || (status === "not checked" && name === "format") || check.cause === "damaged";
+    const detail = hasDetail ? printable(sentence(reword(check.detail, round))) : undefined;
+    return { name, status, title: sayKnown(`check.${name}`), text: meaningOf(check), detail };
   });
+}
+
+/**
+ * What a check found, in one sentence.
+ * @param {Check} check
+ */
+export function meaningOf({ name, status, cause, facts, witnesses, existedBy, dueBy, noQuorum }) {
+  if (witnesses && existedBy) {
+    return printable(say("witnessed.by", { count: witnesses.length, who: list(witnesses), time: moment(existedBy) }));
+  }
+  if (dueBy) return say("witnessed.due", { time: moment(dueBy) });
+  if (noQuorum) return say("witnessed.late");
+  return printable(sayKnown(cause ? `unchecked.${cause}` : `${status}.${name}`, facts));
+}
+
+/**
+ * @param {string} key
+ * @param {Check["facts"]} [facts]
+ */
+function sayKnown(key, facts) {
+  return say(knows(key) ? key : "unchecked.other", facts);
 }
 
 /**

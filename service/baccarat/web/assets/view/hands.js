@@ -1,9 +1,10 @@
 /** The two hands on the felt. */
 
 import { SIDES, dealingOrder, handOf } from "../client/game/rules.js";
+import { say } from "../words/speak.js";
 import { drawCard } from "./card.js";
 import { element } from "./dom.js";
-import { SPOT_NAMES, count } from "./words.js";
+import { spotName } from "./names.js";
 
 /** @typedef {import("../client/game/rules.js").Side} Side */
 
@@ -28,15 +29,17 @@ export class Hands {
   show(game, hands, cardCount = Infinity) {
     const dealt = dealingOrder(hands).slice(0, cardCount);
     for (const side of SIDES) {
-      const { root, cards, score, label } = this.#sides[side];
+      const { root, name, cards, score, label } = this.#sides[side];
       const own = dealt.filter((each) => each.side === side).map(({ card }) => card);
       const hand = handOf(game, own);
       const shown = [...cards.children];
       const firstChanged = shown.findIndex((node, index) => node.getAttribute("data-card") !== own[index]);
       for (const node of firstChanged < 0 ? [] : shown.slice(firstChanged)) node.remove();
       cards.append(...own.slice(cards.children.length).map(drawCard));
-      score.textContent = own.length ? (hand.threeFaces ? "3F" : String(hand.points)) : "";
-      label.textContent = own.length ? describe(hand) : "";
+      score.textContent = own.length ? (hand.threeFaces ? say("hand.three_faces_mark") : String(hand.points)) : "";
+      label.textContent = own.length ? describe(game, hand) : "";
+      name.textContent = spotName(side);
+      root.dataset.game = game;
       delete root.dataset.result;
     }
   }
@@ -54,12 +57,17 @@ function drawSide(side) {
   const score = element("span", { class: "hand-score", "aria-hidden": "true" });
   const cards = element("div", { class: "hand-cards" });
   const label = element("p", { class: "hand-label" });
-  const title = element("h2", { class: "hand-name" }, SPOT_NAMES[side], score);
-  return { root: element("div", { class: "hand", "data-spot": side }, title, cards, label), cards, score, label };
+  const name = new Text();
+  const title = element("h2", { class: "hand-name" }, name, score);
+  return { root: element("div", { class: "hand", "data-spot": side }, title, cards, label), name, cards, score, label };
 }
 
-/** @param {import("../client/game/rules.js").Hand} hand */
-function describe({ points, faces, threeFaces, natural }) {
-  if (threeFaces) return "Three faces";
-  return `${natural ? `Natural ${points}` : count(points, "point")} · ${count(faces, "face")}`;
+/**
+ * @param {import("../client/game/rules.js").Game} game Faces count for nothing in punto banco.
+ * @param {import("../client/game/rules.js").Hand} hand
+ */
+function describe(game, { points, faces, threeFaces, natural }) {
+  if (threeFaces) return say("hand.three_faces");
+  const score = natural ? say("hand.natural", { points }) : say("count.points", { count: points });
+  return game === "three-card" ? `${score} · ${say("count.faces", { count: faces })}` : score;
 }

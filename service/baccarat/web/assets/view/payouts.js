@@ -1,11 +1,10 @@
 /** A recorded bet as a row of a table of figures. */
 
-import { showName } from "../client/api/tables.js";
+import { say } from "../words/speak.js";
 import { element } from "./dom.js";
-import { lineName, price, summarisePrices } from "./prices.js";
+import { lineName, spotName } from "./names.js";
+import { price, summarisePrices } from "./prices.js";
 import { figure } from "./words.js";
-
-const RESULT_NAMES = { win: "Won", lose: "Lost", push: "Handed back" };
 
 /**
  * @param {import("../client/evidence/receipts.js").RecordedPayout} paid
@@ -18,10 +17,10 @@ export function drawPayout({ spot, stake, line, result, commission, returned }, 
   return element(
     "tr",
     {},
-    element("th", { scope: "row", "data-spot": spot }, showName(spot), element("small", {}, prices)),
-    element("td", {}, RESULT_NAMES[result], element("small", {}, lineName(line))),
-    ...Object.entries({ Stake: stake, Commission: commission, Returned: returned }).map(([label, amount]) =>
-      element("td", { "data-label": label }, figure(amount, terms)),
-    ),
+    element("th", { scope: "row", "data-spot": spot }, spotName(spot), element("small", {}, prices)),
+    element("td", {}, say(`result.${result}`), element("small", {}, lineName(line))),
+    element("td", { "data-label": say("payout.stake") }, figure(stake, terms)),
+    element("td", { "data-label": say("payout.commission") }, figure(commission, terms)),
+    element("td", { "data-label": say("payout.returned") }, figure(returned, terms)),
   );
 }

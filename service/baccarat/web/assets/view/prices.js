@@ -1,7 +1,8 @@
-/** A spot's prices in English. */
+/** A spot's prices in words. */
 
-import { showName } from "../client/api/tables.js";
-import { figure, percent } from "./words.js";
+import { say } from "../words/speak.js";
+import { lineName } from "./names.js";
+import { percent } from "./words.js";
 
 /**
  * @typedef {import("../client/game/terms.js").Line} Line
@@ -13,9 +14,9 @@ import { figure, percent } from "./words.js";
  * @param {number} commissionBps
  */
 export function price({ pays, to }, commissionBps = 0) {
-  if (!pays) return "Handed back";
-  const less = commissionBps ? `, less\u00a0${percent(commissionBps / 10_000, 0)}` : "";
-  return `${figure(pays)}\u00a0to\u00a0${figure(to)}${less}`;
+  if (!pays) return say("result.push");
+  const odds = say("price.odds", { pays, to });
+  return commissionBps ? say("price.less", { odds, share: percent(commissionBps / 10_000, 0) }) : odds;
 }
 
 /**
@@ -36,18 +37,15 @@ export function summarisePrices(rules) {
   const { win, others } = pricedApart(rules);
   if (!win) {
     const [best] = [...others].sort((one, other) => other.pays / other.to - one.pays / one.to);
-    return best?.pays ? `Up to ${price(best, rules.commission_bps)}` : "";
+    return best?.pays ? say("price.up_to", { price: price(best, rules.commission_bps) }) : "";
   }
-  const exceptions = others.map(
-    (each) => `${showName(each.line).toLowerCase()} ${each.pays ? `pays ${price(each)}` : "pushes"}`,
+  return others.reduce(
+    (usual, each) => {
+      const line = lineName(each.line).toLowerCase();
+      return say(each.pays ? "price.but_pays" : "price.but_pushes", { usual, line, price: price(each) });
+    },
+    price(win, rules.commission_bps),
   );
-  return [price(win, rules.commission_bps), ...exceptions].join("; ");
 }
 
-/**
- * Empty for a line whose name says no more than its result does.
- * @param {string | null | undefined} line
- */
-export function lineName(line) {
-  return !line || line === "win" || line === "push" ? "" : showName(line);
-}
+export { lineName };

@@ -1,5 +1,6 @@
 /** Stepping through a deal, by hand or by itself. */
 
+import { say } from "../words/speak.js";
 import { byId, enable, onPress } from "./dom.js";
 import { Hands } from "./hands.js";
 import { stepsOf } from "./steps.js";
@@ -56,9 +57,9 @@ export class Stepper {
     this.#hands.show(rules.game, { player: { cards: player_cards }, banker: { cards: banker_cards } }, cardCount);
     if (isLast) this.#hands.crown(winner);
     this.#slider.value = String(position);
-    this.#slider.setAttribute("aria-valuetext", `Step ${position + 1} of ${this.#steps.length}`);
+    this.#slider.setAttribute("aria-valuetext", say("step.position", { step: position + 1, of: this.#steps.length }));
     this.#part("caption").textContent = caption;
-    this.#part("play").textContent = this.#timer ? "Pause" : isLast ? "Play again" : "Play";
+    this.#part("play").textContent = say(this.#timer ? "step.pause" : isLast ? "step.play_again" : "step.play");
     enable(this.#part("back"), position > 0);
     enable(this.#part("next"), !isLast);
   }

@@ -2,7 +2,9 @@
 
 import { pointsOf, valueOf } from "../client/game/cards.js";
 import { BANKER_DRAWS_AGAINST, dealingOrder, judge } from "../client/game/rules.js";
-import { SPOT_NAMES, cardName, count, decision } from "./words.js";
+import { paragraph, say } from "../words/speak.js";
+import { spotName } from "./names.js";
+import { cardName, decision } from "./words.js";
 
 /** @typedef {{cardCount: number, caption: string}} Step */
 
@@ -18,14 +20,14 @@ export function stepsOf(round, isDoubtful) {
   const outcome = judge(game, round.player_cards, round.banker_cards);
   const cards = dealingOrder(outcome).map(({ side, card }, index) => ({
     cardCount: index + 1,
-    caption: `${SPOT_NAMES[side]} gets the ${cardName(card)}.`,
+    caption: say("step.gets", { side: spotName(side), card: cardName(card) }),
   }));
-  const { who, why } = decision({ ...outcome, winner: round.winner });
+  const { who, whole } = decision({ ...outcome, winner: round.winner });
   const isExplained = !isDoubtful && outcome.winner === round.winner;
   return [
-    { cardCount: 0, caption: `The two seeds shuffle ${count(decks, "deck")}.` },
+    { cardCount: 0, caption: say("step.shuffle", { decks: say("count.decks", { count: decks }) }) },
     ...(isExplained && game === "punto-banco" ? [...cards.slice(0, FIRST_CARDS), ...thirdCards(outcome)] : cards),
-    { cardCount: cards.length, caption: isExplained ? `${who} ${why}.` : `The record claims: ${who}.` },
+    { cardCount: cards.length, caption: isExplained ? whole : say("step.claim", { who }) },
   ];
 }
 
@@ -35,35 +37,35 @@ export function stepsOf(round, isDoubtful) {
  */
 function thirdCards({ player, banker }) {
   if (player.natural || banker.natural) {
-    const who = player.natural && banker.natural ? "Both have" : player.natural ? "Player has" : "Banker has";
-    return [{ cardCount: FIRST_CARDS, caption: `${who} a natural, so both stand.` }];
+    const key = player.natural && banker.natural ? "step.naturals" : "step.natural";
+    return [{ cardCount: FIRST_CARDS, caption: say(key, { side: spotName(player.natural ? "player" : "banker") }) }];
   }
   const rule = player.cards[2]
     ? bankerRule(pointsOf(banker.cards.slice(0, 2)), valueOf(player.cards[2]))
-    : "When Player stands, Banker draws on 0 to 5.";
+    : say("step.banker_alone");
   return [
-    { cardCount: player.cards.length + 2, caption: `${move("Player", player.cards)} Player draws on 0 to 5.` },
-    { cardCount: player.cards.length + banker.cards.length, caption: `${move("Banker", banker.cards)} ${rule}` },
+    { cardCount: player.cards.length + 2, caption: paragraph(move("player", player.cards), say("step.player_rule")) },
+    { cardCount: player.cards.length + banker.cards.length, caption: paragraph(move("banker", banker.cards), rule) },
   ];
 }
 
 /**
- * @param {string} name
+ * @param {string} side
  * @param {string[]} cards
  */
-function move(name, cards) {
-  const before = pointsOf(cards.slice(0, 2));
-  return cards[2] ? `${name} has ${before} and draws the ${cardName(cards[2])}.` : `${name} stands on ${before}.`;
+function move(side, cards) {
+  const before = { side: spotName(side), points: pointsOf(cards.slice(0, 2)) };
+  return cards[2] ? say("step.draws", { ...before, card: cardName(cards[2]) }) : say("step.stands", before);
 }
 
 /**
  * @param {number} points
- * @param {number} thirdCardValue
+ * @param {number} value That of Player's third card.
  */
-function bankerRule(points, thirdCardValue) {
+function bankerRule(points, value) {
   const against = BANKER_DRAWS_AGAINST[points];
-  if (points <= 2 || !against?.length) return `On ${points}, Banker ${points <= 2 ? "always" : "never"} draws.`;
-  const when =
-    points === 3 ? "anything but 8" : `${against[0]} ${against.length === 2 ? "or" : "to"} ${against.at(-1)}`;
-  return `On ${points}, Banker draws against ${when}; Player's card counts ${thirdCardValue}.`;
+  if (points <= 2 || !against?.length) return say(points <= 2 ? "step.always" : "step.never", { points });
+  const key = points === 3 ? "step.but_eight" : against.length === 2 ? "step.either" : "step.range";
+  const when = say(key, { low: against[0], high: against[against.length - 1] });
+  return say("step.against", { points, when, value });
 }

@@ -5,18 +5,19 @@ import { ApiError } from "../client/api/errors.js";
 import { parseKeys } from "../client/evidence/keys.js";
 import { fetchKeys } from "../client/play/audit.js";
 import { SERVICE } from "../session.js";
+import { say } from "../words/speak.js";
 
 /**
  * Pasted keys replace the service's; a mistyped one throws, and never falls back on them.
  * @param {string} pasted
  */
 export async function chooseKeys(pasted) {
-  if (pasted.trim()) return { keys: await parseKeys(pasted), source: "that you pasted" };
+  if (pasted.trim()) return { keys: await parseKeys(pasted), isPasted: true };
   try {
     const text = await fetchKeys(new Connection(SERVICE));
-    return { keys: await parseKeys(text), source: "that this service lists, which is the operator's word" };
+    return { keys: await parseKeys(text), isPasted: false };
   } catch (error) {
-    if (error instanceof ApiError) return { keys: [], source: "" };
+    if (error instanceof ApiError) return { keys: [], isPasted: false };
     throw error;
   }
 }
@@ -24,8 +25,8 @@ export async function chooseKeys(pasted) {
 /**
  * @param {Awaited<ReturnType<typeof chooseKeys>>} trust
  */
-export function describeTrust({ keys, source }) {
-  if (!keys.length) return "The service did not list its keys. Paste one to check the signature.";
+export function describeTrust({ keys, isPasted }) {
+  if (!keys.length) return say("trust.none");
   const ids = keys.map(({ keyId }) => keyId).join(", ");
-  return `Trusting the ${keys.length === 1 ? "key" : "keys"} (${ids}) ${source}.`;
+  return say(isPasted ? "trust.pasted" : "trust.listed", { count: keys.length, ids });
 }

@@ -1,6 +1,8 @@
-/** Numbers, times and outcomes in English. */
+/** Numbers, times and outcomes in the page's language. */
 
 import { formatAmount } from "../client/game/money.js";
+import { knows, locales, say } from "../words/speak.js";
+import { spotName } from "./names.js";
 
 /**
  * @typedef {import("../client/game/rules.js").Outcome} Outcome
@@ -11,19 +13,12 @@ export const SPOT_NAMES = { player: "Player", banker: "Banker", tie: "Tie" };
 /** @type {Record<string, string>} */
 export const PERIOD_NAMES = { day: "24 hours", week: "7 days", month: "30 days" };
 
-/** @type {Record<string, string>} */
-const RANK_NAMES = { A: "ace", T: "10", J: "jack", Q: "queen", K: "king" };
-/** @type {Record<string, string>} */
-const SUIT_NAMES = { C: "clubs", D: "diamonds", H: "hearts", S: "spades" };
-const TIME = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium", timeStyle: "long", timeZone: "UTC" });
-const LOCAL_TIME = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium", timeStyle: "long" });
-
 /**
  * @param {bigint | number | string} amount A whole number.
  * @param {Money} money
  */
 export function figure(amount, money = {}) {
-  return formatAmount(amount, money);
+  return formatAmount(amount, money, locales.numbers);
 }
 
 /**
@@ -32,7 +27,7 @@ export function figure(amount, money = {}) {
  * @param {Money} money
  */
 export function sum(amount, money) {
-  return `${figure(amount, money)}${money.currency ? "" : " credits"}`;
+  return money.currency ? figure(amount, money) : say("count.credits", { count: BigInt(amount) });
 }
 
 /**
@@ -45,7 +40,7 @@ export function signed(amount, money) {
 
 /** @param {number} share */
 export function percent(share, leastDecimals = 2) {
-  return share.toLocaleString("en", {
+  return share.toLocaleString(locales.numbers, {
     style: "percent",
     minimumFractionDigits: leastDecimals,
     maximumFractionDigits: 2,
@@ -65,40 +60,39 @@ export function count(number, noun) {
  * @param {string} timestamp
  */
 export function moment(timestamp) {
-  return TIME.format(new Date(timestamp));
+  return localMoment(timestamp, "UTC");
 }
 
 /**
  * In the reader's own zone, which it names.
  * @param {string} timestamp
+ * @param {string} [timeZone]
  */
-export function localMoment(timestamp) {
-  return LOCAL_TIME.format(new Date(timestamp));
+export function localMoment(timestamp, timeZone) {
+  return new Date(timestamp).toLocaleString(locales.times, { dateStyle: "medium", timeStyle: "long", timeZone });
 }
 
-/** @param {string} fragment */
+/** @param {string} fragment In English, as the service and the verifier write. */
 export function sentence(fragment) {
   return `${fragment.charAt(0).toUpperCase()}${fragment.slice(1)}${fragment.endsWith(".") ? "" : "."}`;
 }
 
 /** @param {string} card */
 export function cardName([rank, suit]) {
-  return `${RANK_NAMES[rank] ?? rank} of ${SUIT_NAMES[suit]}`;
+  const [named, suited] = [`rank.${rank}`, /** @type {"C" | "D" | "H" | "S"} */ (suit)];
+  return say(`card.${suited}`, { rank: knows(named) ? say(named) : rank.replace("T", "10") });
 }
 
 /**
- * Who won, and why.
+ * Who won and why: apart, for a heading and a line under it, and as one sentence.
  * @param {Outcome} outcome
  */
 export function decision({ player, banker, winner, reason }) {
   const [winning, losing] = winner === "banker" ? [banker, player] : [player, banker];
-  const points = count(winning.points, "point");
-  const why = {
-    points: `on points, ${winning.points} to ${losing.points}`,
-    natural: `with a natural, ${winning.points} to ${losing.points}`,
-    faces: `on faces, ${winning.faces} to ${losing.faces}, with ${points} each`,
-    three_faces: "with three faces",
-    tie: `with ${winning.threeFaces ? "three faces" : points} each`,
-  };
-  return { who: winner === "tie" ? "Tie" : `${SPOT_NAMES[winner]} wins`, why: why[reason] };
+  const measure = reason === "faces" ? "faces" : "points";
+  const points = say("count.points", { count: winning.points });
+  const key = reason === "tie" && winning.threeFaces ? "why.tie_on_three_faces" : /** @type {const} */ (`why.${reason}`);
+  const why = say(key, { high: winning[measure], low: losing[measure], points });
+  const who = winner === "tie" ? say("outcome.tie") : say("outcome.wins", { side: spotName(winner) });
+  return { who, why, whole: say("outcome.whole", { who, why }) };
 }

@@ -3,7 +3,7 @@
 /**
  * @typedef {keyof typeof LANGUAGES} Language
  * @typedef {keyof typeof import("./en.js").default} Key
- * @typedef {string | {one?: string, other: string}} Phrase With forms, the value `count` picks one by `Intl.PluralRules`.
+ * @typedef {string | Partial<Record<Intl.LDMLPluralRule, string>> & {other: string}} Phrase `count` picks the form.
  * @typedef {Record<Key, Phrase>} Phrases
  */
 
@@ -22,6 +22,7 @@ export let language = "en";
 export let locales = LANGUAGES.en;
 /** @type {Record<string, Phrase>} */
 let phrases = {};
+let plurals = new Intl.PluralRules(locales.numbers);
 
 /**
  * The language that serves a BCP 47 tag, if any does.
@@ -30,7 +31,8 @@ let phrases = {};
 export function matchLanguage(tag) {
   try {
     const { language, script } = new Intl.Locale(tag.replaceAll("_", "-")).maximize();
-    return /** @type {Language | undefined} */ ([`${language}-${script}`, language].find((name) => name in LANGUAGES));
+    const names = /** @type {Language[]} */ (Object.keys(LANGUAGES));
+    return names.find((name) => name === `${language}-${script}` || name === language);
   } catch {
     return undefined;
   }
@@ -41,8 +43,16 @@ export function matchLanguage(tag) {
  * @param {string | null} [claim]
  */
 export function chooseLanguage(claim) {
-  const tags = [new URLSearchParams(location.hash.slice(1)).get("lang"), claim, ...navigator.languages];
-  return tags.map((tag) => matchLanguage(tag ?? "")).find(Boolean) ?? "en";
+  return firstSpoken([askedFor(), claim, ...navigator.languages]);
+}
+
+/**
+ * The fragment of a link to one of the pages. It names the language, unless the browser's own was all that chose it.
+ * @param {Record<string, string>} fields
+ */
+export function fragmentOf(fields = {}) {
+  const isImplied = !askedFor() && language === firstSpoken(navigator.languages);
+  return `#${new URLSearchParams(isImplied ? fields : { ...fields, lang: language })}`;
 }
 
 /**
@@ -52,6 +62,7 @@ export function chooseLanguage(claim) {
 export async function speak(chosen) {
   phrases = (await import(`./${chosen}.js`)).default;
   [language, locales] = [chosen, LANGUAGES[chosen]];
+  plurals = new Intl.PluralRules(locales.numbers);
   document.documentElement.lang = chosen;
   for (const attribute of ["", ...SAID_ATTRIBUTES]) {
     const source = attribute ? `data-say-${attribute}` : "data-say";
@@ -65,16 +76,16 @@ export async function speak(chosen) {
 
 /**
  * @param {Key} key
- * @param {Record<string, string | number | bigint>} values Each fills its `{name}`. `Intl` writes those that are numbers.
+ * @param {Record<string, string | number | bigint>} values Each fills its `{name}`. `Intl` writes the numbers.
  */
 export function say(key, values = {}) {
   if (!knows(key)) throw new Error(`${language} has no phrase ${key}`);
   const phrase = phrases[key];
-  const isOne = typeof phrase !== "string" && new Intl.PluralRules(locales.numbers).select(Number(values.count)) === "one";
-  const text = typeof phrase === "string" ? phrase : (isOne && phrase.one) || phrase.other;
+  const text = typeof phrase === "string" ? phrase : (phrase[plurals.select(Number(values.count))] ?? phrase.other);
   return text.replace(/\{(\w+)\}/g, (_, name) => {
     if (values[name] === undefined) throw new Error(`the phrase ${key} needs a value for ${name}`);
-    return values[name].toLocaleString(locales.numbers);
+    const value = values[name];
+    return typeof value === "string" ? value : value.toLocaleString(locales.numbers);
   });
 }
 
@@ -94,4 +105,21 @@ export function knows(key) {
  */
 export function list(items, type = "conjunction") {
   return new Intl.ListFormat(locales.times, { type }).format(items);
+}
+
+/**
+ * Sentences one after another, without the empty ones. Chinese puts no space between them.
+ * @param {...(string | false | null | undefined)} sentences
+ */
+export function paragraph(...sentences) {
+  return sentences.filter(Boolean).join(language.startsWith("zh") ? "" : " ");
+}
+
+function askedFor() {
+  return new URLSearchParams(location.hash.slice(1)).get("lang");
+}
+
+/** @param {readonly (string | null | undefined)[]} tags */
+function firstSpoken(tags) {
+  return tags.map((tag) => matchLanguage(tag ?? "")).find(Boolean) ?? "en";
 }

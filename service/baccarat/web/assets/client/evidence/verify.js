@@ -17,10 +17,12 @@ import { contradictions } from "./replies.js";
  * @typedef {import("../witnesses/policy.js").Policy} Policy
  * @typedef {"held" | "failed" | "not checked" | "not yet"} Status Only witnesses can be "not yet".
  * @typedef {{
- *   name: string, status: Status, detail: string, witnesses?: string[], existedBy?: string, noQuorum?: boolean,
- * }} Check One that lacked its input is "not checked". A witness policy adds one named "witnessed", which is:
+ *   name: string, status: Status, detail: string, cause?: string, facts?: Record<string, string | number>,
+ *   witnesses?: string[], existedBy?: string, dueBy?: string, noQuorum?: boolean,
+ * }} Check One that lacked its input is "not checked", with a `cause` such as "no_proof". `detail` is in English, and
+ *   `facts` has its values for a check that held. A witness policy adds one named "witnessed", which is:
  *   - "held" if a quorum cosigned. `witnesses` names them, and `existedBy` is when it was complete, in ISO 8601.
- *   - "not yet" if there is no quorum, and the round is within the deadline by this device's clock.
+ *   - "not yet" if there is no quorum, and the round is within the deadline, `dueBy`, by this device's clock.
  *   - "failed" if the deadline has passed, a cosignature is forged, or the policy does not name the checkpoint's origin
  *     line, as after a recovery.
  *   - "not checked" if no proof holds, this device's clock is behind the cosignatures, or the quorum needs an ML-DSA-44
@@ -32,9 +34,24 @@ import { contradictions } from "./replies.js";
 
 // Longer than any client seed.
 const MAX_SEED_SHOWN = 200;
+const LACKS = {
+  no_key: "there is no public key to trust",
+  no_proof: "no proof came with the receipt",
+  no_sound_proof: "needs a proof that holds",
+  no_announcement: "needs the record that gave out the commitment",
+  later_type: "needs a release that can read both records",
+  two_checkpoints: "needs a proof of both records under one checkpoint",
+  nothing_kept: "needs the commitment and the client seed that the player kept",
+  empty_seed: "with an empty client seed, the server alone chose the cards",
+};
 
 /** Something that a check needs was not given. */
-class Missing extends Error {}
+class Missing extends Error {
+  /** @param {keyof typeof LACKS} cause */
+  constructor(cause) {
+    super(LACKS[cause], { cause });
+  }
+}
 
 /**
  * @param {Evidence} evidence
@@ -55,7 +72,7 @@ export async function verify(evidence, keys, kept = {}, policy = undefined) {
   const later = [receipt, announcement].find((each) => each && isLater(each));
   if (later) {
     const detail = `cannot check a record of type ${quote(later.record.type)} with this release; upgrade baccarat`;
-    checks.unshift({ name: "format", status: "not checked", detail });
+    checks.unshift({ name: "format", status: "not checked", detail, cause: "later_type" });
   }
   if (round) {
     checks.push(
@@ -128,7 +145,8 @@ async function run(name, check) {
   } catch (error) {
     if (error instanceof BadEvidence) return { name, status: "failed", detail: error.message };
     if (!(error instanceof Missing || error instanceof Unsupported)) throw error;
-    return { name, status: "not checked", detail: error.message };
+    const cause = error instanceof Missing ? String(error.cause) : "unsupported";
+    return { name, status: "not checked", detail: error.message, cause };
   }
 }
 
@@ -150,9 +168,10 @@ function replayed(name, finding, meaning) {
  * @param {Key[]} keys
  */
 async function signature(receipt, keys) {
-  if (!keys.length) throw new Missing("there is no public key to trust");
+  if (!keys.length) throw new Missing("no_key");
   await checkReceiptSignature(receipt, keys);
-  return `signed by key ${receipt.keyId} of ${receipt.record.origin}`;
+  const facts = { key: receipt.keyId, origin: String(receipt.record.origin) };
+  return { status: /** @type {Status} */ ("held"), detail: `signed by key ${facts.key} of ${facts.origin}`, facts };
 }
 
 /**
@@ -161,17 +180,18 @@ async function signature(receipt, keys) {
  * @param {Key[]} keys
  */
 async function inclusion(receipt, proof, keys) {
-  if (!proof) throw new Missing("no proof came with the receipt");
+  if (!proof) throw new Missing("no_proof");
   const [origin, line] = [receipt.record.origin, proof.checkpoint.origin];
   // Witnesses may know the log by another origin line, under which the same keys sign it.
   const renamed = line === origin ? [] : await renameKeys(keys, origin, line);
   const isRenamed =
     renamed.length && signaturesOf(proof.checkpoint).some(({ name, keyId }) => findKey(renamed, name, keyId));
   await checkInclusion(proof, receipt, isRenamed ? line : origin);
-  if (!keys.length) throw new Missing("there is no public key to trust");
+  if (!keys.length) throw new Missing("no_key");
   await checkCheckpointSignature(proof.checkpoint, isRenamed ? renamed : keys);
-  const [index, size] = [proof.index, proof.checkpoint.size].map((number) => number.toLocaleString("en"));
-  return `at index ${index} of a signed log of ${size}`;
+  const facts = { index: Number(proof.index), size: Number(proof.checkpoint.size) };
+  const [index, size] = [facts.index, facts.size].map((number) => number.toLocaleString("en"));
+  return { status: /** @type {Status} */ ("held"), detail: `at index ${index} of a signed log of ${size}`, facts };
 }
 
 /**
@@ -180,7 +200,7 @@ async function inclusion(receipt, proof, keys) {
  * @param {Check} included
  */
 async function witnessed(policy, { receipt, proof }, included) {
-  if (!proof || included.status !== "held") throw new Missing("needs a proof that holds");
+  if (!proof || included.status !== "held") throw new Missing("no_sound_proof");
   return checkWitnessed(policy, proof.checkpoint, receipt);
 }
 
@@ -190,7 +210,7 @@ async function witnessed(policy, { receipt, proof }, included) {
  * @param {Key[]} keys
  */
 async function announced(round, { proof, announcement, announcementProof }, keys) {
-  if (!announcement) throw new Missing("needs the record that gave out the commitment");
+  if (!announcement) throw new Missing("no_announcement");
   const inner = [
     await run("signature", () => signature(announcement, keys)),
     await run("inclusion", () => inclusion(announcement, announcementProof, keys)),
@@ -212,9 +232,9 @@ async function announced(round, { proof, announcement, announcementProof }, keys
     faults.push("the announcement does not come before the round in the log");
   }
   if (faults.length) throw new BadEvidence(faults.join("; "));
-  if (!round) throw new Missing("needs a release that can read both records");
-  if (inner[0].status !== "held") throw new Missing(inner[0].detail);
-  if (!inOneTree) throw new Missing("needs a proof of both records under one checkpoint");
+  if (!round) throw new Missing("later_type");
+  if (inner[0].status !== "held") return { ...inner[0], name: "announced" };
+  if (!inOneTree) throw new Missing("two_checkpoints");
   return "an earlier record in the log gave out the commitment";
 }
 
@@ -235,12 +255,12 @@ function fairness(round, { commitment, clientSeed }, others) {
     throw new BadEvidence(`the round was dealt with the client seed ${dealt}, but ${typed} was kept${spacing}`);
   }
   if (commitment === undefined || clientSeed === undefined) {
-    throw new Missing("needs the commitment and the client seed that the player kept");
+    throw new Missing("nothing_kept");
   }
-  if (!clientSeed) throw new Missing("with an empty client seed, the server alone chose the cards");
+  if (!clientSeed) throw new Missing("empty_seed");
   const unsound = others.find(({ name, status }) => ["commitment", "cards"].includes(name) && status !== "held");
   if (unsound?.status === "failed") throw new BadEvidence(`the ${unsound.name} check failed`);
-  if (unsound) throw new Missing(unsound.detail);
+  if (unsound) return { ...unsound, name: "fairness" };
   return "the cards follow from the commitment and the client seed that the player kept";
 }
 

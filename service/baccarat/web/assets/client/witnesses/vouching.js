@@ -46,11 +46,12 @@ export async function checkWitnessed(policy, checkpoint, { record, round }) {
   const isDecisive = firstMet(policy, new Map([...times, ...ahead])) !== undefined;
   if (ahead.size && (isAgreed || (isDecisive && !isInTime))) {
     const doubt = `this device's clock seems slow: it reads ${showTime(now)}, before a witness cosigned`;
-    return { status: "not checked", detail: `${doubt}; set it right and check again` };
+    return { status: "not checked", detail: `${doubt}; set it right and check again`, cause: "slow_clock" };
   }
   if (isInTime) {
-    const due = showTime(made + policy.deadlineSeconds);
-    return { status: "not yet", detail: `${lack}; the witnesses have until ${due}`, noQuorum: true };
+    const due = made + policy.deadlineSeconds;
+    const detail = `${lack}; the witnesses have until ${showTime(due)}`;
+    return { status: "not yet", detail, dueBy: new Date(due * 1000).toISOString(), noQuorum: true };
   }
   const deadline = `the deadline of ${policy.deadlineSeconds.toLocaleString("en")} seconds`;
   const byClock = `if this device's clock is right at ${showTime(now)}`;
