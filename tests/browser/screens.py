@@ -72,6 +72,7 @@ class ReplayScreen(Screen):
     @classmethod
     def open(cls, page, service, **fragment):
         page.goto(f"{service.http}/replay#{urlencode(fragment)}")
+        expect(page.locator("#to-table")).not_to_be_empty()
         return cls(page)
 
     def idle(self):

@@ -1,9 +1,10 @@
 /** Files that were dropped or chosen. Several are listed, each with its own verdict. */
 
 import { MAX_DOCUMENT_BYTES, readDocument } from "../client/evidence/documents.js";
-import { Unreadable, printable } from "../client/evidence/faults.js";
+import { printable } from "../client/evidence/faults.js";
 import { byId, element, onPress } from "../view/dom.js";
-import { count } from "../view/words.js";
+import { say } from "../words/speak.js";
+import { Problem } from "./problems.js";
 
 /** @typedef {import("./verdict.js").Verdict} Verdict */
 
@@ -13,7 +14,7 @@ export const MAX_FILES = 100;
 export async function readFile(file) {
   // One byte past the limit is enough to refuse a file, however large it is.
   const bytes = await file.slice(0, MAX_DOCUMENT_BYTES + 1).arrayBuffer().catch(() => null);
-  if (!bytes) throw new Unreadable(`${printable(file.name)} is a folder, or has changed since it was chosen`);
+  if (!bytes) throw new Problem(say("problem.file", { name: printable(file.name) }));
   return readDocument(new Uint8Array(bytes));
 }
 
@@ -38,8 +39,9 @@ export function showFiles(judged, open) {
     return button;
   });
   const unverified = buttons.filter((button) => button.dataset.status !== "held");
-  const outcome = unverified.length ? `${unverified.length} not verified` : "all verified";
-  byId("files-title").textContent = `${count(judged.length, "file")}, ${outcome}`;
+  byId("files-title").textContent = unverified.length
+    ? say("files.unverified", { files: judged.length, count: unverified.length })
+    : say("files.all_verified", { count: judged.length });
   byId("file-list").replaceChildren(...buttons.map((button) => element("li", {}, button)));
   byId("files").hidden = false;
   (unverified[0] ?? buttons[0]).click();

@@ -5,7 +5,9 @@ import { readDocument } from "../client/evidence/documents.js";
 import { BadEvidence, Unreadable, quote } from "../client/evidence/faults.js";
 import { canonical } from "../client/evidence/json.js";
 import { borrowToken } from "../session.js";
-import { explain, fetchRound, hasAuditKey, isShutOut, maySee } from "./service.js";
+import { paragraph, say } from "../words/speak.js";
+import { Problem, explain } from "./problems.js";
+import { fetchRound, hasAuditKey, isShutOut, maySee } from "./service.js";
 
 /**
  * @typedef {import("../client/evidence/documents.js").Evidence} Evidence
@@ -16,8 +18,8 @@ import { explain, fetchRound, hasAuditKey, isShutOut, maySee } from "./service.j
  * @typedef {object} Opened
  * @property {Evidence} evidence
  * @property {boolean} [isFetched] The service has just given it, so asking again would add nothing.
- * @property {string} [note] Why it has no proofs, though the service was asked for them.
- * @property {{match: Match, detail: string}} [stored] Only for a link with a receipt.
+ * @property {string} [note] Why the service, though it was asked, gave no proofs or no round.
+ * @property {{match: Match, detail?: string}} [stored] Only for a link with a receipt. The detail is in English.
  */
 
 const MAX_FIELDS_NAMED = 8;
@@ -37,21 +39,22 @@ export async function openLink(roundId, receipt, policy) {
     if (evidence.receipt.record.round_id !== roundId) throw new Unreadable("it is of another round");
   } catch (error) {
     if (!(error instanceof Unreadable || error instanceof BadEvidence)) throw error;
-    const detail = `the link's receipt cannot be used: ${error.message}`;
+    const detail = error.message;
     const fetched = await fetchOrBorrow(roundId, policy).catch((failure) => {
-      throw failure instanceof ApiError ? new Unreadable(`${explain(failure)} Also, ${detail}`) : failure;
+      if (!(failure instanceof ApiError)) throw failure;
+      throw new Problem(paragraph(explain(failure, hasAuditKey()).text, say("unchecked.damaged")), detail);
     });
     return { ...fetched, stored: { match: "damaged", detail } };
   }
   try {
     const fetched = await fetchOrBorrow(roundId, policy);
     const fields = differences(evidence.receipt, fetched.evidence.receipt);
-    if (!fields.length) return { ...fetched, stored: { match: "same", detail: "the service stores this receipt" } };
+    if (!fields.length) return { ...fetched, stored: { match: "same" } };
     const named = fields.slice(0, MAX_FIELDS_NAMED).map(quote).join(", ");
-    const detail = `the service stores another record under this round's id, which differs in ${named}`;
+    const detail = `the stored record differs in ${named}`;
     return { evidence, stored: { match: "differs", detail } };
   } catch (error) {
-    return { evidence, stored: await judgeFailure(error, evidence.receipt) };
+    return { evidence, ...(await judgeFailure(error, evidence.receipt)) };
   }
 }
 
@@ -75,18 +78,19 @@ async function fetchOrBorrow(roundId, policy) {
  * What it says of a receipt that the service did not give its round.
  * @param {unknown} error
  * @param {Receipt} receipt
- * @returns {Promise<Opened["stored"]>}
+ * @returns {Promise<Pick<Opened, "stored" | "note">>}
  */
 async function judgeFailure(error, receipt) {
   if (error instanceof BadEvidence || (error instanceof ApiError && error.reason === "RECORD_DAMAGED")) {
-    return { match: "differs", detail: `the service's own record is unsound: ${error.message}` };
+    return { stored: { match: "differs", detail: `the service's own record is unsound: ${error.message}` } };
   }
   if (!(error instanceof ApiError || error instanceof Unreadable)) throw error;
   // The service says the same of a round that is someone else's.
   if (error instanceof ApiError && error.reason === "ROUND_NOT_FOUND" && (await maySee(receipt))) {
-    return { match: "missing", detail: "the service says that it has no such round" };
+    return { stored: { match: "missing" } };
   }
-  return { match: "unknown", detail: explain(error) };
+  const note = paragraph(say("verdict.only_the_link"), explain(error, hasAuditKey()).text);
+  return { stored: { match: "unknown" }, note };
 }
 
 /**

@@ -6,16 +6,17 @@ import { readDocument, writeDocument } from "../client/evidence/documents.js";
 import { BadEvidence, Unreadable } from "../client/evidence/faults.js";
 import { malformed, verify } from "../client/evidence/verify.js";
 import { readPolicy } from "../client/witnesses/policy.js";
-import { SERVICE, takeToken } from "../session.js";
+import { SERVICE, takeToken, tokenLanguage } from "../session.js";
 import { drawCard } from "../view/card.js";
-import { byId, onPress, onSubmit, saveFile } from "../view/dom.js";
-import { speak } from "../words/speak.js";
+import { byId, onPress, onSubmit, saveFile, withDetail } from "../view/dom.js";
+import { chooseKeys, describeTrust } from "../view/trust.js";
+import { chooseLanguage, fragmentOf, language, say, speak } from "../words/speak.js";
 import { MAX_FILES, hideFiles, readFile, showFiles } from "./files.js";
 import { openLink } from "./link.js";
+import { Problem, blame, explain } from "./problems.js";
 import { hideReport, showReport } from "./report.js";
 import { Search } from "./search.js";
-import { explain } from "./service.js";
-import { chooseKeys, describeTrust } from "../view/trust.js";
+import { hasAuditKey } from "./service.js";
 import { sumUp } from "./verdict.js";
 
 /**
@@ -24,7 +25,7 @@ import { sumUp } from "./verdict.js";
  * @typedef {(policy?: import("../client/witnesses/policy.js").Policy) => Promise<Opened>} Read
  */
 
-await speak("en");
+await followLanguage();
 
 const fields = {
   text: byId("text", HTMLTextAreaElement),
@@ -84,19 +85,29 @@ addEventListener("drop", (event) => {
   event.preventDefault();
   openFiles([...event.dataTransfer.files]);
 });
-addEventListener("hashchange", openAddress);
+addEventListener("hashchange", async () => {
+  const spoken = language;
+  await followLanguage();
+  if (language !== spoken && lastRead) examine(lastRead);
+  openAddress();
+});
 byId("fan").append(...["KS", "QH", "JC"].map(drawCard));
 openAddress();
+
+async function followLanguage() {
+  takeToken();
+  await speak(chooseLanguage(tokenLanguage()));
+  byId("to-table", HTMLAnchorElement).hash = fragmentOf();
+}
 
 function lookUp() {
   const roundId = fields.roundId.value.trim();
   // Opening the link's own round again, as with a key, must not drop the link's receipt.
   if (new URLSearchParams(location.hash.slice(1)).get("round") === roundId) openAddress();
-  else location.hash = `#${new URLSearchParams({ round: roundId })}`;
+  else location.hash = fragmentOf({ round: roundId });
 }
 
 function openAddress() {
-  takeToken();
   const fragment = new URLSearchParams(location.hash.slice(1));
   const roundId = fragment.get("round")?.trim().toLowerCase();
   if (!roundId) return;
@@ -111,13 +122,13 @@ async function openFiles(files) {
   const open = (/** @type {File} */ file) => openOwn(() => readFile(file));
   if (files.length === 1) return open(files[0]);
   if (files.length > MAX_FILES) {
-    const refusal = `that is ${files.length} files, and none was checked; bring at most ${MAX_FILES} at a time`;
-    return openOwn(() => Promise.reject(new Unreadable(refusal)));
+    const refusal = say("problem.too_many_files", { count: files.length, most: MAX_FILES });
+    return openOwn(() => Promise.reject(new Problem(refusal)));
   }
   const ticket = begin();
   listed = files;
   hideReport();
-  const standard = Promise.all([chooseKeys(fields.keys.value), readPastedPolicy()]);
+  const standard = Promise.all([readPastedKeys(), readPastedPolicy()]);
   const judged = await Promise.all(files.map(async (file) => ({ file, verdict: await judgeFile(file, standard) })));
   if (ticket === latestTicket) showFiles(judged, open);
 }
@@ -134,7 +145,7 @@ async function judgeFile(file, standard) {
     return sumUp({ evidence }, await verify(evidence, keys, kept.get(evidence.receipt.round?.round_id ?? ""), policy));
   } catch (error) {
     if (error instanceof BadEvidence) return sumUp(null, malformed(error));
-    if (error instanceof Unreadable) return { status: "not checked", title: "Not checked", text: explain(error) };
+    if (error instanceof Unreadable) return { status: "not checked", title: say("verdict.not_checked"), text: "" };
     throw error;
   }
 }
@@ -144,8 +155,13 @@ function forgetFiles() {
   hideFiles();
 }
 
+function readPastedKeys() {
+  return blame("problem.keys", chooseKeys(fields.keys.value));
+}
+
 function readPastedPolicy() {
-  return readPolicy({ witnessPolicy: fields.policy.value.trim() ? fields.policy.value : undefined });
+  const witnessPolicy = fields.policy.value.trim() ? fields.policy.value : undefined;
+  return blame("problem.policy", readPolicy({ witnessPolicy }));
 }
 
 /** Gives a ticket, which is the latest until other evidence is opened. */
@@ -161,7 +177,7 @@ function begin() {
  * @param {() => Promise<Evidence>} read
  */
 function openOwn(read) {
-  history.replaceState(null, "", location.pathname + location.search);
+  history.replaceState(null, "", location.pathname + location.search + fragmentOf().replace(/^#$/, ""));
   /** @type {Promise<Evidence> | undefined} */
   let reading;
   examine((lastRead = async () => ({ evidence: await (reading ??= read()) })));
@@ -176,16 +192,19 @@ async function examine(read) {
     const policy = await readPastedPolicy();
     const opened = await read(policy);
     if (isLatest()) current = opened;
-    const trust = await chooseKeys(fields.keys.value);
-    const checks = await verify(opened.evidence, trust.keys, whatWasKept(opened.evidence), policy);
+    const trust = await readPastedKeys();
+    const checks = await verify(opened.evidence, trust.keys, whatWasKept(opened.evidence), policy).catch((error) => {
+      // Of what it is given, only a typed commitment can still be unreadable.
+      throw error instanceof Unreadable ? new Problem(say("problem.commitment")) : error;
+    });
     if (isLatest()) showReport(opened, checks, describeTrust(trust));
   } catch (error) {
     if (!isLatest()) return;
     // The last verdict must not stand beside evidence that it is not about.
     hideReport();
     if (error instanceof BadEvidence) showReport(null, malformed(error), "");
-    else if (error instanceof Unreadable || error instanceof ApiError) problem.textContent = explain(error);
-    else throw error;
+    else if (!(error instanceof Unreadable || error instanceof ApiError)) throw error;
+    else problem.replaceChildren(...withDetail(explain(error, hasAuditKey())));
   } finally {
     if (isLatest()) {
       byId("replay").setAttribute("aria-busy", "false");

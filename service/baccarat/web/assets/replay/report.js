@@ -4,10 +4,12 @@ import { isRehearsal, receiptToJson } from "../client/evidence/receipts.js";
 import { termsOf } from "../client/game/terms.js";
 import { drawChecks, drawFacts } from "../view/checks.js";
 import { byId, element } from "../view/dom.js";
+import { meaningOf } from "../view/findings.js";
+import { lineName } from "../view/names.js";
 import { drawPayout } from "../view/payouts.js";
-import { lineName } from "../view/prices.js";
-import { count, figure, moment, sentence, signed } from "../view/words.js";
 import { Stepper } from "../view/stepper.js";
+import { figure, moment, signed } from "../view/words.js";
+import { fragmentOf, say } from "../words/speak.js";
 import { sumUp, withComparison } from "./verdict.js";
 
 /**
@@ -15,7 +17,6 @@ import { sumUp, withComparison } from "./verdict.js";
  * @typedef {import("../client/evidence/receipts.js").AnyRecord} AnyRecord
  */
 
-const GAME_NAMES = { "three-card": "Three-card baccarat", "punto-banco": "Punto banco" };
 const MAX_FIELDS_SHOWN = 40;
 // Three longer amounts do not fit side by side on a phone.
 const MAX_SHORT_AMOUNT = 6;
@@ -37,8 +38,8 @@ export function showReport(opened, checks, trustNote) {
   byId("verdict-text").textContent = verdict.text;
   const witnessed = verdict.status === "held" && checks.find(({ name }) => name === "witnessed");
   byId("verdict-witnesses").hidden = !witnessed;
-  byId("verdict-witnesses-text").textContent = witnessed ? sentence(witnessed.detail) : "";
-  byId("verdict-source").textContent = opened ? describeSource(opened) : "";
+  byId("verdict-witnesses-text").textContent = witnessed ? meaningOf(witnessed) : "";
+  byId("verdict-source").textContent = opened?.note ?? "";
   byId("verdict-trust").textContent = trustNote;
   byId("checks").replaceChildren(...drawChecks(withComparison(opened, checks), round));
   byId("felt").hidden = byId("money").hidden = !round;
@@ -47,10 +48,9 @@ export function showReport(opened, checks, trustNote) {
   byId("open-stored").hidden = !(round && opened?.stored?.match === "differs");
   if (receipt) byId("facts").replaceChildren(...drawFacts(round ? roundFacts(round) : recordFacts(receipt.record)));
   if (round) {
-    const link = new URLSearchParams({ round: round.round_id });
-    byId("open-stored", HTMLAnchorElement).href = `#${link}`;
-    link.set("receipt", JSON.stringify(receiptToJson(receipt)));
-    byId("fetch-again", HTMLAnchorElement).href = `#${link}`;
+    const link = { round: round.round_id, receipt: JSON.stringify(receiptToJson(receipt)) };
+    byId("open-stored", HTMLAnchorElement).href = fragmentOf({ round: link.round });
+    byId("fetch-again", HTMLAnchorElement).href = fragmentOf(link);
     showRound(round, checks, Boolean(verdict.isForged), isRehearsal(receipt));
   }
   byId("welcome").hidden = true;
@@ -60,12 +60,6 @@ export function showReport(opened, checks, trustNote) {
 export function hideReport() {
   byId("welcome").hidden = false;
   byId("report").hidden = true;
-}
-
-/** @param {import("./link.js").Opened} opened */
-function describeSource({ note = "", stored }) {
-  if (stored?.match !== "unknown") return note;
-  return `Only the receipt in the link was checked, not that the service still stores it. ${stored.detail}`;
 }
 
 /**
@@ -81,10 +75,10 @@ function showRound(round, checks, hasFailed, isTest) {
   );
   byId("felt").dataset.status = hasFailed ? "failed" : "";
   byId("money-doubt").hidden = !hasFailed;
-  const caveat = hasFailed ? "failed verification" : "not a live game";
-  byId("ribbon").textContent = `${isTest ? "Rehearsal" : "Replay"} · ${caveat}`;
+  const caveat = say(hasFailed ? "replay.has_failed" : "replay.not_live");
+  byId("ribbon").textContent = say(isTest ? "replay.ribbon_rehearsal" : "replay.ribbon", { caveat });
   byId("identity").replaceChildren(
-    element("span", {}, `Round ${figure(round.number)} · ${moment(round.played_at)} `),
+    element("span", {}, `${say("replay.round", { number: round.number })} · ${moment(round.played_at)} `),
     element("code", {}, round.round_id),
   );
   const terms = termsOf(round.rules);
@@ -101,21 +95,22 @@ function showRound(round, checks, hasFailed, isTest) {
  * @returns {[string, string][]}
  */
 function roundFacts(round) {
-  const { currency, decimals, wallet } = termsOf(round.rules);
+  const { game, decks, currency, decimals, wallet } = termsOf(round.rules);
+  const keeper = say(wallet === "operator" ? "fact.with_operator" : "fact.with_host");
   /** @type {[string, string][]} */
-  const money = currency ? [["Currency", `${currency}, to ${count(decimals, "decimal place")}`]] : [];
+  const money = currency ? [[say("fact.currency"), say("fact.currency_is", { currency, count: decimals })]] : [];
   return [
-    ["Player id", round.player_id],
-    ["Request id", round.request_id],
-    ["Table", round.table_id],
-    ["Game", `${GAME_NAMES[round.rules.game]}, ${count(round.rules.decks, "deck")}`],
+    [say("fact.player"), round.player_id],
+    [say("fact.request"), round.request_id],
+    [say("fact.table"), round.table_id],
+    [say("fact.game"), say("fact.game_is", { game: say(`game.${game}`), decks: say("count.decks", { count: decks }) })],
     ...money,
-    ["Balance after", round.balance === null ? `Kept by the ${wallet}` : figure(round.balance)],
-    ["Commitment", round.commitment],
-    ["Pinned", round.pinned ? "Yes, by the operator's word" : "No"],
-    ["Server seed", round.server_seed],
-    ["Client seed", round.client_seed || "(empty)"],
-    ["Log", round.origin],
+    [say("fact.balance"), round.balance === null ? keeper : figure(round.balance)],
+    [say("check.commitment"), round.commitment],
+    [say("fact.pinned"), say(round.pinned ? "fact.is_pinned" : "fact.is_not_pinned")],
+    [say("fact.server_seed"), round.server_seed],
+    [say("fact.client_seed"), round.client_seed || say("fact.empty")],
+    [say("fact.log"), round.origin],
   ];
 }
 

@@ -4,10 +4,13 @@ import { ApiError } from "../client/api/errors.js";
 import { readSpot } from "../client/api/messages.js";
 import { lendToken } from "../session.js";
 import { Unreadable, printable } from "../client/evidence/faults.js";
-import { byId, element, enable, onPress } from "../view/dom.js";
+import { byId, element, enable, onPress, withDetail } from "../view/dom.js";
+import { spotInitial, spotName } from "../view/names.js";
 import { readSpan, zoneName } from "../view/span.js";
-import { SPOT_NAMES, count, figure, localMoment, signed } from "../view/words.js";
-import { explain, listOwnRounds } from "./service.js";
+import { localMoment, signed } from "../view/words.js";
+import { fragmentOf, say } from "../words/speak.js";
+import { explain } from "./problems.js";
+import { listOwnRounds } from "./service.js";
 
 export class Search {
   #matches = byId("matches");
@@ -36,13 +39,13 @@ export class Search {
     this.#roundIds.clear();
     this.#more.hidden = true;
     if (span) this.#showNextPage();
-    else this.#status.textContent = "There is no time between From and To.";
+    else this.#status.textContent = say("search.no_time");
   }
 
   async #showNextPage() {
     const filters = this.#filters;
     enable(this.#more, false);
-    this.#status.textContent = "Searching…";
+    this.#status.textContent = say("search.running");
     try {
       const { rounds = [], nextPageToken = "" } = await listOwnRounds(filters);
       if (filters !== this.#filters) return;
@@ -50,14 +53,12 @@ export class Search {
       for (const { roundId } of rounds) this.#roundIds.add(roundId);
       this.#matches.append(...rounds.map(drawMatch));
       this.#more.hidden = !nextPageToken;
-      this.#status.textContent = [
-        nextPageToken ? "The latest " : "",
-        count(this.#matches.children.length, "round"),
-        filters.startTime || filters.endTime ? " in that time" : "",
-      ].join("");
+      const found = say(nextPageToken ? "search.latest" : "search.found", { count: this.#matches.children.length });
+      const isBounded = filters.startTime || filters.endTime;
+      this.#status.textContent = isBounded ? say("search.in_time", { rounds: found }) : found;
     } catch (error) {
       if (!(error instanceof ApiError || error instanceof Unreadable)) throw error;
-      if (filters === this.#filters) this.#status.textContent = explain(error);
+      if (filters === this.#filters) this.#status.replaceChildren(...withDetail(explain(error, false)));
     } finally {
       enable(this.#more, true);
     }
@@ -69,9 +70,9 @@ function drawMatch(round) {
   const winner = readSpot(round.winner);
   const link = element(
     "a",
-    { href: `#${new URLSearchParams({ round: round.roundId })}` },
-    element("span", { class: "bead", "data-spot": winner, title: SPOT_NAMES[winner] }, SPOT_NAMES[winner].charAt(0)),
-    element("strong", {}, `Round ${figure(round.number)} · ${printable(round.tableId)}`),
+    { href: fragmentOf({ round: round.roundId }) },
+    element("span", { class: "bead", "data-spot": winner, title: spotName(winner) }, spotInitial(winner)),
+    element("strong", {}, `${say("replay.round", { number: BigInt(round.number) })} · ${printable(round.tableId)}`),
     element("span", {}, signed(BigInt(round.net), round)),
     element("small", {}, localMoment(round.playedAt)),
   );

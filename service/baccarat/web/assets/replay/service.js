@@ -3,12 +3,13 @@
 import { Connection } from "../client/api/connect.js";
 import { ApiError } from "../client/api/errors.js";
 import { readEvidence } from "../client/evidence/documents.js";
-import { BadEvidence, Unreadable } from "../client/evidence/faults.js";
+import { BadEvidence } from "../client/evidence/faults.js";
 import { termsOf } from "../client/game/terms.js";
 import { askFor } from "../client/witnesses/policy.js";
 import { SERVICE, Session, fetchConfig } from "../session.js";
 import { byId } from "../view/dom.js";
-import { sentence } from "../view/words.js";
+import { paragraph, say } from "../words/speak.js";
+import { Problem, explain } from "./problems.js";
 
 /**
  * @typedef {import("../client/witnesses/policy.js").Policy} Policy
@@ -31,7 +32,7 @@ export async function fetchRound(roundId, policy) {
   } catch (error) {
     if (!(error instanceof ApiError) || isShutOut(error)) throw error;
     reply = await connection.call("GameService/GetRound", { roundId });
-    note = `The service gave the round, but no proof that it is in the log. ${explain(error)}`;
+    note = paragraph(say("verdict.no_proof"), explain(error, hasAuditKey()).text);
   }
   const evidence = readEvidence(reply);
   if (evidence.receipt.record.round_id !== roundId) throw new BadEvidence("the service answered with another round");
@@ -62,31 +63,9 @@ export async function maySee({ round }) {
  */
 export async function listOwnRounds(filters) {
   const session = await Session.open(await fetchConfig());
-  if (!session) throw new Unreadable("open this page from the table to search your rounds; staff search at the desk");
+  if (!session) throw new Problem(say("problem.no_session"));
   const search = { ...filters, playerId: session.playerId, pageSize: PAGE_SIZE };
   return new Connection(SERVICE, session.token).call("GameService/ListRounds", search);
-}
-
-/** @param {ApiError | Unreadable} error */
-export function explain(error) {
-  if (!(error instanceof ApiError)) return sentence(error.message);
-  switch (error.reason) {
-    case "CREDENTIAL_MISSING":
-    case "NOT_ALLOWED":
-      return "That needs an audit key. A player can open their own rounds from the table's history.";
-    case "CREDENTIAL_INVALID":
-      return `The service does not accept ${hasAuditKey() ? "that key" : "this session. Open the table again"}.`;
-    case "TOKEN_EXPIRED":
-      return "Your session has expired. Open the table again.";
-    case "ROUND_NOT_FOUND":
-      return "No such round was found. Another player's round needs an audit key.";
-    case "SEARCH_TOO_BROAD":
-      return "That search would take too long. Give a shorter time.";
-    default:
-      if (error.isUnanswered) return "The service is not answering. Try again in a moment.";
-      // The service names a field as the API spells it.
-      return sentence(error.message.replace(/^[a-z]+(_[a-z]+)+/, (field) => `the ${field.replaceAll("_", " ")}`));
-  }
 }
 
 export function hasAuditKey() {
@@ -96,7 +75,7 @@ export function hasAuditKey() {
 /** With no `playerId`, the caller is not held to one player's rounds. */
 async function openCaller() {
   const auditKey = readAuditKey();
-  if (/[^!-~]/.test(auditKey)) throw new Unreadable("that is not an audit key; copy it again");
+  if (/[^!-~]/.test(auditKey)) throw new Problem(say("problem.not_a_key"));
   // What was pasted may be a player's token.
   const session = auditKey ? new Session({ token: auditKey }) : await openSession();
   return { connection: new Connection(SERVICE, session?.token), playerId: session?.playerId };

@@ -1,7 +1,8 @@
 /** The checks on one piece of evidence, summed up for its reader. No DOM. */
 
 import { differsFromKept, needsUpgrade, statusOf } from "../client/evidence/verify.js";
-import { count, sentence } from "../view/words.js";
+import { meaningOf } from "../view/findings.js";
+import { knows, paragraph, say } from "../words/speak.js";
 
 /**
  * @typedef {import("../client/evidence/verify.js").Check} Check
@@ -16,10 +17,6 @@ import { count, sentence } from "../view/words.js";
  * @property {boolean} [lacksCosignatures] The service may have them by now.
  */
 
-const FETCH_AGAIN =
-  "Witnesses cosign later, and evidence that was saved without a policy has no cosignatures. " +
-  "Fetch it again under this policy; if the service's own copy has no quorum in time, it fails.";
-const KEEP_IT = "Save the evidence, and show it to the operator or its regulator.";
 /** @type {Record<import("./link.js").Match, Status>} */
 const STATUS_OF_MATCH = {
   same: "held",
@@ -28,20 +25,6 @@ const STATUS_OF_MATCH = {
   unknown: "not checked",
   damaged: "not checked",
 };
-const MEANINGS = new Map([
-  ["commitment", "It gives out the commitment to a player's next round."],
-  ["key", "It records that a key came into use."],
-  ["transfer", "It records credits moved outside a round: a buy-in, a cash-out or a correction."],
-  ["refund", "It gives back what a player lost on one round. Its amount is in credits or minor units."],
-  ["cancellation", "It promises that a request id has played no round, and never will."],
-  ["rules", "It records the rules that a table is played under."],
-  ["table-status", "It records that a table, or all play, was closed or opened."],
-  ["player-status", "It records that a player was suspended, or let back in."],
-  ["exclusion", "It bars a player from all tables until a time, and nothing can lift it."],
-  ["loss-limit", "It sets or lifts a limit on a player's losses. Its amount is in credits or minor units."],
-  ["recovery", "It records that the service's database was restored."],
-  ["loss", "It keeps the receipt of a round that a restore lost."],
-]);
 
 /**
  * @param {Opened | null} opened Null if it is too malformed to show.
@@ -60,53 +43,47 @@ export function sumUp(opened, checks) {
   const onRecord = checks.filter((check) => !(lacksCosignatures && check === witnessed));
   const isKeptWrong = differsFromKept(onRecord);
   if (statusOf(onRecord) === "failed" && !isKeptWrong) {
-    const text = `${count(tally("failed"), "check")} failed. Do not rely on what this record says.`;
-    return { status, title: "Failed verification", text, isForged: true };
+    const text = say("verdict.do_not_rely", { count: tally("failed") });
+    return { status, title: say("verdict.failed"), text, isForged: true };
   }
-  const holds = isSigned ? "The receipt in the link is signed, but" : "The link's receipt could not be checked, and";
+  const link = say(isSigned ? "verdict.link_signed" : "verdict.link_unchecked");
   if (opened?.stored?.match === "differs") {
-    const text = `${holds} ${opened.stored.detail}. ${KEEP_IT}`;
-    return { status: "failed", title: "Differs from the stored round", text };
+    const text = paragraph(link, say("verdict.stores_another"), say("verdict.keep_it"));
+    return { status: "failed", title: say("verdict.differs"), text };
   }
   if (opened?.stored?.match === "missing") {
-    const text = `${holds} ${opened.stored.detail}, as after a restore from a backup. ${KEEP_IT}`;
-    return { status: "failed", title: "Missing from the service", text };
+    const text = paragraph(link, say("verdict.stores_none"), say("verdict.keep_it"));
+    return { status: "failed", title: say("verdict.missing"), text };
   }
-  if (isKeptWrong) {
-    const text =
-      "The record holds. Compare the two values under Fairness for a slip in copying; " +
-      "if there is none, this is not the round that the player asked for.";
-    return { status: "not checked", title: "Differs from what was kept", text };
-  }
+  if (isKeptWrong) return { status: "not checked", title: say("verdict.not_as_kept"), text: say("verdict.compare") };
   if (needsUpgrade(onRecord)) {
-    const text = "No check failed, but a record is of a later type than this page can read.";
-    return { status: "not checked", title: "Cannot check; upgrade", text };
+    return { status: "not checked", title: say("verdict.upgrade"), text: say("verdict.later_type") };
   }
-  const advice = lacksCosignatures ? ` ${FETCH_AGAIN}` : "";
+  const advice = lacksCosignatures && say("verdict.cosigned_later");
   if (status === "failed") {
-    const text = `The record holds, but this copy lacks a quorum's cosignatures.${advice}`;
-    return { status: "not yet", title: "Not witnessed in this copy", text, lacksCosignatures };
+    const text = paragraph(say("verdict.lacks_quorum"), advice);
+    return { status: "not yet", title: say("verdict.not_witnessed"), text, lacksCosignatures };
   }
   if (status === "not yet") {
-    const text = `No check failed, but no quorum of witnesses has cosigned this yet.${advice}`;
-    return { status, title: "Not yet witnessed", text, lacksCosignatures };
+    const text = paragraph(say("verdict.no_quorum_yet"), advice);
+    return { status, title: say("verdict.not_yet"), text, lacksCosignatures };
   }
   if (status !== "held" && isSigned) {
-    const text = `The signature holds, but the witnesses were not checked: ${witnessed?.detail}.${advice}`;
-    return { status, title: "Not checked", text, lacksCosignatures };
+    const text = paragraph(say("verdict.witnesses_unchecked"), witnessed && meaningOf(witnessed), advice);
+    return { status, title: say("verdict.not_checked"), text, lacksCosignatures };
   }
   const receipt = opened?.evidence.receipt;
-  const kind = receipt && !receipt.round ? `${describeType(receipt.record.type)} ` : "";
+  const kind = receipt && !receipt.round && describeType(receipt.record.type);
   if (status !== "held") {
-    const text = `${kind}The signature could not be checked, so anyone could have written this.`;
-    return { status, title: "Not checked", text };
+    return { status, title: say("verdict.not_checked"), text: paragraph(kind, say("verdict.unsigned")) };
   }
   if (opened?.stored?.match === "damaged") {
-    const text = `This is the round that the service stores, and it holds. ${sentence(opened.stored.detail)}`;
-    return { status: "not yet", title: "The link is damaged", text };
+    const text = paragraph(say("verdict.stored_holds"), say("unchecked.damaged"));
+    return { status: "not yet", title: say("verdict.damaged"), text };
   }
-  const skipped = tally("not checked") ? `; ${tally("not checked")} could not be made` : "";
-  return { status, title: "Verified", text: `${kind}${count(tally("held"), "check")} held in this browser${skipped}.` };
+  const skipped = tally("not checked") > 0 && say("verdict.skipped", { count: tally("not checked") });
+  const text = paragraph(kind, say("verdict.all_held", { count: tally("held") }), skipped);
+  return { status, title: say("verdict.verified"), text };
 }
 
 /**
@@ -117,12 +94,13 @@ export function sumUp(opened, checks) {
  */
 export function withComparison(opened, checks) {
   if (!opened?.stored) return checks;
-  const { match, detail } = opened.stored;
-  return [...checks, { name: "stored", status: STATUS_OF_MATCH[match], detail }];
+  const { match, detail = "" } = opened.stored;
+  const status = STATUS_OF_MATCH[match];
+  return [...checks, { name: "stored", status, detail, cause: status === "not checked" ? match : undefined }];
 }
 
 /** @param {string} type */
 function describeType(type) {
-  const kind = /^baccarat\.([a-z_-]{1,40})\.v\d+$/.exec(type)?.[1] ?? "";
-  return `This is a ${kind.replace(/[_-]/g, " ")} record, not a round. ${MEANINGS.get(kind) ?? ""}`.trim();
+  const key = `record.${/^baccarat\.([a-z_-]{1,40})\.v\d+$/.exec(type)?.[1]}`;
+  return say(knows(key) ? key : "record.other");
 }

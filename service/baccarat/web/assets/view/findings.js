@@ -51,8 +51,8 @@ export function forReaders(checks, round) {
     /** @type {Check} */
     const check = isUnsigned ? { ...found, status: "not checked", cause: "unsigned" } : found;
     const { name, status } = check;
-    const hasDetail = status === "failed" || (status === "not checked" && name === "format") || check.cause === "damaged";
-    const detail = hasDetail ? printable(sentence(reword(check.detail, round))) : undefined;
+    const hasDetail = status === "failed" || name === "format" || check.cause === "damaged";
+    const detail = hasDetail && check.detail ? printable(sentence(reword(check.detail, round))) : undefined;
     return { name, status, title: sayKnown(`check.${name}`), text: meaningOf(check), detail };
   });
 }
