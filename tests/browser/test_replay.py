@@ -30,6 +30,16 @@ CARRY = """files => {
     for (const [name, text] of files) load.items.add(new File([text], name));
     return load;
 }"""
+# All that the page says, aloud or in sight, but for the details that are marked as English on a page that is not.
+OWN_TEXT = """() => {
+    const page = document.documentElement.cloneNode(true);
+    page.querySelectorAll("noscript, #text, body [lang=en]").forEach((node) => node.remove());
+    return [...page.querySelectorAll("*")].flatMap((node) => [
+        ...[...node.childNodes].map((child) => child.nodeType === Node.TEXT_NODE ? child.data : ""),
+        ...["aria-label", "aria-valuetext", "title", "placeholder", "data-label"].map((name) => node.getAttribute(name)),
+    ]).join(" ");
+}"""
+ALSO_PORTUGUESE = {"natural", "for"}
 
 
 def drop_files(page, texts):
@@ -354,3 +364,48 @@ def test_without_any_key_nothing_is_verified(page, watch, replay, played):
     replay.paste(played["receipt"])
     replay.expect_verdict("Not checked")
     expect(replay["verdict-trust"]).to_contain_text("Paste one")
+
+
+@pytest.mark.parametrize(
+    ("tag", "language", "verified", "failed"),
+    [
+        ("zh-MO", "zh-Hant", "驗證通過", "驗證不通過"),
+        ("zh-CN", "zh-Hans", "验证通过", "验证不通过"),
+        ("pt-MO", "pt", "Verificado", "Falhou a verificação"),
+    ],
+)
+def test_the_page_speaks_the_tokens_language_and_leaves_no_english(page, casino, tag, language, verified, failed):
+    def read_all():
+        """The words for a round, each step of its deal and a search, for a forgery, and for what is no receipt."""
+        expect(replay["verdict"]).to_have_attribute("data-status", "held")
+        page.locator("#search button").click()
+        expect(replay["matches"]).to_be_visible()
+        texts = [page.evaluate(OWN_TEXT)]
+        while replay["back"].is_enabled():
+            replay["back"].click()
+            texts.append(replay["caption"].text_content())
+        for text in (played["receipt"][:99], played["receipt"].replace('"stake":100', '"stake":7')):
+            replay["text"].fill(text)
+            page.locator("#paste button").click()
+            replay.idle()
+            texts.append(page.evaluate(OWN_TEXT))
+        return set(re.findall(r"\b[a-z]{3,}\b", " ".join(texts).lower()))
+
+    played = casino.play(casino.new_player(), "sides", ("player", "banker", "tie", "player_pair", "player_bonus"))
+    fetched = []
+    page.on("request", lambda request: fetched.extend(re.findall(r"/words/(?!speak)(.*)\.js", request.url)))
+    token = casino.token(played["playerId"], language=tag)
+    replay = ReplayScreen.open(page, casino, round=played["roundId"], token=token)
+    replay.expect_verdict(verified)
+    expect(page.locator("html")).to_have_attribute("lang", language)
+    translated = read_all()
+    replay.expect_verdict(failed)
+    expect(replay["checks"].locator("[data-check=payouts] [lang=en]")).to_contain_text("do not allow a stake of 7")
+    assert fetched == [language]
+    assert replay["to-table"].get_attribute("href").endswith(f"#lang={language}")
+
+    # The address outranks the token.
+    ReplayScreen.open(page, casino, round=played["roundId"], lang="en").expect_verdict("Verified")
+    recorded = set(re.findall("[a-z]+", played["receipt"].split('"origin":')[1].split(",")[0].lower()))
+    names = {"player", "sides", "utc", "witness", *recorded}
+    assert translated & read_all() <= names | (ALSO_PORTUGUESE if language == "pt" else set())

@@ -165,7 +165,7 @@ def test_a_round_is_not_yet_witnessed_and_then_is(page, sqlite_site, tmp_path):
             expect(replay["money-doubt"]).to_be_hidden()
             page.get_by_role("link", name="Fetch it again").click()
             replay.expect_verdict("Verified")
-            said = r"The witnesses ann and bob vouch that the round existed by [\d-]{10} [\d:]{8} UTC\."
+            said = r"The witnesses ann and bob vouch that the record existed by \d+ \w+ \d{4}, [\d:]{8} UTC\."
             expect(replay["verdict-witnesses"]).to_have_text(re.compile(said))
     assert "witnessed" not in asked[0]
     assert "witness ann" in asked[-1]["witnessed"]["policy"] and "127.0.0.1" not in json.dumps(asked)
