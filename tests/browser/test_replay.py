@@ -36,7 +36,7 @@ OWN_TEXT = """() => {
     page.querySelectorAll("noscript, #text, body [lang=en]").forEach((node) => node.remove());
     return [...page.querySelectorAll("*")].flatMap((node) => [
         ...[...node.childNodes].map((child) => child.nodeType === Node.TEXT_NODE ? child.data : ""),
-        ...["aria-label", "aria-valuetext", "title", "placeholder", "data-label"].map((name) => node.getAttribute(name)),
+        ...["aria-label", "aria-valuetext", "title", "placeholder", "data-label"].map((key) => node.getAttribute(key)),
     ]).join(" ");
 }"""
 ALSO_PORTUGUESE = {"natural", "for"}

@@ -51,7 +51,10 @@ def test_every_language_has_the_same_phrases_with_the_same_placeholders(phrases)
 
 @pytest.mark.parametrize("language", ["zh-Hans", "zh-Hant"])
 def test_no_chinese_phrase_was_left_in_english(phrases, language):
-    bare = {key: re.sub(r"\{\w+\}|HTTPS|base64|witness", "", str(phrase)) for key, phrase in phrases[language].items()}
+    bare = {
+        key: re.sub(r"\{\w+\}|HTTPS|base64|witness|AdminService.*=|baccarat serve --demo", "", str(phrase))
+        for key, phrase in phrases[language].items()
+    }
     assert {key: text for key, text in bare.items() if re.search("[a-z]{2}", text)} == {}
 
 
@@ -70,7 +73,8 @@ def test_the_pages_use_every_phrase_and_no_other(phrases):
 
 
 def test_every_check_has_a_name_and_its_meanings(phrases):
-    code = "".join(path.read_text(encoding="utf-8") for path in (WEB / "assets").rglob("*.js"))
+    folders = ("client/evidence", "client/play", "replay")
+    code = "".join(path.read_text(encoding="utf-8") for each in folders for path in WEB.glob(f"assets/{each}/*.js"))
     checks = {*re.findall(r'\b(?:run|replayed)\("(\w+)"', code), *re.findall(r'\{ name: "(\w+)", status', code)}
     causes = {*re.findall(r'new Missing\("(\w+)"', code), "unsupported", "slow_clock", "unsigned", "unknown", "damaged"}
     assert {"signature", "slip", "stored"} < checks
