@@ -5,6 +5,7 @@ import { say } from "../words/speak.js";
 import { drawCard } from "./card.js";
 import { element } from "./dom.js";
 import { spotName } from "./names.js";
+import { cardName } from "./words.js";
 
 /** @typedef {import("../client/game/rules.js").Side} Side */
 
@@ -33,7 +34,9 @@ export class Hands {
       const own = dealt.filter((each) => each.side === side).map(({ card }) => card);
       const hand = handOf(game, own);
       const shown = [...cards.children];
-      const firstChanged = shown.findIndex((node, index) => node.getAttribute("data-card") !== own[index]);
+      // A card's name also changes with the page's language.
+      const names = own.map(cardName);
+      const firstChanged = shown.findIndex((node, index) => node.getAttribute("aria-label") !== names[index]);
       for (const node of firstChanged < 0 ? [] : shown.slice(firstChanged)) node.remove();
       cards.append(...own.slice(cards.children.length).map(drawCard));
       score.textContent = own.length ? (hand.threeFaces ? say("hand.three_faces_mark") : String(hand.points)) : "";
