@@ -15,7 +15,7 @@ NODE := tests/interop/node
 WITH_TOOLS := PATH="$(CURDIR)/.tools/bin:$$PATH"
 # Debian keeps pgbouncer in a folder that is only on root's PATH.
 WITH_SBIN := PATH="$$PATH:/usr/sbin"
-APART := interop browser deploy faults shards
+APART := interop browser other_browsers deploy faults shards
 QUICK := game evidence machine house outbound client frozen
 ON_CITUS := shards house cli api faults/wallet/test_races.py
 QUICK_TEST_TOOLS := hypothesis|packaging|psutil|pytest|pytest-asyncio|pytest-xdist|pyyaml|rfc8785
@@ -29,7 +29,7 @@ unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: lint lint-python format generate check-generated sdk samples lock lock-node
 .PHONY: help run check test test-quick test-floors test-interop test-browser test-deploy test-faults test-shards soak bench
-.PHONY: install install-dev test-programs node-programs typescript-client
+.PHONY: test-other-browsers install install-dev test-programs node-programs typescript-client
 .NOTPARALLEL:
 
 help:
@@ -40,6 +40,7 @@ help:
 	@echo 'make test-floors   run the quick tests with the oldest dependencies that pyproject.toml allows'
 	@echo 'make test-interop  run the tests that need outside clients, installing them'
 	@echo 'make test-browser  run the tests of the pages, installing Chromium if it is missing'
+	@echo 'make test-other-browsers  play in Firefox and WebKit, installing them'
 	@echo 'make test-deploy   test the chart, the alerts and the Dockerfile, installing Kubernetes and Helm'
 	@echo 'make test-faults   play through crashes and failovers, installing PgBouncer if it is missing'
 	@echo 'make soak          the same at length'
@@ -77,6 +78,11 @@ test-interop: install-dev typescript-client
 test-browser: node-programs $(NODE)/node_modules/.installed
 	@$(INSTALL_PROGRAMS) test-browser
 	$(BIN)/pytest $(or $(ARGS),tests/browser)
+
+test-other-browsers: install-dev
+	@$(UV) pip install --python $(BIN)/python --constraint $(LOCK) --group other-browsers
+	@$(INSTALL_PROGRAMS) test-other-browsers
+	xvfb-run --auto-servernum --server-args='-screen 0 1600x1000x24' $(BIN)/pytest $(or $(ARGS),tests/other_browsers)
 
 test-deploy: install-dev
 	@$(INSTALL_PROGRAMS) test test-deploy
@@ -143,8 +149,8 @@ samples: install-dev
 # Needs only uv, because nothing else can be installed while the lock disagrees with pyproject.toml.
 lock: | $(BIN)/pip
 	@$(PIP_INSTALL) uv
-	$(BIN)/uv pip compile pyproject.toml --quiet --system-certs --extra dev --universal --python-version 3.11 \
-		--no-header --no-annotate --output-file $(LOCK) $(ARGS)
+	$(BIN)/uv pip compile pyproject.toml --quiet --system-certs --extra dev --group other-browsers \
+		--universal --python-version 3.11 --no-header --no-annotate --output-file $(LOCK) $(ARGS)
 
 # npm has a setting that keeps download addresses out of the lock, but none for funding links.
 lock-node: node-programs

@@ -72,6 +72,14 @@ NEEDS = {
         Need("litewitness witnessctl sigsum-witness", go_module=WITNESS_MODULE),
     ],
     "test-browser": [CHROMIUM, *([FONT] if sys.platform == "linux" else [])],
+    "test-other-browsers": [
+        Need("firefox-esr", apt="firefox-esr"),
+        Need("geckodriver", conda="geckodriver", brew="geckodriver"),
+        Need("WebKitWebDriver", apt="webkit2gtk-driver"),
+        # WebKitGTK has no headless mode.
+        Need("xvfb-run xauth", apt="xvfb xauth"),
+        FONT,
+    ],
     "test-deploy": [
         Need("kube-apiserver kube-controller-manager", conda="kubernetes-server"),
         Need("etcd", conda="etcd"),

@@ -2,10 +2,13 @@
 
 import base64
 import json
+import threading
 import urllib.error
 import urllib.request
 import uuid
 from contextlib import contextmanager
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 from google.rpc.error_details_pb2 import ErrorInfo
 
@@ -116,6 +119,16 @@ def keyed_service(folder, *args, tables=TABLES):
         service = Service(server)
         service.key = ADMIN_KEY
         yield service
+
+
+@contextmanager
+def other_site(folder, html):
+    """Its address. Its host name differs from the service's, so a browser keeps the storage of its frames apart."""
+    (folder / "index.html").write_text(html, encoding="utf-8")
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder)) as site:
+        threading.Thread(target=site.serve_forever, daemon=True).start()
+        yield f"http://localhost:{site.server_port}"
+        site.shutdown()
 
 
 def refusal(code, reason, **metadata):

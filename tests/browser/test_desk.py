@@ -3,6 +3,7 @@
 import json
 import re
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 from urllib.parse import urlencode
 
 import pytest
@@ -11,9 +12,11 @@ from playwright.sync_api import expect
 from baccarat.api.access import Role, new_api_key
 from baccarat.evidence.verify import verify
 from tests.browser import complaints
+from tests.browser.accessibility import expect_accessible
 from tests.browser.complaints import SUPERVISOR_KEY, SUPPORT_KEY
 from tests.browser.screens import DeskScreen, drop, sent
 from tests.browser.services import AUDIT_KEY, MARKUP
+from tests.support.server import run
 from tests.support.waiting import wait_until
 
 
@@ -45,16 +48,23 @@ def amend(page, call, change):
     page.route(f"**/{call}", answer)
 
 
+def expect_accessible_file(page, path):
+    with page.context.new_page() as tab:
+        tab.goto(path.as_uri())
+        expect_accessible(tab)
+
+
 def standing(house, player_id):
     return house.service.call("PlayerService/GetPlayer", playerId=player_id)["player"]
 
 
-def test_i_was_charged_and_got_no_round(page, house, desk):
+def test_i_was_charged_and_got_no_round(page, house, desk, tmp_path):
     charged = complaints.charged_without_a_round(house)
     desk.find(f" {charged.played_id.upper()} ")
     desk.expect_findings("Verified")
     expect(desk.panel("The money")).to_contain_text(re.compile("won €9.50.*returned €19.50.*wallet accepted that"))
     expect(page.get_by_role("row").filter(has_text="The id you gave")).to_contain_text(charged.played_id)
+    expect_accessible(page)
     assert desk.cards("banker") == charged.round["bankerHand"]["cards"]
     desk["step"].press("Home")
     desk.press("Next")
@@ -63,8 +73,13 @@ def test_i_was_charged_and_got_no_round(page, house, desk):
     desk.find(charged.undone_id)
     desk.expect_findings("This bet was not dealt")
     expect(desk["page"]).to_contain_text("has confirmed the return of whatever it took of the €25.00")
+    expect_accessible(page)
     report = desk.save("Save the player's report")
     assert "the wallet did not confirm it" in report and "RS_ERROR" not in report
+    server = ("--server", house.service.address, "--api-key", AUDIT_KEY, "--key", house.service.verifier_key)
+    expect_accessible_file(
+        page, Path(json.loads(run("dispute", charged.undone_id, *server, "-o", tmp_path, "--json").stdout)["report"])
+    )
     page.reload()
     expect(desk.panel("What the wallet was told")).to_contain_text("RS_ERROR_UNKNOWN")
     page.go_back()
@@ -80,6 +95,7 @@ def test_i_was_charged_and_got_no_round(page, house, desk):
     desk.find("never-arrived")
     desk.press("Look it up")
     desk.expect_findings("No record of this request")
+    expect_accessible(page)
     desk.press("Cancel the request")
     desk.press("Cancel it for good")
     desk.expect_findings("This request is cancelled")
@@ -100,7 +116,7 @@ def test_i_was_charged_and_got_no_round(page, house, desk):
     desk.expect_findings("This bet's round was lost")
 
 
-def test_my_win_was_not_paid(page, house, desk):
+def test_my_win_was_not_paid(page, house, desk, tmp_path):
     won = complaints.unpaid_win(house)
     desk.find("U-2207")
     desk.follow("u-2207")
@@ -110,9 +126,12 @@ def test_my_win_was_not_paid(page, house, desk):
     expect(desk.panel("What the wallet was told")).to_contain_text("RS_ERROR_UNKNOWN")
     report = desk.save("Save the player's report")
     assert report.index("is not paid yet") < report.index("Verified") and "RS_ERROR" not in report
+    (tmp_path / "saved.html").write_text(report, encoding="utf-8")
+    expect_accessible_file(page, tmp_path / "saved.html")
 
     desk.follow("Stuck wagers")
     expect(desk.panel("Oldest first")).to_contain_text("RS_ERROR_UNKNOWN")
+    expect_accessible(page)
     desk.press("Retry now")
     expect(desk["notice"]).to_contain_text("still has not accepted it")
     house.wallet.unpaid.clear()
@@ -134,6 +153,7 @@ def test_the_game_is_rigged(page, house, desk):
     expect(desk["page"]).to_contain_text("no payment waiting")
     desk.press("Show more")
     expect(desk.panel("Timeline").get_by_role("link", name="Round 30", exact=True)).to_be_visible()
+    expect_accessible(page)
 
     # 10,000 even bets of 100, whose standard deviation is 10,000.
     spread = {"mean": 990_000, "variance": 1e8, "rise": 100, "fall": 100}
@@ -227,6 +247,7 @@ def test_an_agent_excludes_by_the_servers_clock_and_only_lowers_a_limit(page, ho
 
     desk.press("Exclude")
     desk.fill(length="7", reason="asked by phone")
+    expect_accessible(page)
     before = datetime.now(UTC)
     desk.press("Exclude the player")
     expect(desk.panel("Timeline")).to_contain_text("By agent-1: asked by phone")
@@ -273,6 +294,7 @@ def test_a_supervisor_suspends_reinstates_closes_and_opens(page, house, supervis
     assert not standing(house, player_id)["suspended"]
     supervisor.follow("Tables")
     act("Close", "Close the table", "is now closed")
+    expect_accessible(page)
     assert [house.service.table(each)["open"] for each in ("euros", "credits")] == [False, True]
     act("Close all play", "Close every table", "is now closed")
     act("Open", "Open the table", "until you also open all play")
@@ -314,6 +336,7 @@ def test_rounds_are_searched_by_cards_and_time(page, watch, house, desk):
     desk.fill(cards=cards.replace("T", "10").replace("S", "♠").lower(), to=minute, **{"from": minute})
     desk.press("Search")
     expect(desk.panel("Rounds")).to_contain_text(played["playerId"])
+    expect_accessible(page)
 
     searches = sent(page, "ListRounds")
     page.locator("[name=zone]").select_option("Europe/Berlin")
@@ -346,6 +369,7 @@ def test_a_key_stays_in_its_tab_until_it_is_revoked(page, watch, house):
     for wrong, words in [(key[:-1], "does not accept"), (house.service.token(player_id), "not a key for the desk")]:
         desk.sign_in(wrong)
         expect(desk["sign-in-problem"]).to_contain_text(words)
+    expect_accessible(page)
     desk.sign_in(key)
     expect(desk.panel("Timeline")).to_contain_text("Bought credits")
     page.reload()
@@ -380,6 +404,8 @@ def test_the_demo_links_to_a_desk_that_needs_no_key_under_a_prefix(page, demo):
     page.goto(f"{prefix}/")
     desk = DeskScreen(page)
     desk.follow("Support desk")
+    expect(page.locator("#page h1")).to_be_visible()
+    expect_accessible(page)
     desk.find(played["roundId"])
     desk.expect_findings("Verified")
     assert played["roundId"] in desk.save("Save the player's report")

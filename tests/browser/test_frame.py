@@ -1,14 +1,10 @@
 """The table in another site's frame."""
 
-import threading
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
-
 import pytest
 from playwright.sync_api import expect
 
 from tests.browser.screens import ReplayScreen, TableScreen
-from tests.browser.services import keyed_service
+from tests.browser.services import keyed_service, other_site
 
 LOBBY = """<!doctype html>
 <link rel="icon" href="data:,">
@@ -18,13 +14,8 @@ LOBBY = """<!doctype html>
 
 @pytest.fixture(scope="module")
 def lobby(tmp_path_factory):
-    """Another site. Its host name differs from the service's, so the browser keeps the frame's storage apart."""
-    folder = tmp_path_factory.mktemp("lobby")
-    (folder / "index.html").write_text(LOBBY, encoding="utf-8")
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder)) as site:
-        threading.Thread(target=site.serve_forever).start()
-        yield f"http://localhost:{site.server_port}"
-        site.shutdown()
+    with other_site(tmp_path_factory.mktemp("lobby"), LOBBY) as address:
+        yield address
 
 
 @pytest.fixture(scope="module")

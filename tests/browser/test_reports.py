@@ -3,6 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from tests.browser.accessibility import expect_accessible, serious_faults
 from tests.browser.services import AUDIT_KEY, keyed_service
 from tests.support.server import run
 
@@ -35,19 +36,27 @@ def reports(tmp_path_factory):
         server = ("--server", casino.address, "--api-key", AUDIT_KEY)
         run("dispute", played["roundId"], *server, "--key", casino.verifier_key, "--output", folder)
         run("report", *server, "--output", folder / "report.html")
+        run("export", "--player", "whale", *server, "--output", folder / "statement.html")
     options = ("--table", "three-card", "--rounds", 50_000, "--seed", "paper", "--jobs", 1)
     run("simulate", *options, "--output", folder / "simulation.html")
     return {path.stem.partition("-")[0]: path for path in folder.glob("*.html")}
 
 
-@pytest.mark.parametrize("name", ["round", "report", "simulation"])
-def test_every_figure_is_in_sight(page, reports, name):
+@pytest.mark.parametrize("name", ["round", "report", "simulation", "statement"])
+def test_every_figure_is_in_sight_and_accessible(page, reports, name):
     page.goto(reports[name].as_uri())
     for sheet, (media, width) in SHEETS.items():
         page.emulate_media(media=media)
         page.set_viewport_size({"width": width, "height": 900})
         assert page.evaluate(CELLS_OUT_OF_SIGHT) == [], sheet
         assert page.evaluate("document.documentElement.scrollWidth") <= width, sheet
+    expect_accessible(page)
+
+
+def test_axe_finds_a_fault_that_is_planted(page, reports):
+    page.goto(reports["round"].as_uri())
+    page.locator("h1").evaluate("(heading) => heading.after(document.createElement('button'))")
+    assert [fault.split()[0] for fault in serious_faults(page)] == ["button-name"]
 
 
 def test_a_phone_labels_each_total(page, reports):
