@@ -22,8 +22,9 @@ def test_it_compiles_and_its_own_tests_pass(tmp_path, monkeypatch):
         monkeypatch.setenv("PORT", str(free_port()))
         printed = run_node("npm", "test", cwd=project)
         rounds = Service(server).call("GameService/ListRounds")["rounds"]
-    assert "5 passed" in printed
-    assert [each["number"] for each in rounds] == ["1"] * 5
+    assert "7 passed" in printed
+    assert [each["number"] for each in rounds] == ["1"] * 7
+    assert sorted(int(each["totalStaked"]) for each in rounds) == [20, 20, 20, 20, 20, 100, 1000]
     assert {each["reason"] for each in rounds} >= {"REASON_TIE", "REASON_NATURAL", "REASON_THREE_FACES"}
 
 

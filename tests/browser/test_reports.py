@@ -45,6 +45,7 @@ def reports(tmp_path_factory):
 @pytest.mark.parametrize("name", ["round", "report", "simulation", "statement"])
 def test_every_figure_is_in_sight_and_accessible(page, reports, name):
     page.goto(reports[name].as_uri())
+    expect_accessible(page)
     for sheet, (media, width) in SHEETS.items():
         page.emulate_media(media=media)
         page.set_viewport_size({"width": width, "height": 900})

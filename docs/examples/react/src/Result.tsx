@@ -1,8 +1,9 @@
-import { type Played, type Round, bigRoad, enumValue, formatAmount } from "baccarat-client";
+import { type Round, type State, bigRoad, enumValue, formatAmount } from "baccarat-client";
 
 const SUITS: Record<string, string> = { C: "♣", D: "♦", H: "♥", S: "♠" };
+const VERDICTS: Record<string, string> = { held: "Verified", failed: "Failed verification" };
 
-export function Result({ played: { round, verified, rehearsal } }: { played: Played }) {
+export function Result({ felt: { round, verdict } }: { felt: NonNullable<State["felt"]> }) {
   const [winner, reason] = [enumValue(round.winner), enumValue(round.reason).replace("_", " ")];
   return (
     <>
@@ -17,7 +18,10 @@ export function Result({ played: { round, verified, rehearsal } }: { played: Pla
         ))}
       </div>
       <h2>{winner === "tie" ? "tie" : `${winner} wins: ${reason}`}</h2>
-      <p>Net {formatAmount(round.net, round)} · {verified ? "Verified" : "Not checked"}{rehearsal && " · Rehearsal"}</p>
+      <p>
+        Net {formatAmount(round.net, round)} · {VERDICTS[verdict.status] ?? "Not checked"}
+        {verdict.rehearsal && " · Rehearsal"}
+      </p>
     </>
   );
 }

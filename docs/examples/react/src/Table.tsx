@@ -1,72 +1,40 @@
-import { type House, type Played, type Round, SlipBuilder, type Table as Terms, formatAmount } from "baccarat-client";
-import { useState } from "react";
+import { type Seat, allowed, formatAmount } from "baccarat-client";
+import { useState, useSyncExternalStore } from "react";
 
+import { Notice } from "./Notice";
 import { BigRoad, Result } from "./Result";
 
-interface Props {
-  house: House;
-  playerId: string;
-  table: Terms;
-  atStart: { balance: string; rounds: Round[] };
-  /** What to deal, such as "tie". Only a rehearsal takes one. */
-  outcome: string | null;
-}
+/** All that it shows comes from the seat's state. Only a rehearsal takes an `outcome` to deal, such as "tie". */
+export function Table({ seat, outcome }: { seat: Seat; outcome?: string }) {
+  const state = useSyncExternalStore(seat.subscribe, seat.getState);
+  const [chosen, choose] = useState("");
+  const { table, slip, balance, felt, rounds } = state;
+  if (!table || !slip) return <Notice seat={seat} state={state} />;
 
-export function Table({ house, playerId, table, atStart, outcome }: Props) {
-  const [{ balance, rounds }, setSeat] = useState(atStart);
-  const [slip, setSlip] = useState(new SlipBuilder(table));
-  const [chip, setChip] = useState(table.chips[0]);
-  const [played, setPlayed] = useState<Played | null>(null);
-  const [error, setError] = useState("");
-  const [isDealing, setDealing] = useState(false);
-  const problem = slip.problem(balance);
-
-  async function play() {
-    const { tableId } = table;
-    const seed = outcome ? await house.rehearse({ playerId, tableId, outcome }) : {};
-    return house.play({ playerId, tableId, table, bets: slip.bets, ...seed });
-  }
-
-  async function deal() {
-    setDealing(true);
-    setPlayed(null);
-    setError("");
-    try {
-      // If the last slip went unanswered, this finishes it, and stakes nothing new.
-      const next = (await house.resume({ playerId })) ?? (await play());
-      setPlayed(next);
-      setSeat({ balance: next.round.balance ?? balance, rounds: [next.round, ...rounds] });
-      setSlip(new SlipBuilder(table));
-    } catch (failure) {
-      setError((failure as Error).message);
-    }
-    setDealing(false);
-  }
-
+  const may = allowed(state);
+  const chip = table.chips.includes(chosen) ? chosen : table.chips[0];
   return (
     <>
       <h1>{table.name}</h1>
-      <p>Balance {formatAmount(balance, table)}</p>
-      <div role="status">{played ? <Result played={played} /> : "Place your bets"}</div>
-      <fieldset aria-label="Slip" disabled={isDealing}>
-        <p className="spots">
-          {slip.spots.map(({ spot, stake }, index) => (
-            <button key={spot} className={spot} onClick={() => setSlip(slip.add(spot, chip, balance))}>
-              {table.terms[index].name} <b>{formatAmount(stake, table)}</b>
-            </button>
-          ))}
-        </p>
-        <p>
-          <select aria-label="Chip" value={chip} onChange={(event) => setChip(event.target.value)}>
-            {table.chips.map((each) => <option key={each} value={each}>{formatAmount(each, table)}</option>)}
-          </select>
-          <button disabled={!slip.canUndo} onClick={() => setSlip(slip.undo())}>Undo</button>
-          <button disabled={!slip.total} onClick={() => setSlip(slip.clear())}>Clear</button>
-          <button disabled={!rounds.length} onClick={() => setSlip(slip.rebet(rounds[0], balance))}>Rebet</button>
-          <button disabled={!slip.total || problem !== null} onClick={deal}>Deal</button>
-        </p>
-      </fieldset>
-      <p role="alert">{(slip.refused ?? problem)?.message ?? error}</p>
+      <p>Balance {balance === null ? "unknown" : formatAmount(balance, table)}</p>
+      <div role="status">{felt && <Result felt={felt} />}</div>
+      <p className="row spots">
+        {slip.spots.map(({ spot, stake }, index) => (
+          <button key={spot} className={spot} disabled={!may.add} onClick={() => seat.add(spot, chip)}>
+            {table.terms[index].name} <b>{formatAmount(stake, table)}</b>
+          </button>
+        ))}
+      </p>
+      <p className="row">
+        <select aria-label="Chip" value={chip} onChange={(event) => choose(event.target.value)}>
+          {table.chips.map((each) => <option key={each} value={each}>{formatAmount(each, table)}</option>)}
+        </select>
+        <button disabled={!may.undo} onClick={seat.undo}>Undo</button>
+        <button disabled={!may.clear} onClick={seat.clear}>Clear</button>
+        <button disabled={!may.rebet} onClick={seat.rebet}>Rebet</button>
+        <button disabled={!may.deal} onClick={() => seat.deal({ outcome })}>Deal</button>
+      </p>
+      <Notice seat={seat} state={state} />
       <BigRoad rounds={rounds} />
     </>
   );

@@ -1,4 +1,4 @@
-import { connect } from "baccarat-client";
+import { takeSeat } from "baccarat-client";
 import { StrictMode } from "react";
 import { createRoot } from "react-dom/client";
 
@@ -20,18 +20,14 @@ async function signIn(): Promise<{ playerId: string; token: string }> {
 
 async function open() {
   let { playerId, token } = await signIn();
-  const house = connect({
+  const seat = takeSeat({
     url,
+    playerId,
+    tableId: query.get("table") ?? "punto-banco",
     token: async ({ expired }) => (expired ? (token = (await signIn()).token) : token),
     keys: import.meta.env.VITE_BACCARAT_KEYS,
   });
-  await house.resume({ playerId }); // Finishes a slip that a reload cut off.
-  const tableId = query.get("table") ?? "punto-banco";
-  const table = (await house.tables()).find((each) => each.tableId === tableId);
-  if (!table) throw new Error(`There is no table ${tableId}.`);
-  const { balance } = await house.seat({ playerId });
-  const { rounds } = await house.history({ playerId, tableId, pageSize: 60 });
-  return <Table {...{ house, playerId, table }} atStart={{ balance, rounds }} outcome={query.get("outcome")} />;
+  return <Table seat={seat} outcome={query.get("outcome") ?? undefined} />;
 }
 
 const page = await open().catch((error: Error) => <p role="alert">{error.message}</p>);
