@@ -62,7 +62,7 @@ def test_i_was_charged_and_got_no_round(page, house, desk):
 
     desk.find(charged.undone_id)
     desk.expect_findings("This bet was not dealt")
-    expect(desk["page"]).to_contain_text("has confirmed the return of whatever it took of the €25.00")
+    expect(desk["page"]).to_contain_text("has confirmed that the player is not charged the €25.00")
     report = desk.save("Save the player's report")
     assert "the wallet did not confirm it" in report and "RS_ERROR" not in report
     page.reload()
@@ -128,7 +128,7 @@ def test_the_game_is_rigged(page, house, desk):
     rounds = house.service.call("GameService/ListRounds", playerId="u-3310", pageSize=500)["rounds"]
     net = sum(int(each["net"]) for each in rounds)
     desk.find("u-3310")
-    outcome = f"{'won' if net > 0 else 'lost'} {abs(net):,} credits"
+    outcome = f"ended {abs(net):,} credits {'ahead' if net > 0 else 'behind'}"
     odds = desk.panel("Against the odds")
     expect(odds).to_contain_text(f"In {len(rounds)} rounds they staked {100 * len(rounds):,} credits and {outcome}")
     expect(desk["page"]).to_contain_text("no payment waiting")
@@ -141,7 +141,7 @@ def test_the_game_is_rigged(page, house, desk):
     for returned, is_few, words in [
         (985_000, False, "Close to what the odds expect"),
         (970_000, False, "Unlucky, within the usual range"),
-        (970_000, True, "say little"),
+        (970_000, True, "too few rounds"),
         (1_020_000, False, "Unusually lucky, but not beyond chance"),
         (940_000, False, "Luck goes this far at most 1 time in 100,000"),
     ]:
@@ -159,12 +159,12 @@ def test_the_game_is_rigged(page, house, desk):
     page.unroute("**/GetReport")
     page.route("**/GetReport", lambda route: route.fulfill(json={"totals": {"": half}, "nextPageToken": next(pages)}))
     desk.press("Show")
-    expect(odds).to_contain_text(re.compile("In 10,000 rounds.*lost 20,000.*between −35,760 and \\+15,760 about"))
+    expect(odds).to_contain_text(re.compile("In 10,000 rounds.*20,000 credits behind.*between −35,760 and \\+15,760 about"))
 
     desk.follow(f"Round {lost['number']}")
     desk.expect_findings("Verified")
     assert desk.checks()["fairness"] == "not checked"
-    expect(desk.panel("The money")).to_contain_text("A supervisor can refund the loss")
+    expect(desk.panel("The money")).not_to_contain_text("efund")
     desk.fill(commitment=lost["fairness"]["commitment"], clientSeed="another seed")
     desk.press("Check again")
     desk.expect_findings("Differs from what the player kept")
@@ -198,6 +198,12 @@ def test_i_excluded_myself_and_could_still_play(page, house, desk):
         desk.press("Check the exclusions")
         expect(check).to_contain_text("No round under u-4586 in that time")
         expect(check).to_contain_text("2 rounds in that time under a look-alike id")
+    desk.press("Exclude it until the same time")
+    desk.fill(reason="one person")
+    desk.press("Exclude this id too")
+    expect(desk["notice"]).to_contain_text("That id is excluded until")
+    ends = [house.service.call("PlayerService/GetPlayer", playerId=each)["player"] for each in ("u-4586", "U-4586")]
+    assert ends[0]["excludedUntil"] == ends[1]["excludedUntil"]
 
     def exclude_before_the_first_round(reply):
         for event in reply.get("events", []):

@@ -166,7 +166,7 @@ def test_a_wide_code_is_read_in_any_case_and_beside_its_amount(tmp_path, code, a
         )
         return read_statement(tmp_path / "statement.csv", ORIGIN, ours, None, None)
 
-    assert [(each.amount, each.currency) for each in read(amount)[0]] == [(1000, ours["mBTC"])]
+    assert [(each.amount, each.currency) for each in read(amount).ours] == [(1000, ours["mBTC"])]
     for other in ("USDT", "uBTC"):
         with pytest.raises(ValueError, match=f"is in {other}, not mBTC"):
             read(f"10.00 {other}")

@@ -44,6 +44,22 @@ export function cancelButton(playerId, requestId) {
   }));
 }
 
+/**
+ * @param {string} playerId An id that looks like an excluded one.
+ * @param {string} until
+ */
+export function excludeAlikeButton(playerId, until) {
+  return offer("exclude", "Exclude it until the same time", async () => ({
+    text: [foreign(playerId), ` will be barred until ${when(until)}. Nobody can shorten or lift an exclusion.`],
+    fields: [reasonField()],
+    confirm: "Exclude this id too",
+    async act({ reason }) {
+      const { player } = await call("PlayerService/ExcludePlayer", { playerId, until, reason });
+      return `That id is excluded until ${when(player.excludedUntil ?? until)}.`;
+    },
+  }));
+}
+
 /** @param {string} playerId */
 export function excludeButton(playerId) {
   const now = async () => (await call("PlayerService/GetPlayer", { playerId })).serverTime;

@@ -61,12 +61,13 @@ export function unpaid(wager) {
 export function describeUnpaid(wager, { step, amount, attempts, stuck }) {
   const money = sum(amount, wager);
   const tries = attempts ? `It has been sent ${count(attempts, "time")}` : "It is waiting to be sent";
+  const whole = step === "win" ? "That is all that the round returned, stakes included. " : "";
   const doubt =
     step === "rollback" && wager.transactions[0].answer !== "accepted" ? "If it took them, they are owed. " : "";
   return {
     status: stuck ? "failed" : "not yet",
     title: step === "rollback" ? `Stakes of ${money} are not back yet` : `The ${step} of ${money} is not paid yet`,
-    text: `The operator's wallet has not confirmed the payment. ${doubt}${tries}${stuck ? ", and is stuck" : ""}. The service sends it until the wallet accepts it.`,
+    text: `${whole}The operator's wallet has not confirmed the payment. ${doubt}${tries}${stuck ? ", and is stuck" : ""}. The service sends it until the wallet accepts it.`,
   };
 }
 
@@ -177,7 +178,7 @@ async function retry(playerId, { transactionId }) {
     await new Promise((resolve) => setTimeout(resolve, RETRY_LOOK_MS));
     const now = await look();
     if (now?.answer === "accepted" || now?.pending === false) return "Sent again, and the wallet has settled it.";
-    if (now?.time !== before?.time) return "Sent again, but the wallet still has not accepted it. Escalate this.";
+    if (now?.time !== before?.time) return "Sent again, but the wallet still has not accepted it. Escalate this, with the transaction's id.";
   }
   return "It is due to be sent, but the wallet has not answered yet. Reload in a minute.";
 }

@@ -64,7 +64,7 @@ async function drawOwed(playerId) {
       : !banners.length &&
         fine(
           tag("held", "The service has no payment waiting for this player"),
-          " For refunds to pay by hand, see the timeline.",
+          " A refund that the operator pays shows only in the timeline.",
         ),
   ];
 }

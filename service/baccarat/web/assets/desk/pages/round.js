@@ -135,8 +135,7 @@ function moneyPanel(round, wager, refund) {
   const result = net
     ? `The player ${net > 0 ? "won" : "lost"} ${sum(net > 0 ? net : -net, terms)}`
     : "The player broke even";
-  const offer =
-    net < 0 && !refund && (refundButton(round, sum(-net, terms)) || fine("A supervisor can refund the loss."));
+  const offer = net < 0 && !refund && refundButton(round, sum(-net, terms));
   return panel(
     "The money",
     element("strong", {}, result),

@@ -65,7 +65,7 @@ function describe(match) {
     return { finding: { status: "failed", title: "This bet's round was lost", text }, advice, isFinal: true };
   }
   if (wager?.refusal) {
-    const text = `It made no round because ${whyNotDealt(wager)}, and it never will. ${describeStakes(wager)}`;
+    const text = `No cards were dealt, because ${whyNotDealt(wager)}. It cannot be played later. ${describeStakes(wager)}`;
     const status = unpaid(wager).length ? "not checked" : "held";
     return {
       finding: { status, title: "This bet was not dealt", text },
@@ -94,5 +94,5 @@ function describeStakes(wager) {
   const stakes = sum(bet.amount, wager);
   if (unpaid(wager).length) return "The wallet has yet to confirm the return of the stakes.";
   if (!rollback || rollback.answer?.startsWith("refused: NO_SUCH_BET")) return `The wallet never took the ${stakes}.`;
-  return `The wallet has confirmed the return of whatever it took of the ${stakes}.`;
+  return `The wallet has confirmed that the player is not charged the ${stakes}.`;
 }

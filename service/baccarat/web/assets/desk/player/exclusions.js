@@ -3,6 +3,7 @@
 import { readReceipt } from "../../client/evidence/receipts.js";
 import { element } from "../../view/dom.js";
 import { count, figure } from "../../view/words.js";
+import { excludeAlikeButton } from "../actions.js";
 import { addressOfSlip } from "../address.js";
 import { box, button, fine, later, link, panel, paragraph, playerLink, spell, tag } from "../parts.js";
 import { call } from "../service.js";
@@ -80,8 +81,10 @@ async function drawExclusion(excludedId, { time, until = time, receipt }, player
         ...links.flatMap((each) => [", ", each]).slice(1),
         rounds.length > links.length && ", …",
       ),
+      !isExcluded && paragraph("If your records show one person, exclude this id too, and escalate those rounds."),
+      !isExcluded && Date.parse(until) > Date.now() && excludeAlikeButton(playerId, until),
     );
   });
   const title = element("p", {}, playerLink(excludedId), ` was excluded from ${when(time)} until ${when(until)}.`);
-  return box("flow", title, ...(await Promise.all(findings)));
+  return box("flow", title, ...(await Promise.all(findings)).reverse());
 }

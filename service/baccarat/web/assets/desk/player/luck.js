@@ -92,15 +92,15 @@ function drawLuck(figures, money) {
   const [staked, net] = [Number(figures.staked), BigInt(figures.returned) - BigInt(figures.staked)];
   const returns = [figures.lowReturn * staked, figures.spread.mean, figures.highReturn * staked];
   const [low, usual, high] = returns.map((returned) => BigInt(Math.round(returned - staked)));
-  const result = (/** @type {bigint} */ amount, won = "won", lost = "lost") =>
-    amount > 0 ? `${won} ${sum(amount, money)}` : `${lost} ${sum(-amount, money)}`;
+  const result = (/** @type {bigint} */ amount) =>
+    amount > 0 ? `${sum(amount, money)} ahead` : `${sum(-amount, money)} behind`;
   const [headline, caveat] = judge(figures, low <= net && net <= high);
   return box(
     "flow luck",
     element("strong", {}, headline),
     paragraph(
-      `In ${count(Number(figures.rounds), "round")} they staked ${sum(figures.staked, money)} and ${result(net)}. `,
-      `On average these bets ${result(usual, "win", "lose")}.`,
+      `In ${count(Number(figures.rounds), "round")} they staked ${sum(figures.staked, money)} and ended ${result(net)}. `,
+      `On average these bets end ${result(usual)}.`,
     ),
     drawGauge(Number(low), Number(usual), Number(high), Number(net)),
     fine(
@@ -119,8 +119,7 @@ function drawLuck(figures, money) {
 function judge({ returned, spread, fewRounds }, isWithin) {
   const distance = Number(returned) - spread.mean;
   const luck = distance > 0 ? "lucky" : "unlucky";
-  if (isWithin && fewRounds)
-    return ["Nothing that chance cannot explain", "So few rounds, for their stakes, say little."];
+  if (isWithin && fewRounds) return ["Within ordinary chance", "There are too few rounds to say more."];
   if (isWithin && distance ** 2 < spread.variance) return ["Close to what the odds expect"];
   if (isWithin) return [`${distance > 0 ? "Lucky" : "Unlucky"}, within the usual range`];
   // Bennett's inequality, which needs no bell curve.

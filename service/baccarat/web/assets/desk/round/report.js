@@ -11,12 +11,12 @@ import { element, saveFile } from "../../view/dom.js";
 import { Hands } from "../../view/hands.js";
 import { lineName, price, pricedApart } from "../../view/prices.js";
 import { stepsOf } from "../../view/steps.js";
-import { figure, moment } from "../../view/words.js";
+import { figure, moment, sum } from "../../view/words.js";
 import { redraw } from "../address.js";
 import { banner, box, button, code, facts, fine, foreign, panel, paragraph, present, row, table } from "../parts.js";
 import { explain } from "../service.js";
 import { STEP_NAMES, describeRefund, describeUnpaid, plainAnswer, unpaid } from "../wallet.js";
-import { cardsAreDoubtful, payoutsPanel, recordPanel } from "./panels.js";
+import { cardsAreDoubtful, payoutsPanel, recordPanel, totalsOf } from "./panels.js";
 
 /**
  * @typedef {import("../messages.js").Wager} Wager
@@ -49,6 +49,7 @@ export function saveRoundReport(roundId, { round, checks, verdict, trust }, wage
     ...drawUnpaid(wager, "refund"),
     refund && banner(describeRefund(refund)),
     banner(verdict),
+    round && paragraph(describeMoney(round)),
     ...(round ? [drawDeal(round, cardsAreDoubtful(checks)), payoutsPanel(round)] : []),
     drawWallet(wager),
     round && drawPaytable(round),
@@ -56,12 +57,12 @@ export function saveRoundReport(roundId, { round, checks, verdict, trust }, wage
     panel(
       "What this evidence means",
       paragraph(
-        "Only the checks marked “held” have been shown. None shows what your screen displayed, what a wallet paid, or anything about other rounds. ",
+        "A check that was not made proves nothing. None shows what your screen displayed, what a wallet paid, or anything about other rounds. ",
         !isFair &&
           "To show that the operator could not choose the cards takes a commitment that you kept before the bet, and a client seed that you chose afterwards.",
       ),
       paragraph(
-        "This page is only a summary. The evidence is the other file, which you can check with no account and no connection:",
+        "This page is only a summary, and the evidence is the other file. Drop that on the game's replay page, or check it with no account and no connection:",
       ),
       paragraph(element("code", {}, `baccarat verify round-${roundId}.json --key KEY`)),
       paragraph(
@@ -131,6 +132,12 @@ function drawWallet(wager) {
   );
   const note = fine("These are the service's own notes, which no signature covers.");
   return panel("The operator's wallet", table(["Transaction", "Amount", "Time", "Its answer"], rows), note);
+}
+
+/** @param {RoundRecord} round */
+function describeMoney(round) {
+  const [terms, { staked, returned }] = [termsOf(round.rules), totalsOf(round)];
+  return `The bets came to ${sum(staked, terms)}, and the round returned ${sum(returned, terms)}.`;
 }
 
 /**
