@@ -159,7 +159,9 @@ def test_the_game_is_rigged(page, house, desk):
     page.unroute("**/GetReport")
     page.route("**/GetReport", lambda route: route.fulfill(json={"totals": {"": half}, "nextPageToken": next(pages)}))
     desk.press("Show")
-    expect(odds).to_contain_text(re.compile("In 10,000 rounds.*20,000 credits behind.*between −35,760 and \\+15,760 about"))
+    expect(odds).to_contain_text(
+        re.compile("In 10,000 rounds.*20,000 credits behind.*between −35,760 and \\+15,760 about")
+    )
 
     desk.follow(f"Round {lost['number']}")
     desk.expect_findings("Verified")
