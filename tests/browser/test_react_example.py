@@ -24,7 +24,7 @@ def test_it_compiles_and_its_own_tests_pass(tmp_path, monkeypatch):
         rounds = Service(server).call("GameService/ListRounds")["rounds"]
     assert "7 passed" in printed
     assert [each["number"] for each in rounds] == ["1"] * 7
-    assert sorted(int(each["totalStaked"]) for each in rounds) == [20, 20, 20, 20, 20, 100, 1000]
+    assert sorted(int(each["totalStaked"]) for each in rounds) == [20] * 6 + [1000]
     assert {each["reason"] for each in rounds} >= {"REASON_TIE", "REASON_NATURAL", "REASON_THREE_FACES"}
 
 

@@ -108,10 +108,15 @@ def test_the_readmes_example_plays(project, casino):
     assert printed == [f"{played['winner']} true"]
 
 
-def test_the_manuals_examples_play_verify_and_rehearse(project, rehearsal):
-    examples = [each for each in blocks("docs/front-end/browser.md", "js") if "await house." in each]
-    printed, [played, *_] = run_examples(project, Service(rehearsal), examples[:4])
-    assert printed == [f"{played['winner']} true", "true []", "WINNER_TIE true", "by_nine 620"]
+def test_the_manuals_examples_keep_a_state_play_rehearse_and_verify(project, rehearsal):
+    examples = ["const draw = () => {};", *blocks("docs/front-end/browser.md", "js")]
+    printed, [dealt, played, _] = run_examples(project, Service(rehearsal), examples)
+    assert printed == [
+        f"true {int(dealt['balance']):,} place_bets",
+        f"{played['winner']} true",
+        "by_nine 620 true",
+        "true []",
+    ]
 
 
 def test_its_types_hold_under_strict_tsc(project):

@@ -68,6 +68,6 @@ test("a table in euros shows the wallet's balance, and not the credits", async (
   await expect(page.getByText("Balance")).toHaveText("Balance €1,000.00");
   await page.getByRole("button", { name: /^Banker €/ }).click();
   await page.getByRole("button", { name: "Deal" }).click();
-  await expect(page.getByRole("status")).toContainText("Net -€1.00 · Verified");
-  await expect(page.getByText("Balance")).toHaveText("Balance €999.00");
+  await expect(page.getByRole("status")).toContainText("Net -€0.20 · Verified");
+  await expect(page.getByText("Balance")).toHaveText("Balance €999.80");
 });
