@@ -3,6 +3,7 @@
 import json
 import re
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 from urllib.parse import urlencode
 
 import pytest
@@ -11,9 +12,11 @@ from playwright.sync_api import expect
 from baccarat.api.access import Role, new_api_key
 from baccarat.evidence.verify import verify
 from tests.browser import complaints
+from tests.browser.accessibility import expect_accessible
 from tests.browser.complaints import SUPERVISOR_KEY, SUPPORT_KEY
 from tests.browser.screens import DeskScreen, drop, sent
 from tests.browser.services import AUDIT_KEY, MARKUP
+from tests.support.server import run
 from tests.support.waiting import wait_until
 
 
@@ -45,16 +48,23 @@ def amend(page, call, change):
     page.route(f"**/{call}", answer)
 
 
+def expect_accessible_file(page, path):
+    with page.context.new_page() as tab:
+        tab.goto(path.as_uri())
+        expect_accessible(tab)
+
+
 def standing(house, player_id):
     return house.service.call("PlayerService/GetPlayer", playerId=player_id)["player"]
 
 
-def test_i_was_charged_and_got_no_round(page, house, desk):
+def test_i_was_charged_and_got_no_round(page, house, desk, tmp_path):
     charged = complaints.charged_without_a_round(house)
     desk.find(f" {charged.played_id.upper()} ")
     desk.expect_findings("Verified")
     expect(desk.panel("The money")).to_contain_text(re.compile("won €9.50.*returned €19.50.*wallet accepted that"))
     expect(page.get_by_role("row").filter(has_text="The id you gave")).to_contain_text(charged.played_id)
+    expect_accessible(page)
     assert desk.cards("banker") == charged.round["bankerHand"]["cards"]
     desk["step"].press("Home")
     desk.press("Next")
@@ -62,9 +72,13 @@ def test_i_was_charged_and_got_no_round(page, house, desk):
 
     desk.find(charged.undone_id)
     desk.expect_findings("This bet was not dealt")
-    expect(desk["page"]).to_contain_text("has confirmed the return of whatever it took of the €25.00")
+    expect(desk["page"]).to_contain_text("has confirmed that the player is not charged the €25.00")
+    expect_accessible(page)
     report = desk.save("Save the player's report")
     assert "the wallet did not confirm it" in report and "RS_ERROR" not in report
+    server = ("--server", house.service.address, "--api-key", AUDIT_KEY, "--key", house.service.verifier_key)
+    written = json.loads(run("dispute", charged.undone_id, *server, "-o", tmp_path, "--json").stdout)
+    expect_accessible_file(page, Path(written["report"]))
     page.reload()
     expect(desk.panel("What the wallet was told")).to_contain_text("RS_ERROR_UNKNOWN")
     page.go_back()
@@ -80,6 +94,7 @@ def test_i_was_charged_and_got_no_round(page, house, desk):
     desk.find("never-arrived")
     desk.press("Look it up")
     desk.expect_findings("No record of this request")
+    expect_accessible(page)
     desk.press("Cancel the request")
     desk.press("Cancel it for good")
     desk.expect_findings("This request is cancelled")
@@ -100,7 +115,7 @@ def test_i_was_charged_and_got_no_round(page, house, desk):
     desk.expect_findings("This bet's round was lost")
 
 
-def test_my_win_was_not_paid(page, house, desk):
+def test_my_win_was_not_paid(page, house, desk, tmp_path):
     won = complaints.unpaid_win(house)
     desk.find("U-2207")
     desk.follow("u-2207")
@@ -110,9 +125,12 @@ def test_my_win_was_not_paid(page, house, desk):
     expect(desk.panel("What the wallet was told")).to_contain_text("RS_ERROR_UNKNOWN")
     report = desk.save("Save the player's report")
     assert report.index("is not paid yet") < report.index("Verified") and "RS_ERROR" not in report
+    (tmp_path / "saved.html").write_text(report, encoding="utf-8")
+    expect_accessible_file(page, tmp_path / "saved.html")
 
     desk.follow("Stuck wagers")
     expect(desk.panel("Oldest first")).to_contain_text("RS_ERROR_UNKNOWN")
+    expect_accessible(page)
     desk.press("Retry now")
     expect(desk["notice"]).to_contain_text("still has not accepted it")
     house.wallet.unpaid.clear()
@@ -128,12 +146,13 @@ def test_the_game_is_rigged(page, house, desk):
     rounds = house.service.call("GameService/ListRounds", playerId="u-3310", pageSize=500)["rounds"]
     net = sum(int(each["net"]) for each in rounds)
     desk.find("u-3310")
-    outcome = f"{'won' if net > 0 else 'lost'} {abs(net):,} credits"
+    outcome = f"ended {abs(net):,} credits {'ahead' if net > 0 else 'behind'}"
     odds = desk.panel("Against the odds")
     expect(odds).to_contain_text(f"In {len(rounds)} rounds they staked {100 * len(rounds):,} credits and {outcome}")
     expect(desk["page"]).to_contain_text("no payment waiting")
     desk.press("Show more")
     expect(desk.panel("Timeline").get_by_role("link", name="Round 30", exact=True)).to_be_visible()
+    expect_accessible(page)
 
     # 10,000 even bets of 100, whose standard deviation is 10,000.
     spread = {"mean": 990_000, "variance": 1e8, "rise": 100, "fall": 100}
@@ -141,7 +160,7 @@ def test_the_game_is_rigged(page, house, desk):
     for returned, is_few, words in [
         (985_000, False, "Close to what the odds expect"),
         (970_000, False, "Unlucky, within the usual range"),
-        (970_000, True, "say little"),
+        (970_000, True, "too few rounds"),
         (1_020_000, False, "Unusually lucky, but not beyond chance"),
         (940_000, False, "Luck goes this far at most 1 time in 100,000"),
     ]:
@@ -159,12 +178,14 @@ def test_the_game_is_rigged(page, house, desk):
     page.unroute("**/GetReport")
     page.route("**/GetReport", lambda route: route.fulfill(json={"totals": {"": half}, "nextPageToken": next(pages)}))
     desk.press("Show")
-    expect(odds).to_contain_text(re.compile("In 10,000 rounds.*lost 20,000.*between −35,760 and \\+15,760 about"))
+    expect(odds).to_contain_text(
+        re.compile("In 10,000 rounds.*20,000 credits behind.*between −35,760 and \\+15,760 about")
+    )
 
     desk.follow(f"Round {lost['number']}")
     desk.expect_findings("Verified")
     assert desk.checks()["fairness"] == "not checked"
-    expect(desk.panel("The money")).to_contain_text("A supervisor can refund the loss")
+    expect(desk.panel("The money")).not_to_contain_text("efund")
     desk.fill(commitment=lost["fairness"]["commitment"], clientSeed="another seed")
     desk.press("Check again")
     desk.expect_findings("Differs from what the player kept")
@@ -198,6 +219,12 @@ def test_i_excluded_myself_and_could_still_play(page, house, desk):
         desk.press("Check the exclusions")
         expect(check).to_contain_text("No round under u-4586 in that time")
         expect(check).to_contain_text("2 rounds in that time under a look-alike id")
+    desk.press("Exclude it until the same time")
+    desk.fill(reason="one person")
+    desk.press("Exclude this id too")
+    expect(desk["notice"]).to_contain_text("That id is excluded until")
+    ends = [house.service.call("PlayerService/GetPlayer", playerId=each)["player"] for each in ("u-4586", "U-4586")]
+    assert ends[0]["excludedUntil"] == ends[1]["excludedUntil"]
 
     def exclude_before_the_first_round(reply):
         for event in reply.get("events", []):
@@ -227,6 +254,7 @@ def test_an_agent_excludes_by_the_servers_clock_and_only_lowers_a_limit(page, ho
 
     desk.press("Exclude")
     desk.fill(length="7", reason="asked by phone")
+    expect_accessible(page)
     before = datetime.now(UTC)
     desk.press("Exclude the player")
     expect(desk.panel("Timeline")).to_contain_text("By agent-1: asked by phone")
@@ -273,6 +301,7 @@ def test_a_supervisor_suspends_reinstates_closes_and_opens(page, house, supervis
     assert not standing(house, player_id)["suspended"]
     supervisor.follow("Tables")
     act("Close", "Close the table", "is now closed")
+    expect_accessible(page)
     assert [house.service.table(each)["open"] for each in ("euros", "credits")] == [False, True]
     act("Close all play", "Close every table", "is now closed")
     act("Open", "Open the table", "until you also open all play")
@@ -314,6 +343,7 @@ def test_rounds_are_searched_by_cards_and_time(page, watch, house, desk):
     desk.fill(cards=cards.replace("T", "10").replace("S", "♠").lower(), to=minute, **{"from": minute})
     desk.press("Search")
     expect(desk.panel("Rounds")).to_contain_text(played["playerId"])
+    expect_accessible(page)
 
     searches = sent(page, "ListRounds")
     page.locator("[name=zone]").select_option("Europe/Berlin")
@@ -346,6 +376,7 @@ def test_a_key_stays_in_its_tab_until_it_is_revoked(page, watch, house):
     for wrong, words in [(key[:-1], "does not accept"), (house.service.token(player_id), "not a key for the desk")]:
         desk.sign_in(wrong)
         expect(desk["sign-in-problem"]).to_contain_text(words)
+    expect_accessible(page)
     desk.sign_in(key)
     expect(desk.panel("Timeline")).to_contain_text("Bought credits")
     page.reload()
@@ -380,6 +411,8 @@ def test_the_demo_links_to_a_desk_that_needs_no_key_under_a_prefix(page, demo):
     page.goto(f"{prefix}/")
     desk = DeskScreen(page)
     desk.follow("Support desk")
+    expect(page.locator("#page h1")).to_be_visible()
+    expect_accessible(page)
     desk.find(played["roundId"])
     desk.expect_findings("Verified")
     assert played["roundId"] in desk.save("Save the player's report")

@@ -116,7 +116,6 @@ def test_each_error_has_its_reason_in_both_forms(samples):
     assert reasons == SCREEN_REASONS
 
 
-def test_the_index_lists_every_sample(samples):
-    assert set(re.findall(r"\]\(\.\./examples/samples/(.+?\.json)\)", read("docs/front-end/browser.md"))) == set(
-        samples
-    )
+def test_the_guide_links_every_sample_or_its_folder(samples):
+    linked = re.findall(r"\]\(\.\./examples/samples/(.+?)\)", read("docs/front-end/browser.md"))
+    assert set(linked) == {"rounds" if name.startswith("rounds/") else name for name in samples}
