@@ -4,6 +4,9 @@ from urllib.parse import urlencode
 
 from playwright.sync_api import expect
 
+# The smallest phone, a usual one, that on its side, and a small laptop.
+SIZES = ((320, 568), (390, 720), (844, 390), (1366, 650))
+
 
 class Screen:
     def __init__(self, page):

@@ -13,6 +13,8 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from google.rpc.error_details_pb2 import ErrorInfo
 
 from baccarat.api.access import Role, new_api_key
+from baccarat.game.games.registry import GAMES
+from baccarat.game.terms import Game
 from tests.support.server import Server
 
 ADMIN_KEY, ADMIN_HASH = new_api_key(Role.ADMIN)
@@ -57,6 +59,29 @@ game = "three-card"
 currency = "JPY"
 paytable = {{ player_three_faces = {{}}, banker_three_faces.pays = 90 }}
 """
+# The longest names and amounts, the most chips and the most spots.
+EXTREME_TABLES = """
+[tables.vast]
+game = "three-card"
+wallet = "credits"
+name = "A table whose name is far too long for the screen of a phone"
+max_stake = 1_000_000_000_000
+chips = [20, 40, 100, 200, 500, 1_000, 2_500, 10_000, 125_000, 1_000_000, 50_000_000, 1_000_000_000_000]
+paytable = { player_three_faces = {}, banker_three_faces = {} }
+
+[tables.tether]
+game = "punto-banco"
+decks = 8
+wallet = "operator"
+currency = "USDT"
+decimals = 6
+min_stake = 200
+stake_step = 20
+max_stake = 10_000
+chips = [200, 1_000, 2_500, 5_000]
+
+[tables.tether.paytable]
+""" + "".join(f"{spot} = {{}}\n" for spot in GAMES[Game.PUNTO_BANCO].spots)
 
 
 class Service:

@@ -1,7 +1,7 @@
 /** The table page: finds out who is playing, takes a seat for them, and has its state drawn. */
 
 import { statusOf } from "../client/evidence/verify.js";
-import { ApiError, connect, noticeOf, takeSeat } from "../client/index.js";
+import { ApiError, noticeOf, takeSeat } from "../client/index.js";
 import { SERVICE, Session, fetchConfig, forgetToken, keepToken, lendToken } from "../session.js";
 import { takeToken, tokenLanguage } from "../session.js";
 import { byId, closeOnPress, isFramed } from "../view/dom.js";
@@ -55,25 +55,19 @@ function useToken(token) {
 
 async function open() {
   const speaking = speak(chooseLanguage(tokenLanguage()));
-  let isDemo = false;
   try {
     const config = await fetchConfig().finally(() => speaking);
-    isDemo = config.demo;
-    byId("open-desk").hidden = !isDemo;
+    byId("open-desk").hidden = !config.demo;
     byId("rehearsal").hidden = !config.rehearsal;
     host.allow(config.origins ?? []);
     const session = await Session.open(config);
     showLinks(session);
     byId("gate-help").hidden = Boolean(session);
     if (!session) return showGate(say("table.gate.no_token"), say("table.gate.no_token_text"), tryAgain());
-    // A token that names nobody is garbled, which the service will say.
-    if (!session.playerId) await connect({ url: SERVICE, token: session.token }).tables();
-    sit(session, isDemo);
+    sit(session, config.demo);
   } catch (error) {
     if (!(error instanceof ApiError)) throw error;
-    const isShutOut = error.code === "unauthenticated";
-    const text = isShutOut ? say("table.notice.session_invalid") : explainRefusal(error);
-    showGate(say("table.gate.failed"), text, isDemo && isShutOut ? playAsGuest() : tryAgain());
+    showGate(say("table.gate.failed"), explainRefusal(error), tryAgain());
   }
 }
 

@@ -82,12 +82,16 @@ export function isFramed() {
   return parent !== window;
 }
 
+export function wantsStillness() {
+  return matchMedia("(prefers-reduced-motion: reduce)").matches;
+}
+
 /**
  * A wait that is only for show, and so is skipped for those who ask for less motion.
  * @param {number} milliseconds
  */
 export async function flourish(milliseconds) {
-  if (matchMedia("(prefers-reduced-motion: reduce)").matches) return;
+  if (wantsStillness()) return;
   await new Promise((resolve) => setTimeout(resolve, milliseconds));
 }
 

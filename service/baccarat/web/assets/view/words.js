@@ -33,9 +33,19 @@ export function sum(amount, money) {
 /**
  * @param {bigint} amount
  * @param {Money} money
+ * @param {(amount: bigint, money: Money) => string} show
  */
-export function signed(amount, money) {
-  return amount < 0n ? `−${figure(-amount, money)}` : `${amount ? "+" : ""}${figure(amount, money)}`;
+export function signed(amount, money, show = figure) {
+  return amount < 0n ? `−${show(-amount, money)}` : `${amount ? "+" : ""}${show(amount, money)}`;
+}
+
+/**
+ * Such as "12 minutes".
+ * @param {number} number
+ * @param {string} unit One that `Intl` knows.
+ */
+export function quantity(number, unit) {
+  return number.toLocaleString(locales.numbers, { style: "unit", unit, unitDisplay: "long" });
 }
 
 /** @param {number} share */

@@ -45,7 +45,8 @@ export function parseAmount(text, { currency, decimals = 0 }) {
   const places = currency ? decimals : 0;
   let typed = text.normalize("NFKC").trim();
   if (places >= 3 && /^0*[1-9]\d{0,2},\d{3}$/.test(typed)) {
-    throw new RangeError(`the amount could be ${typed.replace(",", "")} or ${typed.replace(",", ".")}; type which`);
+    const readings = `${typed.replace(",", "")} or ${typed.replace(",", ".")}`;
+    throw new RangeError(`the amount could be ${readings}; type which`, { cause: "ambiguous" });
   }
   if (/^[1-9]\d{0,2}(,\d{3})+(\.\d+)?$/.test(typed)) typed = typed.replaceAll(",", "");
   const [, units, fraction = ""] = /^(\d{1,30})(?:[.,](\d+))?$/.exec(typed) ?? [];
@@ -55,5 +56,6 @@ export function parseAmount(text, { currency, decimals = 0 }) {
   }
   const amount = BigInt(units + fraction.padEnd(places, "0"));
   if (amount <= Number.MAX_SAFE_INTEGER) return amount;
-  throw new RangeError(`the amount can be ${formatAmount(Number.MAX_SAFE_INTEGER, { currency, decimals })} at most`);
+  const most = formatAmount(Number.MAX_SAFE_INTEGER, { currency, decimals });
+  throw new RangeError(`the amount can be ${most} at most`, { cause: "too_large" });
 }
