@@ -13,8 +13,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from google.rpc.error_details_pb2 import ErrorInfo
 
 from baccarat.api.access import Role, new_api_key
-from baccarat.game.games.registry import GAMES
-from baccarat.game.terms import Game
+from baccarat.game.games.registry import GAMES, Game
 from tests.support.server import Server
 
 ADMIN_KEY, ADMIN_HASH = new_api_key(Role.ADMIN)
