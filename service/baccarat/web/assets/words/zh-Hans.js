@@ -385,7 +385,7 @@ export default {
   "table.limits.too_large": "金额最多为 {amount}。",
   "table.limits.saving": "保存中…",
   "table.limits.not_saved": "未能保存。",
-  "table.limits.maybe_saved": "",
+  "table.limits.maybe_saved": "可能未保存，请再试一次。",
   "table.limits.stale": "这里显示的内容可能不是最新的。",
   "table.limits.save": "保存已签署的记录",
   "table.break.title": "暂停游戏",

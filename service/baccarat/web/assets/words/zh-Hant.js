@@ -385,7 +385,7 @@ export default {
   "table.limits.too_large": "金額最多為 {amount}。",
   "table.limits.saving": "儲存中…",
   "table.limits.not_saved": "未能儲存。",
-  "table.limits.maybe_saved": "",
+  "table.limits.maybe_saved": "可能未儲存，請再試一次。",
   "table.limits.stale": "這裏顯示的內容可能不是最新的。",
   "table.limits.save": "儲存已簽署的紀錄",
   "table.break.title": "暫停遊戲",
