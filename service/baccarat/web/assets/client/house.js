@@ -9,6 +9,7 @@ import { BadEvidence, quote } from "./evidence/faults.js";
 import { joinKeys, verdictOf } from "./evidence/verdict.js";
 import { Auditor, BadRound } from "./play/audit.js";
 import { Protection } from "./play/protection.js";
+import { fetchRoom } from "./play/room.js";
 import { Ledgers } from "./play/unplayed.js";
 import { Wagers, makeWager, readBets } from "./play/wagers.js";
 import { askFor, readPolicy } from "./witnesses/policy.js";
@@ -46,6 +47,8 @@ import { askFor, readPolicy } from "./witnesses/policy.js";
  */
 
 const MAX_REDRAWS = 2;
+const LATEST_EVENTS = 10;
+const MAX_EVENTS_SINCE = 100;
 const MAX_COMMITMENTS_KEPT = 10_000;
 
 /**
@@ -72,6 +75,8 @@ export class House {
   /** @param {Options} options */
   constructor({ url, token, keys, storage, fetch, onRetry }) {
     const connection = (this.#connection = new Connection(url, token, fetch));
+    /** @readonly */
+    this.url = connection.url;
     if (storage) checkStorage(storage);
     /** @type {(name: string) => Shelf<any>} */
     const shelf = (name) => new Shelf(connection.url, name, () => storage ?? window.localStorage);
@@ -110,6 +115,31 @@ export class House {
     const { balance } = await this.#connection.call("GameService/GetBalance", { playerId, tableId });
     if (balance === undefined) throw new ApiError({ message: "the answer holds no balance" });
     return balance;
+  }
+
+  /**
+   * The wins and returned stakes that the operator's wallet has yet to confirm, newest first.
+   * @param {{playerId: string, since?: string}} search Among the latest few events, or those from a `time` on.
+   * @returns {Promise<(import("./table/state.js").Owed & {currency?: string, time: string})[]>}
+   */
+  async owed({ playerId, since }) {
+    const page = { playerId, startTime: since, pageSize: since ? MAX_EVENTS_SINCE : LATEST_EVENTS };
+    const { events = [] } = await this.#connection.call("SupportService/ListEvents", page);
+    return events.flatMap(({ time, wager }) =>
+      (wager?.transactions ?? [])
+        .filter(({ step, pending, amount }) => pending && step !== "bet" && Number(amount) > 0)
+        .map(({ step, amount }) => {
+          return { kind: step === "win" ? "win" : "stakes", amount: BigInt(amount), currency: wager?.currency, time };
+        }),
+    );
+  }
+
+  /**
+   * If the player waits: each time from which their limits in one currency leave something else to stake.
+   * @param {{playerId: string, currency?: string}} account
+   */
+  room({ playerId, currency = "" }) {
+    return fetchRoom(this.#connection, playerId, currency);
   }
 
   /**
@@ -181,11 +211,20 @@ export class House {
    * It is sent again, or cancelled if it is over ten minutes old or `cancel` was called. After a silence only a round
    * or a signed cancellation is final, so a refusal leads to `CancelRequest`. The exception is `ROUND_LOST`: send that
    * player to support, with the error's `requestId`.
-   * @param {{playerId: string}} player
+   * @param {{playerId: string, round?: Round}} player With the slip's `round`, as from `history`, nothing is sent.
    */
   async resume(player) {
     const wager = this.#wagers.findUnfinished(idOf(player));
-    return wager ? this.#meet(await this.#wagers.resume(wager), wager) : null;
+    return wager ? this.#meet(await this.#wagers.resume(wager, player.round), wager) : null;
+  }
+
+  /**
+   * At once, stop sending the pending slip. `resume` will then cancel it.
+   * @param {{playerId: string}} player
+   */
+  withdraw(player) {
+    const wager = this.#wagers.findUnfinished(idOf(player));
+    if (wager) this.#wagers.withdraw(wager);
   }
 
   /**
@@ -193,8 +232,8 @@ export class House {
    * @param {{playerId: string}} player
    */
   async cancel(player) {
-    const wager = this.#wagers.findUnfinished(idOf(player));
-    return wager ? this.#meet(await this.#wagers.resume(this.#wagers.withdraw(wager)), wager) : null;
+    this.withdraw(player);
+    return this.resume({ playerId: player.playerId });
   }
 
   /**
@@ -343,7 +382,8 @@ export class House {
       throw Object.assign(kind === "unknown" ? new OutcomeUnknown(error) : error, { requestId });
     }
     const [round, repeated] = [fate.round, !fate.isFresh];
-    const { verified, status, checks, rehearsal } = await this.#auditor.checkRound(round, wager);
+    const checking = this.#auditor.checkRound(round, wager);
+    const { verified, status, checks, rehearsal } = await checking.finally(() => this.#wagers.forget(wager));
     const [fair, tally] = [verified && !wager.isSeedGiven, this.#ledgers.tally(playerId)];
     const played = { round, verified, fair, commitment, clientSeed, checks, rehearsal, tally, redrawn, repeated };
     if (status === "failed") throw new BadRound(played);

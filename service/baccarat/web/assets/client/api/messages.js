@@ -38,7 +38,7 @@
  *   receipt: string,
  * }} Round Draw the result from `winner`, `reason` and `payouts`. Only a table on credits gives a `balance`.
  * @typedef {{
- *   playerId: string, tableId?: string, startTime?: string, endTime?: string, number?: Int64,
+ *   playerId: string, tableId?: string, startTime?: string, endTime?: string, number?: Int64, requestId?: string,
  *   pageSize?: number, pageToken?: string,
  * }} Search
  * @typedef {{spot: string, minStake: bigint, maxStake: bigint, stakeStep: bigint}} Limits

@@ -11,7 +11,7 @@ import { shuffle } from "../game/shuffle.js";
 import { factsOf, pay } from "../game/terms.js";
 
 /**
- * @typedef {object} Unplayed A slip whose client seed was sent, and which is not known to have played.
+ * @typedef {object} Unplayed A slip whose client seed was sent, and which did not play.
  * @property {string} requestId
  * @property {string} commitment
  * @property {string} clientSeed
@@ -21,7 +21,8 @@ import { factsOf, pay } from "../game/terms.js";
  * @property {number} [net] What it would have gained, once a round has revealed the commitment's seed.
  *
  * @typedef {(Unplayed | null)[]} Ledger A player's latest slips, oldest first, with null for one that played.
- * @typedef {{unplayed: number, replayed: number, won: number, lost: number, warning: string}} Tally
+ * @typedef {{unplayed: number, replayed: number, won: number, lost: number, cause: Cause, warning: string}} Tally
+ * @typedef {"" | "unproved" | "too_many"} Cause Why there is a warning, if there is one.
  */
 
 export const WINDOW_SLIPS = 50;
@@ -30,6 +31,15 @@ const WARN_AT_COMMITMENTS = 10;
 const WARN_AT_UNREVEALED = 3;
 const WARN_AT_WINNERS = 5;
 const WINNERS_EXCUSED_BY_A_LOSER = 3;
+const WARNINGS = {
+  "": "",
+  unproved:
+    "The house called a commitment stale, and gave no signed record that ends it. " +
+    "Unless its database was restored, it may be refusing bets that would win.",
+  too_many:
+    "Too many bets went unplayed. Unless outages, a closed table or your play in another window explain it, " +
+    "the house may be refusing bets that would win.",
+};
 
 /**
  * @param {Ledger} ledger
@@ -41,21 +51,18 @@ export function tallyOf(ledger) {
   const won = slips.filter(({ net = 0 }) => net > 0).length;
   const lost = slips.filter(({ net = 0 }) => net < 0).length;
   const commitments = (/** @type {Unplayed[]} */ some) => new Set(some.map(({ commitment }) => commitment)).size;
-  let warning = "";
+  /** @type {Cause} */
+  let cause = "";
   if (slips.some(({ unproved }) => unproved)) {
-    warning =
-      "The house called a commitment stale, and gave no signed record that ends it. " +
-      "Unless its database was restored, it may be refusing bets that would win.";
+    cause = "unproved";
   } else if (
     commitments(slips) >= WARN_AT_COMMITMENTS ||
     commitments(unrevealed) >= WARN_AT_UNREVEALED ||
     won - WINNERS_EXCUSED_BY_A_LOSER * lost >= WARN_AT_WINNERS
   ) {
-    warning =
-      "Too many bets went unplayed. Unless outages, a closed table or your play in another window explain it, " +
-      "the house may be refusing bets that would win.";
+    cause = "too_many";
   }
-  return { unplayed: slips.length, replayed: slips.length - unrevealed.length, won, lost, warning };
+  return { unplayed: slips.length, replayed: slips.length - unrevealed.length, won, lost, cause, warning: WARNINGS[cause] };
 }
 
 /**

@@ -4,11 +4,12 @@
  * 1. Draw the client seed after seeing the commitment, and store the slip before sending it.
  * 2. While there is no answer, send the very same slip again.
  * 3. A refusal speaks for its own attempt. After an unanswered one, only a round or a signed cancellation is final.
- * 4. Count each slip that does not play: the service has seen its client seed, and so its cards.
+ * 4. Count each slip that does not play: the service has seen its client seed, and so its cards. One whose fate is
+ *    unknown is not counted yet, and no other is sent until it is known.
  */
 
 import { isTransient, persist } from "../api/connect.js";
-import { ApiError } from "../api/errors.js";
+import { ApiError, refusal } from "../api/errors.js";
 import { BadEvidence, quote } from "../evidence/faults.js";
 import { randomHex } from "../game/crypto.js";
 
@@ -99,8 +100,10 @@ export class Wagers {
   /**
    * Finish a wager that may or may not have reached the service.
    * @param {Wager} wager
+   * @param {Round} [round] Its round, if the history lists one.
    */
-  async resume(wager) {
+  async resume(wager, round) {
+    if (round) return this.#conclude(wager, { kind: "played", round, isFresh: false });
     const isAbandoned = wager.withdrawn || Date.now() - wager.placedAt > MAX_RESEND_AGE_MS;
     return this.#conclude(wager, await (isAbandoned ? this.#cancel(wager) : this.#play(wager, true)));
   }
@@ -110,9 +113,15 @@ export class Wagers {
    * @param {Wager} wager
    */
   withdraw(wager) {
-    const withdrawn = { ...wager, withdrawn: true };
-    this.#unfinished.set(wager.slip.requestId, withdrawn);
-    return withdrawn;
+    this.#unfinished.set(wager.slip.requestId, { ...wager, withdrawn: true });
+  }
+
+  /**
+   * A played wager stays stored until its round has been checked, so that a reload in between finds it again.
+   * @param {Wager} wager
+   */
+  forget({ slip }) {
+    this.#unfinished.delete(slip.requestId);
   }
 
   /** @param {string} playerId */
@@ -128,6 +137,9 @@ export class Wagers {
    */
   async #play(wager, mayHavePlayed) {
     const send = async () => {
+      if (this.#unfinished.get(wager.slip.requestId)?.withdrawn) {
+        throw refusal("failed_precondition", "REQUEST_CANCELLED", "the slip was withdrawn");
+      }
       const reply = await this.#connection.call("GameService/PlayRound", wager.slip);
       // Something in between has answered, and cannot know.
       if (!reply.round) throw new ApiError({ message: "the answer holds no round" });
@@ -164,9 +176,10 @@ export class Wagers {
    * @param {Fate} fate
    */
   #conclude(wager, fate) {
+    if (fate.kind === "unknown") return fate;
     this.#ledgers.count(wager, fate.kind === "played");
     if (fate.kind === "played") this.#auditor.keep(fate.round.roundId, wager.slip);
-    if (fate.kind !== "unknown") this.#unfinished.delete(wager.slip.requestId);
+    else this.forget(wager);
     return fate;
   }
 }

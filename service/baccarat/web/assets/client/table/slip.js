@@ -52,7 +52,7 @@ export class SlipBuilder {
     return this.#earlier.length > 0;
   }
 
-  /** Why the last `add` or `rebet` left the stakes as they were. */
+  /** Why the last `add`, `double` or `rebet` left the stakes as they were. */
   get refused() {
     return this.#refused;
   }
@@ -78,11 +78,19 @@ export class SlipBuilder {
     return this.#change(betsOf(readPayouts(round)), balance);
   }
 
+  /**
+   * Double every stake, under the same limits as `add`.
+   * @param {Amount} [balance]
+   */
+  double(balance) {
+    return this.#change(betsOf(this.spots.map(({ spot, stake }) => ({ spot, stake: 2n * stake }))), balance);
+  }
+
   clear() {
     return this.#change({});
   }
 
-  /** Take back the last `add`, `rebet` or `clear`, of up to 200. */
+  /** Take back the last `add`, `double`, `rebet` or `clear`, of up to 200. */
   undo() {
     return this.#with(this.#earlier.at(-1) ?? this.bets, this.#earlier.slice(0, -1));
   }

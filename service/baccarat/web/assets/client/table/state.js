@@ -1,5 +1,7 @@
 /** What is known of one player at the tables. It holds facts and never words: `derive.js` reads it, `Seat` keeps it. */
 
+import { ApiError } from "../api/errors.js";
+
 /**
  * @typedef {import("../api/messages.js").Table} Table
  * @typedef {import("../api/messages.js").Round} Round
@@ -14,11 +16,14 @@
  * @property {Round[]} rounds The latest 60 at `table`, newest first, whichever window played them.
  * @property {Felt | null} felt The round whose cards lie on the felt. Null while there is a `bet`.
  * @property {bigint | null} balance In the table's money. Null until it is known, or while the wallet does not say.
+ * @property {Refusal | null} walletTrouble Why the operator's wallet does not give the balance.
  * @property {Owed[]} owed Money that the operator's wallet has yet to confirm, so `balance` may lack it.
  * @property {import("../play/protection.js").Change["player"] | null} player Their limits, exclusion and suspension.
+ * @property {import("../play/room.js").Room[] | null} room When the limits will leave more. Asked for once one binds.
  * @property {Sitting | null} sitting
  * @property {string} commitment To the next round's seed.
- * @property {import("../evidence/ledger.js").Tally} tally Show only `unplayed`, and only to a player who asks.
+ * @property {Pick<import("../evidence/ledger.js").Tally, "unplayed" | "cause" | "warning">} tally
+ *   The slips that showed the house a seed and did not play. Show their number only to a player who asks.
  * @property {Refusal | null} refusal Why the last chip or bet was not taken, until that cause has gone.
  * @property {Refusal | null} trouble Why the service could not be read, until it can.
  * @property {boolean} isPaced The table's least time between rounds has not passed.
@@ -33,7 +38,7 @@
  * @typedef {object} Felt
  * @property {Round} round
  * @property {Table} table
- * @property {import("../evidence/verdict.js").Verdict} verdict
+ * @property {Omit<import("../evidence/verdict.js").Verdict, "record">} verdict
  * @property {boolean} isSettled Its payouts still lie on the spots: no chip has been put down since.
  * @property {boolean} isFresh This seat dealt it, rather than found it in the history.
  *
@@ -82,8 +87,8 @@
  *   | {kind: "paced"}
  *   | {kind: "place_bets"}} Fact
  *   Times are RFC 3339, and amounts are in the table's money. In "limit_reached", `left` can still be staked, and
- *   `resumesAt` is when the chips on the spots, or else the table's least bet, will fit. "refused" is any other
- *   reason of the API's, with the wallet's `because`.
+ *   `resumesAt` is when the chips on the spots, or else the table's least bet, will fit: null until that is known, or
+ *   if waiting will not help. "refused" is any other reason of the API's, with the wallet's `because`.
  * @typedef {Fact & {isWarning: boolean, remedies: Remedy[]}} Notice
  *
  * @typedef {object} Allowed Which of `Seat`'s methods would do something now.
@@ -100,6 +105,11 @@
 
 export const HISTORY_LENGTH = 60;
 
+// After these the wallet may have been debited, and the service then rolls that back.
+const ROLLED_BACK = ["WALLET_REFUSED", "WALLET_FAILED", "WAGER_CANCELLED", "REQUEST_CANCELLED"];
+// The parts that are made anew each time that the service is read.
+const REREAD = ["tables", "table", "bet", "walletTrouble", "owed", "player", "sitting", "tally", "trouble"];
+
 /**
  * @param {string} playerId
  * @param {string} tableId
@@ -108,10 +118,44 @@ export const HISTORY_LENGTH = 60;
 export function firstState(playerId, tableId) {
   return {
     ...{ playerId, tables: null, tableId, table: null, slip: null, bet: null, rounds: [], felt: null },
-    ...{ balance: null, owed: [], player: null, sitting: null, commitment: "" },
-    tally: { unplayed: 0, replayed: 0, won: 0, lost: 0, warning: "" },
+    ...{ balance: null, walletTrouble: null, owed: [], player: null, room: null, sitting: null, commitment: "" },
+    tally: { unplayed: 0, cause: "", warning: "" },
     ...{ refusal: null, trouble: null, isPaced: false, isLoading: true },
   };
+}
+
+/**
+ * `next`, with the parts of `before` that say the same, so that a page can tell what changed by `===`.
+ * @param {State} before
+ * @param {State} next
+ */
+export function changed(before, next) {
+  const text = (/** @type {unknown} */ part) => JSON.stringify(part, (_, each) => (typeof each === "bigint" ? `${each}` : each));
+  const parts = Object.entries(next).flatMap(([name, part]) => {
+    const old = before[/** @type {keyof State} */ (name)];
+    return part === old || (REREAD.includes(name) && text(part) === text(old)) ? [] : [[name, part]];
+  });
+  return parts.length ? /** @type {State} */ ({ ...before, ...Object.fromEntries(parts) }) : before;
+}
+
+/**
+ * @param {Error | import("./slip.js").SlipProblem | null} cause Null for a bet that was cancelled.
+ * @param {Table} [table] Where a bet was sent, if one was.
+ * @param {string} [requestId]
+ * @returns {Refusal}
+ */
+export function refusalOf(cause, table, requestId = "") {
+  const refusal = { reason: "REQUEST_CANCELLED", metadata: {}, message: cause?.message ?? "", requestId };
+  if (cause instanceof ApiError) {
+    const reason = cause.isUnanswered ? "UNANSWERED" : cause.reason;
+    Object.assign(refusal, { reason, metadata: cause.metadata, requestId: cause.requestId || requestId });
+  } else if (cause instanceof Error) {
+    refusal.reason = "BAD_EVIDENCE";
+  } else if (cause) {
+    Object.assign(refusal, { reason: cause.reason, metadata: { spot: cause.spot, limit: String(cause.limit) } });
+  }
+  if (refusal.reason === "ROUND_LOST") return { ...refusal, stakes: "played" };
+  return { ...refusal, stakes: usesWallet(table) && ROLLED_BACK.includes(refusal.reason) ? "returned" : "none" };
 }
 
 /**
