@@ -39,7 +39,7 @@ OWN_TEXT = """() => {
         ...["aria-label", "aria-valuetext", "title", "placeholder", "data-label"].map((key) => node.getAttribute(key)),
     ]).join(" ");
 }"""
-ALSO_PORTUGUESE = {"natural"}
+ALSO_PORTUGUESE = {"natural", "use"}
 
 
 def drop_files(page, texts):

@@ -4,7 +4,8 @@ import { enumValue } from "../client/api/messages.js";
 import { Unreadable } from "../client/evidence/faults.js";
 import { parseAmount } from "../client/game/money.js";
 import { element } from "../view/dom.js";
-import { PERIOD_NAMES, sentence, sum } from "../view/words.js";
+import { periodName } from "../view/names.js";
+import { sentence, sum } from "../view/words.js";
 import { redraw } from "./address.js";
 import { box, button, code, field, foreign, form, input, later, paragraph, select, valuesOf } from "./parts.js";
 import { call, may, refuseKey } from "./service.js";
@@ -91,7 +92,7 @@ export function limitButton({ playerId, limits = [] }) {
     const { tables = [] } = await call("GameService/ListTables", {});
     /** @type {Map<string, Money>} */
     const monies = new Map([...limits, ...tables].map((each) => [each.currency ?? "", each]));
-    const periods = Object.entries(PERIOD_NAMES).map(([period, name]) => [`PERIOD_${period.toUpperCase()}`, name]);
+    const periods = ["day", "week", "month"].map((period) => [`PERIOD_${period.toUpperCase()}`, periodName(period)]);
     const currencies = [...monies.keys()].map((each) => [each, each || "Credits"]);
     const read = (/** @type {Values} */ { amount: typed, currency, period }) => {
       const money = monies.get(currency) ?? {};
@@ -100,7 +101,7 @@ export function limitButton({ playerId, limits = [] }) {
       if (held && amount > BigInt(held.amount)) {
         throw new Unreadable(`the limit is ${sum(held.amount, money)} now, and the desk can only lower it`);
       }
-      return { amount, words: `${sum(amount, money)} in any ${PERIOD_NAMES[enumValue(period)]}` };
+      return { amount, words: `${sum(amount, money)} in any ${periodName(enumValue(period))}` };
     };
     return {
       text: [

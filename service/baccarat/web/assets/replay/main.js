@@ -91,12 +91,12 @@ addEventListener("hashchange", async () => {
   if (language !== spoken && lastRead) examine(lastRead);
   openAddress();
 });
-byId("fan").append(...["KS", "QH", "JC"].map(drawCard));
 openAddress();
 
 async function followLanguage() {
   takeToken();
   await speak(chooseLanguage(tokenLanguage()));
+  byId("fan").replaceChildren(...["KS", "QH", "JC"].map(drawCard));
   byId("to-table", HTMLAnchorElement).hash = fragmentOf();
 }
 

@@ -48,6 +48,7 @@ export function percent(share, leastDecimals = 2) {
 }
 
 /**
+ * Only for the desk, which is in English. The other pages say a phrase.
  * @param {number} number
  * @param {string} noun
  */

@@ -2,7 +2,8 @@
 
 import { enumValue } from "../../client/api/messages.js";
 import { element } from "../../view/dom.js";
-import { PERIOD_NAMES, sum } from "../../view/words.js";
+import { periodName } from "../../view/names.js";
+import { sum } from "../../view/words.js";
 import { excludeButton, limitButton, suspendButton } from "../actions.js";
 import { addressOfSlip, go } from "../address.js";
 import { banner, box, fine, foreign, form, heading, later, panel, paragraph, problem, tag } from "../parts.js";
@@ -89,7 +90,7 @@ function drawLimit(limit) {
   const next = nextAmount === undefined ? "It is lifted" : `It becomes ${sum(nextAmount, limit)}`;
   return box(
     "limit",
-    element("strong", {}, `Loss limit: ${sum(amount, limit)} in ${PERIOD_NAMES[enumValue(period)]}`),
+    element("strong", {}, `Loss limit: ${sum(amount, limit)} in ${periodName(enumValue(period))}`),
     element("progress", { value: used, max: amount, "aria-hidden": "true" }),
     fine(`${sum(used, limit)} lost, ${sum(left, limit)} left. `, nextAt && `${next} on ${when(nextAt)}.`),
   );

@@ -3,7 +3,8 @@
 import { enumValue, readSpot, spotOf } from "../../client/api/messages.js";
 import { showName } from "../../client/api/tables.js";
 import { element } from "../../view/dom.js";
-import { PERIOD_NAMES, SPOT_NAMES, cardName, figure, signed, sum } from "../../view/words.js";
+import { periodName, spotName } from "../../view/names.js";
+import { cardName, figure, signed, sum } from "../../view/words.js";
 import { addressOf, addressOfSlip } from "../address.js";
 import { code, fine, foreign, link, paged, row, tag } from "../parts.js";
 import { call } from "../service.js";
@@ -54,7 +55,7 @@ export function drawTimeline(playerId, span, zone) {
  */
 export function describeRound(round, mark) {
   const winner = readSpot(round.winner);
-  const result = winner === "tie" ? "Tie" : `${SPOT_NAMES[winner]} hand won`;
+  const result = winner === "tie" ? "Tie" : `${spotName(winner)} hand won`;
   return [
     link(addressOfSlip(round), `Round ${figure(round.number)}`),
     " at table ",
@@ -78,7 +79,7 @@ export function drawNet(round) {
 function drawHand(side, { cards }) {
   // The variation selector keeps a tablet from drawing the suit as an emoji.
   const text = cards.map(([rank, suit]) => `${rank === "T" ? "10" : rank}${SUIT_SIGNS[suit]}\ufe0e`).join(" ");
-  const title = `${SPOT_NAMES[side]}: ${cards.map(cardName).join(", ")}`;
+  const title = `${spotName(side)}: ${cards.map(cardName).join(", ")}`;
   return [element("span", { class: "pips", "data-spot": side, title }, text), " · "];
 }
 
@@ -130,7 +131,7 @@ function describe(event, playerId, zone) {
     case "EVENT_KIND_LIMIT": {
       const change = amount === undefined ? `in ${event.currency || "credits"} lifted` : `set to ${sum(amount, event)}`;
       const from = event.effectiveAt && event.effectiveAt !== event.time && `, from ${when(event.effectiveAt, zone)}`;
-      return { what: [strong(`Loss limit for ${PERIOD_NAMES[enumValue(event.period ?? "")]} ${change}`), from] };
+      return { what: [strong(`Loss limit for ${periodName(enumValue(event.period ?? ""))} ${change}`), from] };
     }
     case "EVENT_KIND_LOST_ROUND":
       return { what: [roundLink("Round lost in a restore")] };
