@@ -52,6 +52,17 @@ class TableScreen(Screen):
             self.page.get_by_role("radio", name=f"{chip:,}", exact=True).check()
         self.spot(spot).click()
 
+    def stake_every_spot(self, chip_index):
+        self.page.get_by_role("radio").nth(chip_index).check()
+        self.page.locator(".spot").evaluate_all("spots => spots.forEach((spot) => spot.click())")
+
+    def open_past(self, number):
+        """Show a round of History. On a small screen, the board must be opened first."""
+        if not self["history"].is_visible():
+            self["open-board"].click()
+        self["history"].get_by_role("button", name=f"Round {number}:").click()
+        expect(self["past-verdict"]).to_be_visible()
+
     def deal(self):
         self["deal"].click()
         self.idle()

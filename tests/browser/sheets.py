@@ -25,29 +25,29 @@ def shoot(page: Page, shots: Shots, name: str) -> None:
         shots.setdefault(f"{name}-{width}x{height}", []).append(page.screenshot())
 
 
-def stake_every_spot(table: TableScreen, chip: int) -> None:
-    table.page.get_by_role("radio").nth(chip).check()
-    table.page.locator(".spot").evaluate_all("spots => spots.forEach((spot) => spot.click())")
+def seat_player(service: Service, credits: int, rounds: int) -> str:
+    """A player with some rounds at each table, for the roads to show."""
+    player_id = service.new_player(credits)
+    for table in service.call("GameService/ListTables")["tables"]:
+        for _ in range(rounds):
+            service.play(player_id, table["tableId"], bets=[{"spotId": "banker", "stake": table["minStake"]}])
+    return player_id
 
 
-def visit(page: Page, service: Service, language: str, shots: Shots, *, is_extreme: bool) -> None:
-    """Each table after a round on every spot, and the last one again with a bet whose fate is unknown."""
-    player_id = service.new_player(9 * 10**12 if is_extreme else 10_000)
-    token = service.token(player_id, language=language, lobbyUrl="https://casino.example/")
+def visit(page: Page, service: Service, token: str, name: str, shots: Shots, *, is_extreme: bool) -> None:
+    """Each table after a round on every spot, and the most extreme again with a bet whose fate is unknown."""
     table = TableScreen.open(page, service, token=token)
     for table_id in table["tables"].locator("option").evaluate_all("all => all.map((each) => each.value)"):
-        for _ in range(0 if is_extreme else 14):
-            service.play(player_id, table_id, ["banker"], bets=[{"spotId": "banker", "stake": 20}])
         table["tables"].select_option(table_id)
-        stake_every_spot(table.idle(), -1 if is_extreme else 1)
+        table.idle().stake_every_spot(-1 if is_extreme else 0)
         table.deal()
-        shoot(page, shots, language)
+        shoot(page, shots, name)
     if is_extreme:
-        stake_every_spot(table, -1)
-        page.route("**/*Service/*", drop)
+        table.stake_every_spot(-1)
+        page.route("**/PlayRound", drop)
         table["deal"].click()
-        expect(table["notice"].get_by_role("button").first).to_be_visible(timeout=60_000)
-        shoot(page, shots, language)
+        expect(table["notice"]).to_have_attribute("data-kind", "bet_unknown")
+        shoot(page, shots, name)
 
 
 def save(browser: Browser, shots: Shots, folder: Path) -> None:
@@ -72,10 +72,13 @@ def main() -> None:
         sync_playwright() as playwright,
     ):
         browser = playwright.chromium.launch(executable_path=os.fspath(find_program("chromium-headless-shell")))
+        expect.set_options(timeout=60_000)
+        regular = seat_player(Service(usual), 10_000, rounds=12)
         for language in args.language or LANGUAGES:
-            for service in (Service(usual), extreme):
+            for service, player_id in ((Service(usual), regular), (extreme, extreme.new_player(9 * 10**12))):
+                token = service.token(player_id, language=language, lobbyUrl="https://casino.example/")
                 with browser.new_context(reduced_motion="reduce") as context:
-                    visit(context.new_page(), service, language, shots, is_extreme=service is extreme)
+                    visit(context.new_page(), service, token, language, shots, is_extreme=service is extreme)
         save(browser, shots, args.folder)
 
 

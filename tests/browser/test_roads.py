@@ -1,5 +1,7 @@
 """The table page's roads, and the picker with which a rehearsal deals the rounds that they need."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -42,20 +44,35 @@ def test_the_roads_show_and_tell_the_rounds_of_this_table(page, rehearsal):
     expect(table["big-road"].locator(".ties")).to_have_text("2")
     told = "Big road, oldest first: 1 tie, 7 Banker wins with 2 ties, 2 Player wins"
     expect(page.get_by_role("img", name=told, exact=True)).to_be_visible()
-    expect(page.get_by_role("img", name="Bead plate, oldest first: Tie, Banker, Banker")).to_be_visible()
+    expect(page.get_by_role("img", name=re.compile("Bead plate, oldest first: Tie[^,]*, Banker"))).to_be_visible()
     expect(table["road-totals"]).to_have_text("Player 2 · Banker 7 · Tie 3")
 
     table["tables"].select_option("three-card")
     expect(table["big-road"]).to_have_accessible_name("Big road, oldest first: no rounds yet")
 
 
+def test_pairs_are_marked_on_both_roads(page, rehearsal):
+    player_id, pairs = rehearsal.new_player(), []
+    for outcome in ("player_pair", "banker_pair", "banker"):
+        wanted = {"playerId": player_id, "tableId": "side-bets", "outcome": outcome}
+        played = rehearsal.play(player_id, "side-bets", **rehearsal.call("RehearsalService/FindClientSeed", **wanted))
+        ranks = {side: {card[0] for card in played[f"{side}Hand"]["cards"][:2]} for side in ("player", "banker")}
+        pairs.append((played["winner"], [side for side in ranks if len(ranks[side]) == 1]))
+    table = TableScreen.open(page, rehearsal, player_id, table="side-bets")
+    script = "cells => cells.map((cell) => [...cell.querySelectorAll('.pair')].map((dot) => dot.dataset.spot))"
+    assert table["bead-plate"].locator("g").evaluate_all(script) == [sides for _, sides in pairs]
+    wins = [sides for winner, sides in pairs if winner != "WINNER_TIE"]
+    assert table["big-road"].locator("g").evaluate_all(script) == wins
+    expect(table["bead-plate"]).to_have_accessible_name(re.compile("with Player pair.*Banker pair"))
+
+
 def test_a_long_road_keeps_its_newest_round_in_view_on_a_phone(page, rehearsal):
     page.set_viewport_size({"width": 320, "height": 640})
     table = seated_after(page, rehearsal, "PB" * 30)
     deal(table, "Tie")
+    table.press("Roads, history and limits")
     assert rows(table["bead-plate"])[:2] == ["PPPPPPPPPT", "BBBBBBBBB."]
     assert page.evaluate("document.documentElement.scrollWidth") <= 320
-    table["roads"].scroll_into_view_if_needed()
     for road in ("bead-plate", "big-road"):
         expect(table[road].locator("circle").last).to_be_in_viewport()
         expect(table[road].locator("circle").first).not_to_be_in_viewport()

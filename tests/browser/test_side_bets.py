@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser.screens import ReplayScreen, TableScreen
@@ -24,17 +25,38 @@ def test_twelve_spots_fit_a_phone_and_are_paid_by_line(page, rehearsal):
 
     [played] = rehearsal.rounds(table["player"].text_content())
     expect(table["badge"]).to_have_text("Verified · Rehearsal")
-    expect(table["hands"]).to_be_in_viewport(ratio=0.9)
+    upright, _, third = (card.bounding_box() for card in page.locator(".hand[data-spot=banker] .card").all())
+    assert (third["width"], third["height"]) == pytest.approx((upright["height"], upright["width"]), abs=0.1)
     expect(table.spot("banker_six").locator(".spot-note")).to_have_text("Three cards")
     assert table.stakes()["banker_six"] == "+400"
     lit = {each.get_attribute("data-spot") for each in page.locator(".spot.won").all()}
     assert lit == {paid["spotId"] for paid in played["payouts"] if paid["result"] == "RESULT_WIN"}
     assert page.evaluate("document.documentElement.scrollWidth") <= 320
 
-    table["history"].get_by_role("link").click()
+    table.open_past(1)
+    table["replay-past"].click()
     replay = ReplayScreen(page)
     replay.expect_verdict("Verified")
     expect(replay["payouts"].locator("tr", has_text="Banker six")).to_contain_text("20 to 1WonThree cards200420")
+
+
+def test_only_a_round_that_made_money_is_celebrated(page, rehearsal):
+    def gilded():
+        script = """all => all.filter((each) => {
+            const { color, backgroundColor, boxShadow } = getComputedStyle(each);
+            return /226, 192, 120/.test(color + backgroundColor + boxShadow);
+        }).length"""
+        return page.locator("#hands *, #result-line *, .spot, .spot *").evaluate_all(script)
+
+    table = TableScreen.open(page, rehearsal, table="punto-banco")
+    for on_player, net in ((200, "Net −105"), (20, "Net +75")):
+        table["outcome"].select_option(label="Banker wins")
+        table.bet("banker", 100)
+        table.bet("player", on_player)
+        table.deal()
+        expect(table["result-line"]).to_contain_text(net)
+        assert table.stakes()["banker"] == "+95"
+        assert bool(gilded()) == ("+" in net)
 
 
 def test_each_table_shows_its_own_prices(page, rehearsal):

@@ -10,6 +10,12 @@ from baccarat.evidence.verify import verify
 from tests.browser.screens import ReplayScreen, TableScreen, sent
 from tests.browser.services import MARKUP
 
+NOTE_SLIDES = """() => {
+    window.slides = [];
+    const note = ({ addedNodes }) => addedNodes.forEach((chip) => slides.push(chip.textContent));
+    new MutationObserver((changes) => changes.forEach(note)).observe(document.body, { childList: true });
+}"""
+
 
 def signed(amount):
     return f"{amount:+,}".replace("-", "−") if amount else "0"
@@ -36,8 +42,10 @@ def test_a_guest_plays_and_sees_the_round_that_was_stored(page, demo, table_id):
         hand = played[f"{side}Hand"]
         assert table.cards(side) == hand["cards"]
         label = page.locator(f".hand[data-spot={side}] .hand-label").text_content()
-        figures = [] if hand["threeFaces"] else [hand["points"], hand["faces"]]
-        assert [int(word) for word in label.split() if word.isdigit()] == figures and "face" in label
+        counts_faces = table_id == "three-card"
+        figures = [] if hand["threeFaces"] else [hand["points"], hand["faces"]][: 1 + counts_faces]
+        assert [int(word) for word in label.split() if word.isdigit()] == figures
+        assert ("face" in label) == counts_faces
     winner = played["winner"].removeprefix("WINNER_").title()
     why = {"POINTS": "wins on points", "NATURAL": "wins with a natural", "FACES": "wins on faces", "TIE": "with"}
     reason = why.get(played["reason"].removeprefix("REASON_"), "wins with three faces")
@@ -50,20 +58,24 @@ def test_a_guest_plays_and_sees_the_round_that_was_stored(page, demo, table_id):
         for paid in played["payouts"]
     }
 
-    table.press("Rebet")
-    table.deal()
+    table.press("Rebet and deal")
+    expect(table["result-identity"]).to_contain_text("Round 2 ·")
+    assert slips[1]["bets"] == slips[0]["bets"]
     assert slips[1]["commitment"] == played["fairness"]["nextCommitment"]
     assert slips[1]["clientSeed"] != slips[0]["clientSeed"] and slips[1]["requestId"] != slips[0]["requestId"]
 
 
-def test_undo_clear_and_rebet_after_a_reload(page, demo):
+def test_undo_clear_double_and_rebet_after_a_reload(page, demo):
     table = TableScreen.open(page, demo)
-    for control in ("undo", "clear", "rebet", "deal"):
+    for control in ("undo", "clear", "double", "rebet", "rebet-and-deal", "deal"):
         expect(table[control]).to_be_disabled()
     table.bet("player", 100)
     table.bet("tie", 20)
     table.bet("player")
     assert table.stakes() == {"player": "120", "tie": "20"}
+    table.press("Double")
+    assert table.stakes() == {"player": "240", "tie": "40"}
+    table.press("Undo")
     table.press("Undo")
     assert table.stakes() == {"player": "100", "tie": "20"}
     table.press("Clear")
@@ -113,7 +125,7 @@ def test_the_rules_and_odds_are_the_services(page, demo):
     expect(table["rules"]).to_be_hidden()
 
 
-def test_the_receipt_is_saved_and_the_history_opens_the_replay(page, casino):
+def test_the_receipt_is_saved_and_the_history_shows_a_past_round_in_place(page, casino):
     player_id = casino.new_player()
     earlier = casino.play(player_id, "macau")
     table = TableScreen.open(page, casino, player_id, table="macau")
@@ -132,9 +144,17 @@ def test_the_receipt_is_saved_and_the_history_opens_the_replay(page, casino):
     replay.expect_verdict("Verified")
     assert set(replay.checks().values()) == {"held"}
     page.get_by_role("link", name="To the table").click()
-    page.get_by_role("link", name="Replay round 1:").click()
-    expect(replay["identity"]).to_contain_text(earlier["roundId"])
-    assert replay.checks()["fairness"] == "not checked"
+    table.idle().open_past(1)
+    expect(table["past"]).to_contain_text(earlier["roundId"])
+    shown = [card.get_attribute("data-card") for card in table["past"].locator(".card").all()]
+    assert shown == earlier["playerHand"]["cards"] + earlier["bankerHand"]["cards"]
+    expect(table["past-verdict"]).to_have_text("Verified")
+    expect(table["past"].locator("[data-check=fairness]")).to_have_attribute("data-status", "not checked")
+    with page.expect_download() as saved:
+        table.press("Save the receipt")
+    assert saved.value.path().read_text(encoding="utf-8") == earlier["receipt"] + "\n"
+    table.press("Close")
+    expect(table["result-identity"]).to_contain_text("Round 2 ·")
 
 
 @pytest.mark.parametrize(
@@ -188,6 +208,7 @@ def test_the_keyboard_alone_plays_a_round_with_motion_on(page, demo):
 
     page.emulate_media(reduced_motion="no-preference")
     table = TableScreen.open(page, demo)
+    page.evaluate(NOTE_SLIDES)
     tab_to(page.get_by_role("radio", name="20", exact=True))
     page.keyboard.press("ArrowRight")
     page.keyboard.press("Shift+Tab")
@@ -204,21 +225,38 @@ def test_the_keyboard_alone_plays_a_round_with_motion_on(page, demo):
     expect(card).to_have_css("animation-name", "deal")
     page.emulate_media(reduced_motion="reduce")
     expect(card).to_have_css("animation-name", "none")
+    # To the spot, and then to or from the dealer, unless a tie leaves the chip where it is.
+    slides = ["100"] * (1 if played["winner"] == "WINNER_TIE" else 2)
+    table.bet("tie")
+    assert page.evaluate("slides") == slides
+    expect(page.locator(".sliding")).to_have_count(0)
 
 
-@pytest.mark.parametrize("width", [320, 720])
-def test_the_largest_figures_fit_a_small_screen(page, casino, width):
-    page.set_viewport_size({"width": width, "height": 640})
-    table = TableScreen.open(page, casino, casino.new_player(9 * 10**12, prefix="W" * 100), table="vast")
-    for spot in ("player", "tie", "banker"):
-        table.bet(spot, 10**12)
-    assert page.evaluate("document.documentElement.scrollWidth") <= width
-    table.deal()
-    expect(table["badge"]).to_have_text("Verified")
-    assert page.evaluate("document.documentElement.scrollWidth") <= width
-    table["history"].get_by_role("link").click()
+def test_the_largest_figures_fit_a_past_round_and_its_replay_on_a_small_screen(page, casino):
+    page.set_viewport_size({"width": 320, "height": 568})
+    player_id = casino.new_player(9 * 10**12, prefix="W" * 100)
+    casino.play(player_id, "vast", bets=[{"spotId": spot, "stake": 10**12} for spot in ("player", "tie", "banker")])
+    table = TableScreen.open(page, casino, player_id, table="vast")
+    table.open_past(1)
+    assert table["past"].evaluate("dialog => dialog.scrollWidth <= dialog.clientWidth")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 320
+    table["replay-past"].click()
     ReplayScreen(page).expect_verdict("Verified")
-    assert page.evaluate("document.documentElement.scrollWidth") <= width
+    assert page.evaluate("document.documentElement.scrollWidth") <= 320
+
+
+def test_the_token_names_the_language_and_the_lobby(page, casino):
+    player_id, lobby = casino.new_player(), f"{casino.http}/replay"
+    token = casino.token(player_id, language="zh-MO", lobbyUrl=lobby)
+    table = TableScreen.open(page, casino, token=token)
+    expect(table.spot("banker").locator(".spot-name")).to_have_text("莊")
+    table["lobby"].click()
+    expect(page).to_have_url(lobby)
+    table = TableScreen.open(page, casino, token=token, lang="pt")
+    table["tables"].select_option("shoe")
+    expect(page).to_have_url(f"{casino.http}/#lang=pt&table=shoe")
+    expect(table.spot("banker").locator(".spot-name")).to_have_text("Banca")
+    expect(TableScreen.open(page, casino, casino.new_player())["lobby"]).to_be_hidden()
 
 
 def test_markup_in_ids_shows_as_text(page, casino):
@@ -231,7 +269,8 @@ def test_markup_in_ids_shows_as_text(page, casino):
     expect(page.locator("img[src=x]")).to_have_count(0)
     table.press("Close")
 
-    table["history"].get_by_role("link").click()
+    table.open_past(1)
+    table["replay-past"].click()
     replay = ReplayScreen(page)
     replay.expect_verdict("Verified")
     replay.press("Search")

@@ -78,10 +78,10 @@ export class Rack {
 
   /** @param {bigint} chip */
   #drawChip(chip) {
-    const label = formatAmount(chip, this.#table ?? {}, locales.numbers, SHORT_NUMBER);
+    const lines = formatAmount(chip, this.#table ?? {}, locales.numbers, SHORT_NUMBER).split(/\s/);
     const attributes = { class: "chip", "data-colour": String(this.#chips.indexOf(chip) % COLOURS) };
-    const drawn = element("span", { ...attributes, "aria-hidden": "true" }, element("span", {}, label));
-    drawn.style.setProperty("--letters", String(label.length));
+    const drawn = element("span", { ...attributes, "aria-hidden": "true" }, element("span", {}, lines.join("\n")));
+    drawn.style.setProperty("--letters", String(Math.max(...lines.map((line) => line.length))));
     return drawn;
   }
 

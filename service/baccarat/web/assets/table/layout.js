@@ -59,8 +59,7 @@ export class Layout {
       button.classList.toggle("won", Boolean(facts && findLine(rules, facts)?.pays));
       write(amount, payout ? signed(payout.returned - stake, money, brief) : stake ? brief(stake, money) : "");
       write(note, !payout ? "" : isMain ? describe(payout, rules, money) : describeBriefly(payout));
-      const shown = payout?.returned ?? stake;
-      if (isStale(stack, shown)) stack.replaceChildren(...this.#rack.drawStack(shown));
+      if (isStale(stack, stake)) stack.replaceChildren(...this.#rack.drawStack(stake));
       this.#slide(spot, button, stake, payout);
     }
   }
