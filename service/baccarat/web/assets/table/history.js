@@ -16,7 +16,7 @@ import { drawIdentity, drawResult, showHands } from "./felt.js";
  * @typedef {import("../client/index.js").Table} Table
  */
 
-const COLUMNS = /** @type {const} */ (["spot", "stake", "commission", "returned"]);
+const AMOUNTS = /** @type {const} */ (["stake", "commission", "returned"]);
 
 export class History {
   #list = byId("history");
@@ -82,12 +82,13 @@ function drawEntry(round, open) {
 
 /** @param {Round} round */
 function drawPayouts(round) {
-  const heads = COLUMNS.map((column) => element("th", { scope: "col" }, say(`payout.${column}`)));
-  const rows = readPayouts(round).map(({ spot, line, result, stake, commission, returned }) => {
-    const fate = element("small", {}, lineName(line) || say(`result.${result}`));
-    const amounts = [stake, commission, returned].map((amount) => element("td", {}, figure(amount, round)));
-    return element("tr", {}, element("th", { scope: "row", "data-spot": spot }, spotName(spot), fate), ...amounts);
+  const bets = readPayouts(round).map((payout) => {
+    const { spot, line, result } = payout;
+    const fate = [spotName(spot), say(`result.${result}`), lineName(line)].filter(Boolean).join(" · ");
+    const amounts = AMOUNTS.filter((name) => name !== "commission" || payout.commission).map((name) =>
+      element("span", {}, element("small", {}, say(`payout.${name}`)), ` ${figure(payout[name], round)}`),
+    );
+    return element("li", { "data-spot": spot }, element("strong", {}, fate), ...amounts);
   });
-  const head = element("thead", {}, element("tr", {}, ...heads));
-  return element("table", { class: "figures" }, head, element("tbody", {}, ...rows));
+  return element("ul", { class: "paid" }, ...bets);
 }
