@@ -47,5 +47,3 @@ export function summarisePrices(rules) {
     price(win, rules.commission_bps),
   );
 }
-
-export { lineName };

@@ -9,10 +9,6 @@ import { spotName } from "./names.js";
  * @typedef {import("../client/game/money.js").Money} Money
  */
 
-export const SPOT_NAMES = { player: "Player", banker: "Banker", tie: "Tie" };
-/** @type {Record<string, string>} */
-export const PERIOD_NAMES = { day: "24 hours", week: "7 days", month: "30 days" };
-
 /**
  * @param {bigint | number | string} amount A whole number.
  * @param {Money} money
