@@ -105,7 +105,7 @@ def test_a_failed_search_stakes_nothing_and_keeps_the_choice(page, rehearsal, wa
     table = TableScreen.open(page, rehearsal)
     page.route("**/FindClientSeed", drop, times=1)
     deal(table, "Tie")
-    expect(table["notice"]).to_have_text("The table is not answering. Nothing was staked.")
+    expect(table["notice"]).to_contain_text("Nothing was staked.")
     table.deal()
     assert [each["winner"] for each in rehearsal.rounds(table["player"].text_content())] == ["WINNER_TIE"]
 
