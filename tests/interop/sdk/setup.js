@@ -2,7 +2,7 @@
 
 import { connect } from "baccarat-client";
 
-export const given = JSON.parse(process.env.GIVEN);
+export const given = JSON.parse(process.env.GIVEN ?? "{}");
 export const { url, keys } = given;
 
 export async function post(name, request, credential = given.adminKey) {
