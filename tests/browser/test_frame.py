@@ -105,6 +105,39 @@ def test_the_host_is_told_of_each_round(page, casino, player_id, table):
     ]
 
 
+def test_the_host_hears_a_round_though_the_frame_reloads_while_the_cards_turn(page, casino, player_id, table):
+    page.emulate_media(reduced_motion="no-preference")
+    table.bet("tie")
+    table["deal"].click()
+    page.frames[1].wait_for_selector(".hand .card[data-card]", state="attached")
+    page.frames[1].evaluate("location.reload()")
+    page.wait_for_function("heard.filter(({ type }) => type === 'baccarat:ready').length === 2")
+    table.idle()
+    told = page.evaluate("heard.filter(({ type }) => type === 'baccarat:round')")
+    assert [each["round"] for each in told] == casino.rounds(player_id) != []
+
+
+def test_a_past_round_shows_in_place_and_a_renewed_token_is_kept_with_storage_blocked(page, lobby, casino, player_id):
+    page.add_init_script("""for (const name of ["localStorage", "sessionStorage"]) {
+        Object.defineProperty(window, name, { get() { throw new DOMException("blocked", "SecurityError"); } });
+    }""")
+    played = casino.play(player_id)
+    page.goto(lobby)
+    set_source(page, f"{casino.http}/#token={casino.token(player_id)}")
+    table = TableScreen(page.frame_locator("iframe")).idle()
+    table["history"].get_by_role("button").click()
+    expect(table["past"]).to_contain_text(played["roundId"])
+    expect(table["past-verdict"]).to_have_text("Verified")
+    token = casino.token(player_id, ttlSeconds=600)
+    with call_with(page, token):
+        post(page, casino, type="baccarat:token", token=token)
+    table.press("Close")
+    table.bet("tie")
+    with call_with(page, token):
+        table.deal()
+    table.expect_round(casino.rounds(player_id)[0])
+
+
 def test_a_site_that_the_service_does_not_name_is_neither_heard_nor_told(page, lobby, casino, player_id):
     def strike_the_lobby_off(route):
         route.fulfill(json=route.fetch().json() | {"origins": []})
@@ -126,7 +159,8 @@ def test_a_round_opens_in_a_new_tab_from_the_frame(page, watch, casino, player_i
     table.bet("tie")
     table.deal()
     with page.context.expect_page() as opened:
-        table["history"].get_by_role("link").click(button="middle")
+        table["history"].get_by_role("button").click()
+        table["replay-past"].click()
     replay = ReplayScreen(opened.value)
     replay.expect_verdict("Verified")
     expect(replay["identity"]).to_contain_text(casino.rounds(player_id)[0]["roundId"])

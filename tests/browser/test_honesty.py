@@ -36,15 +36,14 @@ def deal(table):
 
 
 def is_warned(table):
-    return "may be refusing bets that would win" in table["unplayed"].text_content()
+    return table["notice"].get_attribute("data-kind") == "house_suspect"
 
 
 @pytest.mark.parametrize("table_id", houses.REFUSE_WITHOUT_PROOF)
 def test_a_stale_commitment_without_its_record_stops_the_bet(sit, table_id):
     table = sit(table_id)
     next(count for count in range(MAX_DEALS) if not deal(table))
-    expect(table["unplayed"]).to_contain_text("gave no signed record")
-    expect(table["notice"]).to_contain_text("Nothing was staked")
+    expect(table["notice"]).to_contain_text("could not prove its reason")
 
 
 @pytest.mark.parametrize("table_id", houses.REFUSE_WITH_EXCUSES)
@@ -52,9 +51,9 @@ def test_a_house_that_refuses_winners_is_warned_of_within_20_rounds(page, sit, t
     table, rounds = sit(table_id), 0
     while rounds < 20 and not is_warned(table):
         rounds += deal(table)
-    expect(table["unplayed"]).to_contain_text("Too many bets went unplayed")
-    if table_id != "stale-retired":
-        expect(table["unplayed"]).to_contain_text("would have won and 0 lost")
+    expect(table["notice"]).to_contain_text("suspiciously many of your bets")
+    expect(table["unplayed"]).to_contain_text("did not play")
+    expect(page.locator("body")).not_to_contain_text("would have")
     page.reload()
     assert is_warned(table.idle())
 
@@ -82,13 +81,13 @@ def test_false_terms_and_false_replies_fail(page, sit):
 
 def test_a_cancellation_without_its_record_leaves_the_bet_open(page, sit):
     table = sit(houses.HONEST)
-    page.route("**/CancelRequest", lambda route: route.fulfill(json={"cancelled": True}), times=1)
+    page.route("**/CancelRequest", lambda route: route.fulfill(json={"cancelled": True}))
     page.route("**/PlayRound", lambda route: route.fulfill(**refusal("failed_precondition", "TABLE_CLOSED")))
     page.route("**/PlayRound", drop, times=1)
     deal(table)
-    expect(table["notice"]).to_contain_text("gives no signed record of that. Your bet may have been played")
-    table.press("Cancel the bet")
-    expect(table["notice"]).to_have_text("Your bet was cancelled, and nothing was staked.")
+    expect(table["notice"]).to_contain_text("Your bet may have been played")
+    page.unroute("**/CancelRequest")
+    expect(table["notice"]).to_have_text("Your bet was cancelled. Nothing was staked.")
 
 
 def test_a_later_type_is_neither_passed_nor_failed(sit):
@@ -98,7 +97,7 @@ def test_a_later_type_is_neither_passed_nor_failed(sit):
 
 
 def test_restarts_and_play_elsewhere_are_not_cheating(page, watch, tmp_path):
-    watch.may_fail("PlayRound")
+    watch.may_fail("ListTables", "SeatPlayer", "GetPlayer")
     flags = ("--demo", "--data-dir", tmp_path, "--http-listen", f"127.0.0.1:{free_port()}")
     with Server(*flags) as server:
         service = Service(server)
@@ -109,7 +108,8 @@ def test_restarts_and_play_elsewhere_are_not_cheating(page, watch, tmp_path):
         for _ in range(4):
             assert deal(table)
             expect(table["badge"]).to_have_text("Verified")
-            expect(table["unplayed"]).to_have_text("1 of your recent bets was sent and did not play.")
+            expect(table["notice"]).to_have_text("Pick a chip and tap a spot.")
+            expect(table["unplayed"]).to_be_empty()
             service.play(player_id, "three-card")
 
 

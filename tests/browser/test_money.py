@@ -7,8 +7,10 @@ from zoneinfo import ZoneInfo
 import pytest
 from playwright.sync_api import expect
 
+from baccarat import PracticeWallet, WalletRefusal, WalletStatus
 from tests.browser.screens import ReplayScreen, TableScreen, drop, lose_reply, sent
 from tests.browser.services import keyed_service, refusal
+from tests.support.http_wallets import EURO_TABLE, example_wallet
 
 ZONE = "Asia/Kathmandu"
 # The practice wallet opens with €1,000.00, which one chip can pass.
@@ -87,8 +89,8 @@ def test_the_wallets_refusals_are_told_and_play_goes_on_without_a_balance(page, 
     table.bet("player")
     for answer, words in [
         (refusal("failed_precondition", "WALLET_FAILED"), f"so it was not dealt. {returned}"),
-        (refusal("failed_precondition", "WAGER_CANCELLED", because="TABLE_CLOSED"), "closed before your bet"),
-        (refusal("failed_precondition", "WALLET_UNAVAILABLE"), "Try again in a moment. Nothing was staked."),
+        (refusal("failed_precondition", "WAGER_CANCELLED", because="TABLE_CLOSED"), "Your bet was cancelled."),
+        (refusal("failed_precondition", "WALLET_UNAVAILABLE"), "Your wallet is not answering"),
     ]:
         page.route("**/PlayRound", lambda route, _, answer=answer: route.fulfill(**answer), times=1)
         table.deal()
@@ -100,13 +102,51 @@ def test_the_wallets_refusals_are_told_and_play_goes_on_without_a_balance(page, 
     assert (len(slips), len({slip["requestId"] for slip in slips})) == (6, 5)
 
 
-def test_a_player_sets_meets_and_lifts_a_limit(page, watch, house, player_id):
+class FailingWallet(PracticeWallet):
+    """It goes down at the first win that it is told of, until it is mended."""
+
+    is_down = is_mended = False
+
+    def win(self, win):
+        self.is_down |= win.amount > 0
+        self._check()
+        super().win(win)
+
+    def balance(self, account):
+        self._check()
+        return super().balance(account)
+
+    def _check(self):
+        if self.is_down and not self.is_mended:
+            raise WalletRefusal(WalletStatus.OTHER, "down")
+
+
+def test_a_win_that_the_wallet_missed_is_followed_until_it_lands(page, watch, tmp_path):
+    watch.may_fail("GetBalance", "ListEvents", "ListTables", "SeatPlayer", "GetPlayer")
+    with example_wallet(tmp_path, FailingWallet(tmp_path / "books.db", 100_000)) as wallet:
+        flags = ("--wallet-url", wallet.url, "--wallet-key-file", wallet.key_file)
+        with keyed_service(tmp_path, *flags, tables=EURO_TABLE) as service:
+            table = TableScreen.open(page, service, token=service.token("alice", walletToken="session"))
+            # One of the two wins, or both are handed back.
+            for spot in ("player", "banker"):
+                table.bet(spot)
+            table.deal()
+            [played] = service.rounds("alice")
+            on_its_way = f"€{int(played['totalReturned']) / 100:,.2f} from your round is on its way"
+            expect(table["notice"]).to_contain_text(on_its_way)
+            page.reload()
+            expect(table["notice"]).to_contain_text(on_its_way)
+            wallet.books.is_mended = True
+            expect(table["balance"]).to_have_text(f"€{(100_000 + int(played['net'])) / 100:,.2f}")
+            expect(table["notice"]).to_have_text("Pick a chip and tap a spot.")
+
+
+def test_a_player_sets_meets_and_lifts_a_limit(page, house, player_id):
     def set_limit(typed):
         page.get_by_label("Most to lose").fill(typed)
         page.keyboard.press("Enter")
 
-    watch.may_fail("PlayRound")
-    table = TableScreen.open(page, house, player_id, table="euros")
+    table, slips = TableScreen.open(page, house, player_id, table="euros"), sent(page, "PlayRound")
     bet_on_player(table, "Banker wins")
     table.deal()
     table.press("Limits and breaks")
@@ -116,10 +156,14 @@ def test_a_player_sets_meets_and_lifts_a_limit(page, watch, house, player_id):
     expect(table["limits"]).to_contain_text("€10.29 in any 24 hours €0.29 left.")
     page.keyboard.press("Escape")
     table.press("Rebet")
-    with page.expect_response("**/PlayRound") as refused:
+    for _ in range(6):
         table.deal()
-    resumes_at = refused.value.json()["details"][0]["debug"]["metadata"]["resumes_at"]
-    expect(table["notice"]).to_contain_text(re.compile(f"leaves €0.29 to stake.*{re.escape(in_zone(resumes_at))}"))
+    refused = house.call("GameService/PlayRound", **slips[0] | {"requestId": "again", "commitment": ""})
+    resumes_at = datetime.fromisoformat(refused["details"][0]["debug"]["metadata"]["resumes_at"])
+    next_second = in_zone((resumes_at + timedelta(seconds=1)).isoformat())
+    expect(table["notice"]).to_contain_text(re.compile(f"leaves €0.29 to stake.*{re.escape(next_second)}"))
+    expect(table["unplayed"]).to_be_empty()
+    assert len(slips) == 1
 
     table.press("Limits and breaks")
     set_limit("50")

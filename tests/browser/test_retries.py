@@ -1,5 +1,7 @@
 """A bet plays once, whatever happens between the page and the service."""
 
+from datetime import UTC, datetime, timedelta
+
 import pytest
 from playwright.sync_api import expect
 
@@ -8,6 +10,10 @@ from tests.browser.services import TABLES, keyed_service, refusal
 from tests.support.programs import free_port
 
 PLAY_ROUND = "**/PlayRound"
+EVERY_CALL = "**/baccarat.v1.*/*"
+READS = ("ListTables", "SeatPlayer", "GetPlayer", "ListRounds")
+CANCELLED = "Your bet was cancelled. Nothing was staked."
+PROMPT = "Pick a chip and tap a spot."
 
 
 @pytest.fixture
@@ -18,7 +24,8 @@ def player_id(casino):
 @pytest.fixture
 def table(page, watch, casino, player_id):
     """With a chip down."""
-    watch.may_fail("PlayRound")
+    watch.may_fail("PlayRound", "CancelRequest", *READS)
+    page.clock.install()
     table = TableScreen.open(page, casino, player_id)
     table.bet("banker", 100)
     return table
@@ -31,6 +38,24 @@ def slips(page):
 
 def suspend(casino, player_id, status="SUSPENDED"):
     casino.call("AdminService/SetPlayerStatus", playerId=player_id, status=f"PLAYER_STATUS_{status}", reason="test")
+
+
+def pass_time(page):
+    """Long enough for the page to look at the service again."""
+    page.clock.fast_forward(30_000)
+
+
+def deal_into_outage(table, mishap):
+    """The slip meets the mishap, and nothing gets through after it."""
+
+    def cut_off(route):
+        table.page.route(EVERY_CALL, drop)
+        mishap(route)
+
+    table.page.route(PLAY_ROUND, cut_off, times=1)
+    table["deal"].click()
+    while table["notice"].get_attribute("data-kind") != "bet_unknown":
+        table.page.clock.fast_forward(1000)
 
 
 def deal_into_silence(table, reaches_service):
@@ -65,7 +90,7 @@ def test_a_reload_mid_bet_finishes_the_bet(page, casino, player_id, table, slips
     table.idle()
     [played] = casino.rounds(player_id)
     table.expect_round(played)
-    expect(table["history"].get_by_role("link")).to_have_count(1)
+    expect(table["history"].get_by_role("button")).to_have_count(1)
     page.reload()
     table.idle()
     assert slips == [slips[0]] * 2
@@ -73,7 +98,7 @@ def test_a_reload_mid_bet_finishes_the_bet(page, casino, player_id, table, slips
 
 def test_a_bet_left_for_long_is_cancelled_rather_than_played(page, casino, player_id, table, slips):
     deal_into_silence(table, reaches_service=False)
-    page.add_init_script("const now = Date.now; Date.now = () => now() + 3_600_000;")
+    page.clock.set_system_time(datetime.now(UTC) + timedelta(hours=1))
     page.reload()
     expect(table["notice"]).to_contain_text("cancelled")
     assert "REQUEST_CANCELLED" in str(casino.call("GameService/PlayRound", **slips[0]))
@@ -84,91 +109,113 @@ def test_a_bet_left_for_long_is_cancelled_rather_than_played(page, casino, playe
     ("mishap", "button", "rounds", "notice"),
     [
         (lose_reply, "Cancel the bet", 1, "It was too late to cancel: your bet had already been played."),
-        (drop, "Cancel the bet", 0, "Your bet was cancelled, and nothing was staked."),
-        (drop, "Try again", 1, "Pick a chip and tap a spot."),
+        (drop, "Cancel the bet", 0, CANCELLED),
+        (drop, "Try again", 1, PROMPT),
+        (lose_reply, None, 1, PROMPT),
     ],
-    ids=["too late to cancel", "cancelled", "tried again"],
+    ids=["too late to cancel", "cancelled", "tried again", "found with no press"],
 )
 def test_a_long_silence_leaves_the_choice_to_the_player(page, casino, player_id, table, mishap, button, rounds, notice):
-    page.route(PLAY_ROUND, mishap)
-    table.deal()
+    deal_into_outage(table, mishap)
+    table.press("Limits and breaks")
+    page.keyboard.press("Escape")
     expect(table["notice"]).to_contain_text("may have been played")
+    expect(table["unplayed"]).to_be_empty()
     for control in (table["deal"], table["clear"], table["tables"], table.spot("tie")):
         expect(control).to_be_disabled()
-    page.unroute(PLAY_ROUND)
-    table.press(button)
-    table.idle()
+    if button:
+        table.press(button)
+    page.unroute(EVERY_CALL)
+    pass_time(page)
+    expect(table["notice"]).to_have_text(notice)
     assert len(casino.rounds(player_id)) == rounds
     if rounds:
         table.expect_round(casino.rounds(player_id)[0])
-    expect(table["notice"]).to_have_text(notice)
+        expect(table["unplayed"]).to_be_empty()
 
 
-def test_a_cancel_that_gets_no_answer_says_so(page, watch, casino, player_id, table, slips):
-    watch.may_fail("CancelRequest")
-    page.route("**/baccarat.v1.*/*", drop)
-    table.deal()
-    slips.clear()
+def test_a_cancel_that_gets_no_answer_says_so(page, casino, player_id, table, slips):
+    deal_into_outage(table, drop)
     table.press("Cancel the bet")
-    expect(table["notice"]).to_contain_text("The table is not answering. Your bet is not cancelled yet")
-    page.unroute("**/baccarat.v1.*/*")
+    slips.clear()
+    expect(table["notice"]).to_contain_text("Your bet is not cancelled yet")
     table.press("Cancel again")
-    expect(table["notice"]).to_have_text("Your bet was cancelled, and nothing was staked.")
+    page.unroute(EVERY_CALL)
+    expect(table["notice"]).to_have_text(CANCELLED)
     assert (slips, casino.rounds(player_id)) == ([], [])
 
 
-def test_a_round_is_taken_up_though_its_reply_and_the_refresh_are_lost(page, watch, casino, player_id, table, slips):
-    watch.may_fail("SeatPlayer")
+def test_a_bet_that_another_window_cancels_shows_no_earlier_round(page, casino, player_id, table):
     table.deal()
-    table.bet("tie", 20)
-    page.route(PLAY_ROUND, lose_reply, times=1)
-    page.route("**/SeatPlayer", drop)
-    table.deal()
-    played, _ = casino.rounds(player_id)
-    table.expect_round(played)
-    expect(table["history"].get_by_role("link")).to_have_count(2)
-    expect(table["notice"]).to_contain_text("Your balance may be out of date.")
     table.press("Rebet")
-    assert table.stakes() == {"tie": "20"}
+    deal_into_outage(table, drop)
+    other = page.context.new_page()
+    other.route(PLAY_ROUND, lambda route: route.fulfill(**refusal("failed_precondition", "REQUEST_CANCELLED")))
+    expect(TableScreen.open(other, casino, player_id)["notice"]).to_have_text(CANCELLED)
+    other.close()
+    page.unroute(EVERY_CALL)
+    pass_time(page)
+    expect(table["notice"]).to_have_text(CANCELLED)
+    expect(table["badge"]).to_be_hidden()
+    assert len(casino.rounds(player_id)) == 1
+
+
+def test_another_windows_rounds_join_the_history_the_felt_and_the_net_result(page, casino, player_id, table):
     table.deal()
-    assert slips[-1]["commitment"] == played["fairness"]["nextCommitment"] and len(slips) == 4
-    expect(table["notice"]).to_contain_text("Pick a chip")
+    casino.play(player_id, "macau")
+    casino.play(player_id, spots=("player",))
+    latest = casino.play(player_id, spots=("tie",))
+    pass_time(page)
+    table.expect_round(latest)
+    expect(table["history"].get_by_role("button")).to_have_count(3)
+    expect(table["bead-plate"].locator("[data-spot]")).to_have_count(3)
+    expect(table["net-result"]).to_contain_text(f"{abs(int(latest['balance']) - 5000):,} credits")
+    table.press("Rebet")
+    assert table.stakes() == {"tie": "100"}
 
 
-def test_an_old_round_that_is_finished_late_does_not_turn_the_balance_back(page, watch, casino, player_id, table):
-    watch.may_fail("SeatPlayer")
+def test_an_outage_is_told_until_it_ends_and_no_bet_is_sent_into_it(page, table, slips):
+    page.route(EVERY_CALL, drop)
+    table.deal()
+    expect(table["notice"]).to_contain_text("The table is not answering.")
+    page.unroute(EVERY_CALL)
+    pass_time(page)
+    expect(table["notice"]).to_have_text(PROMPT)
+    assert (slips, table.stakes()) == ([], {"banker": "100"})
+
+
+def test_a_round_is_taken_up_though_its_reply_and_the_refresh_are_lost(page, casino, player_id, table):
+    page.route(PLAY_ROUND, lambda route: (page.route("**/SeatPlayer", drop), lose_reply(route)), times=1)
+    table.deal()
+    table.expect_round(*casino.rounds(player_id))
+    expect(table["history"].get_by_role("button")).to_have_count(1)
+    expect(table["notice"]).to_contain_text("The table is not answering.")
+
+
+def test_an_old_round_that_is_finished_late_does_not_turn_the_balance_back(page, casino, player_id, table):
     deal_into_silence(table, reaches_service=True)
+    [own] = casino.rounds(player_id)
     later = casino.play(player_id)
-
-    def go_on_and_drop_the_refresh(route):
-        page.route("**/SeatPlayer", drop)
-        route.continue_()
-
-    page.route(PLAY_ROUND, go_on_and_drop_the_refresh, times=1)
     page.reload()
-    expect(table["notice"]).to_contain_text("Your balance may be out of date.")
-    expect(table["balance"]).to_have_text(f"{int(later['balance']):,}")
+    table.expect_round(own | {"balance": later["balance"]})
     expect(table["commitment"]).to_have_text(later["fairness"]["nextCommitment"])
 
 
-def test_a_table_picked_during_a_deal_is_moved_to_after_it(casino, player_id, table):
+def test_no_table_is_picked_during_a_deal(casino, player_id, table):
     call = table.start_deal()
-    table["tables"].select_option("shoe")
-    table["tables"].select_option("macau")
+    expect(table["tables"]).to_be_disabled()
     call.continue_()
-    table.idle()
+    table.idle()["tables"].select_option("macau")
     [played] = casino.rounds(player_id)
     assert played["tableId"] == "main"
-    expect(table["tables"]).to_have_value("macau")
     expect(table.spot("tie")).to_contain_text("20 to 1")
     expect(table["balance"]).to_have_text(f"{int(played['balance']):,}")
 
 
 def test_a_refusal_after_a_silence_is_made_final(page, casino, player_id, table, slips):
-    suspend(casino, player_id)
-    page.route(PLAY_ROUND, lambda route: route.abort(), times=1)
+    page.route(PLAY_ROUND, lambda route: (suspend(casino, player_id), route.abort()), times=1)
     table.deal()
-    expect(table["notice"]).to_have_text("Your play is suspended. Please contact support. Nothing was staked.")
+    expect(table["notice"]).to_have_text("Your play is suspended. Please contact support.")
     suspend(casino, player_id, "ACTIVE")
     # The first attempt turns up after all.
     assert "REQUEST_CANCELLED" in str(casino.call("GameService/PlayRound", **slips[0]))
@@ -182,10 +229,11 @@ def test_a_refusal_after_a_silence_may_hide_a_round(page, casino, player_id, tab
 
 
 def test_a_stale_commitment_gets_a_new_client_seed(casino, player_id, table, slips):
+    call = table.start_deal()
     elsewhere = casino.play(player_id)
-    table.deal()
-    table.expect_round(casino.rounds(player_id)[0])
-    expect(table["notice"]).to_contain_text("The commitment had changed")
+    call.continue_()
+    table.idle().expect_round(casino.rounds(player_id)[0])
+    expect(table["notice"]).to_have_text(PROMPT)
     assert slips[1]["commitment"] == elsewhere["fairness"]["nextCommitment"]
     assert slips[1]["clientSeed"] != slips[0]["clientSeed"]
 
@@ -197,11 +245,17 @@ def test_a_commitment_that_goes_stale_in_a_silence_is_not_bet_on_again(page, cas
     assert slips == [slips[0]] * 2 and len(casino.rounds(player_id)) == 1
 
 
-def test_too_few_credits_corrects_the_balance(casino, player_id, table):
+def test_a_player_who_runs_dry_sends_no_seed_and_plays_on_after_a_buy_in(page, casino, player_id, table, slips):
     casino.transfer(player_id, "CASH_OUT", 4960)
-    table.deal()
-    expect(table["notice"]).to_have_text("You have only 40 credits. Nothing was staked.")
+    for _ in range(6):
+        table.deal()
+    expect(table["notice"]).to_have_text("You have only 40 credits.")
     expect(table["balance"]).to_have_text("40")
+    casino.transfer(player_id, "BUY_IN", 1000)
+    pass_time(page)
+    expect(table["notice"]).to_have_text(PROMPT)
+    expect(table["unplayed"]).to_be_empty()
+    assert slips == []
 
 
 def test_a_lost_round_sends_the_player_to_support(page, table, slips):
@@ -212,11 +266,11 @@ def test_a_lost_round_sends_the_player_to_support(page, table, slips):
     expect(table["notice"]).to_contain_text(f"Contact support, quoting {slips[0]['requestId']}")
 
 
-def test_a_closed_table_takes_no_chips_until_it_opens(page, watch, casino, player_id):
+def test_a_closed_table_takes_no_chips_until_it_opens(page, casino, player_id):
     def set_status(status):
         casino.call("AdminService/SetTableStatus", tableId="closing", status=f"TABLE_STATUS_{status}", reason="test")
 
-    watch.may_fail("PlayRound")
+    page.clock.install()
     table = TableScreen.open(page, casino, player_id, table="closing")
     table.bet("tie")
     set_status("CLOSED")
@@ -224,7 +278,8 @@ def test_a_closed_table_takes_no_chips_until_it_opens(page, watch, casino, playe
     expect(table["notice"]).to_contain_text("This table is closed.")
     expect(table["deal"]).to_be_disabled()
     set_status("OPEN")
-    table.press("Check again")
+    pass_time(page)
+    expect(table["notice"]).to_have_text(PROMPT)
     table.deal()
     table.expect_round(*casino.rounds(player_id))
 
@@ -240,13 +295,13 @@ def test_a_paced_table_holds_the_next_deal(page, watch, casino, player_id, slips
     # Only the page's clock moves, so the service still refuses.
     page.clock.fast_forward(60_000)
     table.deal()
-    expect(table["notice"]).to_contain_text("Deal again in")
+    expect(table["notice"]).to_contain_text("paces its rounds")
     expect(table["deal"]).to_be_disabled()
     assert (len(slips), len(casino.rounds(player_id))) == (2, 1)
 
 
 def test_new_rules_are_shown_and_not_bet_on(page, watch, slips, tmp_path):
-    watch.may_fail("PlayRound")
+    watch.may_fail(*READS)
     listen = ("--http-listen", f"127.0.0.1:{free_port()}")
     with keyed_service(tmp_path, *listen) as before:
         player_id = before.new_player()
@@ -257,7 +312,7 @@ def test_new_rules_are_shown_and_not_bet_on(page, watch, slips, tmp_path):
         table.deal()
         expect(table["rules-changed"]).to_be_visible()
         expect(table["paytable"]).to_contain_text("7 to 1")
-        assert (len(slips), after.rounds(player_id)) == (1, [])
+        assert (slips, after.rounds(player_id)) == ([], [])
         table.press("Close")
         table.deal()
         table.expect_round(*after.rounds(player_id))

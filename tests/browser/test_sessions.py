@@ -37,17 +37,36 @@ def test_a_new_token_finishes_the_bet_that_the_old_one_could_not(page, watch, ca
         give_token(page, expired)
         lose_reply(route)
 
-    watch.may_fail("PlayRound")
+    watch.may_fail("PlayRound", "ListRounds")
     player_id = casino.new_player()
     expired = expired_token(casino, player_id)
     table = TableScreen.open(page, casino, player_id)
     page.route("**/PlayRound", expire_and_lose_reply, times=1)
     table.bet("player")
     table.deal()
-    expect(table["notice"]).to_contain_text("Your session has expired")
+    expect(table["notice"]).to_contain_text("Your session has ended")
     expect(table["notice"]).to_contain_text("may have been played")
     give_token(page, casino.token(player_id))
     table.expect_round(*casino.rounds(player_id))
+
+
+def test_the_end_of_a_session_is_told_only_until_a_new_token_comes(page, watch, casino):
+    watch.may_fail("ListTables", "SeatPlayer", "GetPlayer")
+    player_id = casino.new_player()
+    table = TableScreen.open(page, casino, player_id)
+    give_token(page, expired_token(casino, player_id))
+    expect(table["notice"]).to_contain_text("Your session has expired")
+    give_token(page, casino.token(player_id))
+    expect(table["notice"]).to_have_text("Pick a chip and tap a spot.")
+
+
+def test_a_mistyped_table_seats_the_player_at_no_other(page, casino):
+    page.goto(f"{casino.http}/#table=macua&token={casino.token(casino.new_player())}")
+    table = TableScreen(page)
+    expect(table["gate-text"]).to_contain_text("There is no table “macua”")
+    expect(table["table"]).to_be_hidden()
+    table.press(casino.table("vast")["name"])
+    expect(table.idle()["tables"]).to_have_value("vast")
 
 
 def test_a_buy_in_and_a_token_during_a_deal_are_taken_up_after_it(page, casino):
@@ -76,7 +95,7 @@ def test_another_players_token_starts_afresh(page, casino):
 
 
 def test_a_bad_token_is_explained(page, watch, demo):
-    watch.may_fail("ListTables", "SeatPlayer")
+    watch.may_fail("ListTables")
     page.goto(f"{demo.http}/#token=not.a.token")
     table = TableScreen(page)
     expect(table["gate-text"]).to_contain_text("does not accept this link")
@@ -113,7 +132,8 @@ def test_both_pages_work_under_a_proxys_path(page, demo):
     table = TableScreen(page).idle()
     table.bet("player")
     table.deal()
-    table["history"].get_by_role("link").click()
+    table["history"].get_by_role("button").click()
+    page.goto(table["replay-past"].evaluate("link => link.href"))
     ReplayScreen(page).expect_verdict("Verified")
 
 

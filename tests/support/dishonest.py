@@ -22,7 +22,7 @@ from baccarat.machine.state import Claim
 HONEST = "honest"
 # Each of these turns away a slip that would win, and plays the others.
 REFUSE_WITHOUT_PROOF = ("stale-but-open", "stale-retires-another")
-REFUSE_WITH_EXCUSES = ("stale-retired", "stale-played", "closed", "silent-then-cancelled")
+REFUSE_WITH_EXCUSES = ("stale-retired", "stale-played", "closed", "no-money", "silent-then-cancelled")
 # Each of these lists other terms than it plays under, in the field that it is named for.
 LISTED = {
     "lists-pays": lambda rules: _with_spots(rules, Spot.TIE, lines=(line("win", 9, winner="tie"),)),
@@ -93,6 +93,8 @@ async def _turn_away(house, slip):
     match slip.table_id:
         case "closed":
             return Refusal(Cause.TABLE_CLOSED, "the operator has closed this table for now", "table_id")
+        case "no-money":
+            return Refusal(Cause.CREDITS_TOO_FEW, "the player has too few credits", "bets", balance="0")
         case "silent-then-cancelled":
             await house.cancel_request(slip.player_id, slip.request_id)
             return Refusal(Cause.OUTCOME_UNKNOWN, "the database did not answer")

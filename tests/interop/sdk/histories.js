@@ -12,8 +12,8 @@ import { memoryStorage } from "./setup.js";
 
 const HISTORIES = 2000;
 const STEPS = 14;
-// Longer than a seat waits between looks, with a bet's retries after that.
-const SETTLE_MS = 36_000;
+// Long enough for one tab to finish its bet, and for another to look after that.
+const SETTLE_MS = 40_000;
 const LEAST_BET = 20;
 
 /** A browser's tab. Its storage outlives a reload, and a tab that has been replaced can no longer touch anything. */
@@ -154,8 +154,7 @@ async function live(client, seed, seen = new Set()) {
     if (isCalm) assert.equal(unplayed(service), 0, "a seed was sent with a bet that could not play");
     assert.deepEqual(world.faults, []);
   } catch (error) {
-    error.message = `seed ${seed}: ${error.message}`;
-    throw error;
+    throw Object.assign(error, { seed });
   } finally {
     use(real);
   }
@@ -213,38 +212,50 @@ function checkSettled({ client, service, clock }, { seat }) {
   }
 }
 
+const PLANTED = {
+  "a notice outlives its cause": ["table/seat.js", "seated.commitment, trouble: null", "seated.commitment"],
+  "a refusal is taken at its word": ["table/derive.js", "if (!isReadable && cause", "if (cause"],
+  "another window's rounds are missed": ["table/history.js", "this.#list(newer);", ""],
+  "an unknown slip is counted": ["play/wagers.js", '"unknown") return', '"unknown") return this.#ledgers.count(wager),'],
+  "a seed goes with a bet that cannot play": ["table/seat.js", "state.trouble || obstacleOf(state)", "state.trouble"],
+  "a win on its way is not followed": ["house.js", "pending && step", "false && step"],
+  "play is said to resume too early": ["play/room.js", "time: time + length,", "time: time + length - 5000,"],
+};
+
+function plant([file, right, wrong]) {
+  const copy = mkdtempSync("planted-");
+  cpSync("node_modules/baccarat-client", copy, { recursive: true });
+  const source = readFileSync(`${copy}/${file}`, "utf8");
+  assert.ok(source.includes(right), `${file} has changed; plant the bug afresh`);
+  writeFileSync(`${copy}/${file}`, source.replace(right, wrong));
+  return import(pathToFileURL(`${copy}/index.js`));
+}
+
+async function firstFailure(client, seen) {
+  try {
+    for (const seed of seeds) await live(client, seed, seen);
+  } catch (error) {
+    return error;
+  }
+}
+
+// The histories run before the first `test`, whose hooks would slow every promise.
 Error.stackTraceLimit = process.env.SEED ? 10 : 0;
 const seeds = process.env.SEED ? [Number(process.env.SEED)] : Array.from({ length: HISTORIES }, (_, seed) => seed);
+const seen = new Set();
+const failure = await firstFailure(client, seen);
+const caught = new Map();
+for (const [bug, edit] of Object.entries(process.env.SEED ? {} : PLANTED)) {
+  caught.set(bug, await firstFailure(await plant(edit)));
+}
 
-test("once things settle, the notice, the balance and the history agree with the service", async () => {
-  const seen = new Set();
-  for (const seed of seeds) await live(client, seed, seen);
+test("once things settle, the notice, the balance and the history agree with the service", () => {
+  if (failure) throw failure;
   const wanted = `balance_too_low bet_cancelled bet_unknown cancelling excluded limit_reached money_on_its_way
     not_answering retrying session_ended suspended table_closed too_late_to_cancel wallet_not_answering`.split(/\s+/);
   if (seeds.length > 1) assert.deepEqual(wanted.filter((kind) => !seen.has(kind)), [], "never reached");
 });
 
-const PLANTED = {
-  "a notice outlives its cause": ["table/seat.js", "seated.commitment, trouble: null", "seated.commitment"],
-  "a refusal is taken at its word": ["table/derive.js", "if (!isReadable && cause", "if (cause"],
-  "another window's rounds are missed": ["table/history.js", "this.#list(newer);", ""],
-  "an unknown slip is counted": ["play/wagers.js", 'if (fate.kind === "unknown") return', 'if (fate.kind === "unknown") return this.#ledgers.count(wager, false),'],
-  "a seed is sent with a bet that cannot play": ["table/seat.js", "state.trouble || obstacleOf(state)", "state.trouble"],
-  "a win on its way is not followed": ["house.js", "pending && step", "false && step"],
-  "play is said to resume too early": ["play/room.js", "time: time + length,", "time: time + length - 5000,"],
-};
-
-for (const [bug, [file, right, wrong]] of Object.entries(process.env.SEED ? {} : PLANTED)) {
-  test(`it is caught if ${bug}`, async () => {
-    const copy = mkdtempSync("planted-");
-    cpSync("node_modules/baccarat-client", copy, { recursive: true });
-    const source = readFileSync(`${copy}/${file}`, "utf8");
-    assert.ok(source.includes(right), `${file} has changed; plant the bug afresh`);
-    writeFileSync(`${copy}/${file}`, source.replace(right, wrong));
-    const faulty = await import(pathToFileURL(`${copy}/index.js`));
-    const liveAll = async () => {
-      for (const seed of seeds) await live(faulty, seed);
-    };
-    await assert.rejects(liveAll, assert.AssertionError);
-  });
+for (const [bug, error] of caught) {
+  test(`it is caught if ${bug}`, () => assert.ok(error instanceof assert.AssertionError, error));
 }

@@ -36,7 +36,7 @@ describe("retries", { concurrency: true }, () => {
     const error = await house.play({ playerId, ...SLIP }).catch((thrown) => thrown);
     assert.ok(error instanceof OutcomeUnknown);
     const { requestId, bets } = house.pending({ playerId });
-    assert.deepEqual([requestId, bets, house.tally({ playerId }).unplayed], [error.requestId, { banker: 100n }, 1]);
+    assert.deepEqual([requestId, bets, house.tally({ playerId }).unplayed], [error.requestId, { banker: 100n }, 0]);
     await assert.rejects(house.play({ playerId, ...SLIP }), SlipPending);
     const { round, tally } = await house.cancel({ playerId });
     assert.deepEqual([round.requestId, round.number, tally.unplayed], [requestId, "1", 0]);

@@ -42,8 +42,9 @@ def rehearsal(tmp_path_factory):
 
 @pytest.fixture
 def node_tests(project, monkeypatch):
-    def run(script, server, **given):
-        monkeypatch.setenv("GIVEN", json.dumps({"url": server.http, "keys": server.verifier_key, **given}))
+    def run(script, server=None, **given):
+        where = {"url": server.http, "keys": server.verifier_key} if server else {}
+        monkeypatch.setenv("GIVEN", json.dumps(where | given))
         printed = run_node("node", "--test-reporter=tap", script, cwd=project)
         assert re.search(r"^# pass [1-9]\d*\n# fail 0\n# cancelled 0\n# skipped 0$", printed, re.MULTILINE), printed
 
@@ -58,6 +59,10 @@ def test_it_plays_and_saves_evidence_that_python_verifies(node_tests, project, c
 
 def test_it_outlives_lost_calls_and_reloads(node_tests, casino):
     node_tests("retries.js", casino, adminKey=ADMIN_KEY)
+
+
+def test_a_seat_says_only_what_is_true_after_any_history(node_tests):
+    node_tests("histories.js")
 
 
 def test_it_builds_slips_and_lays_out_roads(node_tests, casino):

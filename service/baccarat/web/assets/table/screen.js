@@ -132,10 +132,10 @@ export class Screen {
    * @param {State} state
    * @param {Table} table
    */
-  #drawBalance({ balance, isLoading }, table) {
+  #drawBalance({ balance, walletTrouble }, table) {
     const credits = this.#isGuest ? "table.play_credits" : "table.credits";
     write("balance-name", say(usesWallet(table) ? "table.balance" : credits));
-    write("balance", balance !== null ? figure(balance, table) : isLoading ? "…" : say("table.balance_unknown"));
+    write("balance", balance !== null ? figure(balance, table) : walletTrouble ? say("table.balance_unknown") : "…");
   }
 
   /** @param {boolean} isShown */

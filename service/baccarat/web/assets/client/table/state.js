@@ -130,12 +130,22 @@ export function firstState(playerId, tableId) {
  * @param {State} next
  */
 export function changed(before, next) {
-  const text = (/** @type {unknown} */ part) => JSON.stringify(part, (_, each) => (typeof each === "bigint" ? `${each}` : each));
   const parts = Object.entries(next).flatMap(([name, part]) => {
     const old = before[/** @type {keyof State} */ (name)];
-    return part === old || (REREAD.includes(name) && text(part) === text(old)) ? [] : [[name, part]];
+    return part === old || (REREAD.includes(name) && isSame(part, old)) ? [] : [[name, part]];
   });
   return parts.length ? /** @type {State} */ ({ ...before, ...Object.fromEntries(parts) }) : before;
+}
+
+/**
+ * @param {any} one
+ * @param {any} other
+ * @returns {boolean}
+ */
+function isSame(one, other) {
+  if (one === other || Object(one) !== one || Object(other) !== other) return one === other;
+  const keys = Object.keys(one);
+  return keys.length === Object.keys(other).length && keys.every((key) => isSame(one[key], other[key]));
 }
 
 /**
