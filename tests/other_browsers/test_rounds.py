@@ -94,8 +94,6 @@ def test_the_replay_page_tells_a_receipt_from_a_forgery(page, casino):
     for text, verdict in ((json.dumps(forged), "Failed verification"), (receipt, "Verified")):
         page.get("about:blank")
         page.get(f"{casino.http}/replay")
-        # WebKit's driver returns before the page's modules have run.
-        wait(page, lambda: page.execute_script("return document.readyState") == "complete", "it never loaded")
         page.execute_script("arguments[0].value = arguments[1]", find(page, "#text"), text)
         wait(page, lambda: page.find_element(By.XPATH, "//button[normalize-space()='Verify']"), "no button").click()
         expect_text(page, "#verdict-title", verdict)
