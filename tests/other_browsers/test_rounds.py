@@ -17,6 +17,12 @@ addEventListener("message", (event) => heard.push(event.data));
 const frame = Object.assign(document.querySelector("iframe"), { width: 320, height: 568, src: arguments[0] });
 frame.sandbox = "allow-scripts allow-same-origin";
 """
+OUT_OF_SIGHT = """
+return [...document.querySelectorAll("#table :is(.card, .spot), #rack, #deal, #balance, #notice")].filter((part) => {
+  const { left, top, right, bottom } = part.getBoundingClientRect();
+  return left < 0 || top < 0 || right > innerWidth + 1 || bottom > innerHeight + 1;
+}).map((part) => part.id || part.className);
+"""
 
 
 @pytest.fixture(scope="session")
@@ -49,7 +55,7 @@ def find(page, selector):
 
 
 def expect_text(page, selector, text):
-    wait(page, lambda: find(page, selector).text == text, f"{selector} never read {text}")
+    wait(page, lambda: find(page, selector).get_property("textContent") == text, f"{selector} never read {text}")
 
 
 def play(page, casino, player_id):
@@ -57,13 +63,15 @@ def play(page, casino, player_id):
     find(page, "#table[aria-busy=false]")
     for selector in (".spot[data-spot=banker]", ".spot[data-spot=player_pair]", "#deal"):
         find(page, selector).click()
-    expect_text(page, "#badge", "Verified")
+    expect_text(page, "#badge-text", "Verified")
+    find(page, "#table[aria-busy=false]")
     [played] = casino.rounds(player_id)
     assert {each["spotId"] for each in played["payouts"]} == {"banker", "player_pair"}
     expect_text(page, "#balance", f"{int(played['balance']):,}")
     for side in ("player", "banker"):
         cards = page.find_elements(By.CSS_SELECTOR, f"#table .hand[data-spot={side}] .card")
         assert [card.get_attribute("data-card") for card in cards] == played[f"{side}Hand"]["cards"]
+    assert page.execute_script(OUT_OF_SIGHT) == []
     return played
 
 
