@@ -71,8 +71,8 @@ function drawEntry(round, open) {
   const [winner, number, amount] = [readSpot(round.winner), BigInt(round.number), signed(BigInt(round.net), round)];
   const button = element(
     "button",
-    { type: "button", "aria-label": say("table.history.entry", { number, winner: spotName(winner), amount }) },
-    element("span", { class: "bead", "data-spot": winner }, spotInitial(winner)),
+    { type: "button" },
+    element("span", { class: "bead", "data-spot": winner, role: "img", "aria-label": spotName(winner) }, spotInitial(winner)),
     say("table.round", { number }),
     element("strong", {}, amount),
   );

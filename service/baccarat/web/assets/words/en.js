@@ -365,7 +365,6 @@ export default {
 
   "table.history.title": "History",
   "table.history.empty": "Your rounds at this table appear here, newest first.",
-  "table.history.entry": "Round {number}: {winner}, net {amount}",
   "table.sitting.title": "This sitting",
   "table.sitting.time": "Time played",
   "table.sitting.net": "Net result",

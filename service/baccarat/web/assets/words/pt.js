@@ -359,7 +359,6 @@ export default {
 
   "table.history.title": "Histórico",
   "table.history.empty": "As suas jogadas nesta mesa aparecem aqui, a começar pela mais recente.",
-  "table.history.entry": "Jogada {number}: {winner}, líquido {amount}",
   "table.sitting.title": "Esta sessão",
   "table.sitting.time": "Tempo de jogo",
   "table.sitting.net": "Resultado líquido",

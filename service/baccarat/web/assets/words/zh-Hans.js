@@ -338,7 +338,6 @@ export default {
 
   "table.history.title": "记录",
   "table.history.empty": "你在本桌的牌局会列在这里，最新的在前。",
-  "table.history.entry": "第 {number} 局：{winner}，净输赢 {amount}",
   "table.sitting.title": "本次游戏",
   "table.sitting.time": "游戏时间",
   "table.sitting.net": "净输赢",

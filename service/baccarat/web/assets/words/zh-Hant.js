@@ -338,7 +338,6 @@ export default {
 
   "table.history.title": "紀錄",
   "table.history.empty": "你在本桌的牌局會列在這裏，最新的在前。",
-  "table.history.entry": "第 {number} 局：{winner}，淨輸贏 {amount}",
   "table.sitting.title": "本次遊戲",
   "table.sitting.time": "遊戲時間",
   "table.sitting.net": "淨輸贏",
