@@ -1,5 +1,6 @@
 """The pages, as a person uses them."""
 
+import re
 from urllib.parse import urlencode
 
 from playwright.sync_api import expect
@@ -60,7 +61,7 @@ class TableScreen(Screen):
         """Show a round of History. On a small screen, the board must be opened first."""
         if not self["history"].is_visible():
             self["open-board"].click()
-        self["history"].get_by_role("button", name=f"Round {number}:").click()
+        self["history"].get_by_role("button", name=re.compile(rf"Round {number}\b")).click()
         expect(self["past-verdict"]).to_be_visible()
 
     def deal(self):
