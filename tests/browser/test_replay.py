@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from baccarat.evidence.verify import verify
-from tests.browser.screens import ReplayScreen, TableScreen, drop, give_token, sent
+from tests.browser.screens import DeskScreen, ReplayScreen, TableScreen, drop, give_token, sent
 from tests.browser.services import AUDIT_KEY, MARKUP, refusal
 from tests.support.site import vector
 
@@ -409,3 +409,18 @@ def test_the_page_speaks_the_tokens_language_and_leaves_no_english(page, casino,
     recorded = set(re.findall("[a-z]+", played["receipt"].split('"origin":')[1].split(",")[0].lower()))
     names = {"player", "sides", "utc", "witness", *recorded}
     assert translated & read_all() <= names | (ALSO_PORTUGUESE if language == "pt" else set())
+
+
+def test_the_browsers_language_serves_all_but_the_desk_and_a_choice_follows_a_link(page, casino, played):
+    page.add_init_script('Object.defineProperty(navigator, "languages", { value: ["fr", "pt-BR", "en"] })')
+    token = casino.token(played["playerId"])
+    ReplayScreen.open(page, casino, round=played["roundId"], token=token).expect_verdict("Verificado")
+
+    desk = DeskScreen.open(page, casino, AUDIT_KEY)
+    desk.find(played["roundId"])
+    expect(page.locator("[data-check=signature]")).to_contain_text("Signed by key")
+    expect(page.locator("html")).to_have_attribute("lang", "en")
+
+    table = TableScreen.open(page, casino, played["playerId"], lang="zh-TW")
+    page.goto(table["open-replay"].evaluate("link => link.href"))
+    ReplayScreen(page).expect_verdict("驗證通過")
