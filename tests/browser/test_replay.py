@@ -206,7 +206,9 @@ def test_an_audit_key_opens_any_round(page, watch, casino, played):
 def test_a_players_own_round_opens_in_a_new_tab(page, watch, casino, played):
     watch.may_fail("GetProof")
     table = TableScreen.open(page, casino, played["playerId"])
-    link = table["history"].get_by_role("link").last.evaluate("link => link.href")
+    table["history"].get_by_role("button").last.click()
+    expect(table["replay-past"]).to_have_attribute("href", re.compile(played["roundId"]))
+    link = table["replay-past"].evaluate("link => link.href")
     replay = ReplayScreen.open(page.context.new_page(), casino, round=played["roundId"])
     replay.expect_verdict("Verified")
     assert replay.checks()["inclusion"] == "held"
@@ -389,7 +391,8 @@ def test_the_page_speaks_the_tokens_language_and_leaves_no_english(page, casino,
             page.locator("#paste button").click()
             replay.idle()
             texts.append(page.evaluate(OWN_TEXT))
-        return set(re.findall(r"\b[a-z]{3,}\b", " ".join(texts).lower()))
+        # A piece of an id in hex may be all letters.
+        return set(re.findall(r"\b(?![a-f]+\b)[a-z]{3,}\b", " ".join(texts).lower()))
 
     played = casino.play(casino.new_player(), "sides", ("player", "banker", "tie", "player_pair", "player_bonus"))
     fetched = []
