@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from baccarat.evidence.verify import verify
-from tests.browser.screens import ReplayScreen, TableScreen, drop, give_token, sent
+from tests.browser.screens import DeskScreen, ReplayScreen, TableScreen, drop, give_token, sent
 from tests.browser.services import AUDIT_KEY, MARKUP, refusal
 from tests.support.site import vector
 
@@ -206,7 +206,9 @@ def test_an_audit_key_opens_any_round(page, watch, casino, played):
 def test_a_players_own_round_opens_in_a_new_tab(page, watch, casino, played):
     watch.may_fail("GetProof")
     table = TableScreen.open(page, casino, played["playerId"])
-    link = table["history"].get_by_role("link").last.evaluate("link => link.href")
+    table["history"].get_by_role("button").last.click()
+    expect(table["replay-past"]).to_have_attribute("href", re.compile(played["roundId"]))
+    link = table["replay-past"].evaluate("link => link.href")
     replay = ReplayScreen.open(page.context.new_page(), casino, round=played["roundId"])
     replay.expect_verdict("Verified")
     assert replay.checks()["inclusion"] == "held"
@@ -389,7 +391,8 @@ def test_the_page_speaks_the_tokens_language_and_leaves_no_english(page, casino,
             page.locator("#paste button").click()
             replay.idle()
             texts.append(page.evaluate(OWN_TEXT))
-        return set(re.findall(r"\b[a-z]{3,}\b", " ".join(texts).lower()))
+        # A piece of an id in hex may be all letters.
+        return set(re.findall(r"\b(?![a-f]+\b)[a-z]{3,}\b", " ".join(texts).lower()))
 
     played = casino.play(casino.new_player(), "sides", ("player", "banker", "tie", "player_pair", "player_bonus"))
     fetched = []
@@ -409,3 +412,18 @@ def test_the_page_speaks_the_tokens_language_and_leaves_no_english(page, casino,
     recorded = set(re.findall("[a-z]+", played["receipt"].split('"origin":')[1].split(",")[0].lower()))
     names = {"player", "sides", "utc", "witness", *recorded}
     assert translated & read_all() <= names | (ALSO_PORTUGUESE if language == "pt" else set())
+
+
+def test_the_browsers_language_serves_all_but_the_desk_and_a_choice_follows_a_link(page, casino, played):
+    page.add_init_script('Object.defineProperty(navigator, "languages", { value: ["fr", "pt-BR", "en"] })')
+    token = casino.token(played["playerId"])
+    ReplayScreen.open(page, casino, round=played["roundId"], token=token).expect_verdict("Verificado")
+
+    desk = DeskScreen.open(page, casino, AUDIT_KEY)
+    desk.find(played["roundId"])
+    expect(page.locator("[data-check=signature]")).to_contain_text("Signed by key")
+    expect(page.locator("html")).to_have_attribute("lang", "en")
+
+    table = TableScreen.open(page, casino, played["playerId"], lang="zh-TW")
+    page.goto(table["open-replay"].evaluate("link => link.href"))
+    ReplayScreen(page).expect_verdict("驗證通過")
