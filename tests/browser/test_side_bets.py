@@ -77,11 +77,8 @@ def test_each_table_shows_its_own_prices(page, rehearsal):
 
 
 def test_a_currency_is_shown_and_must_be_the_signed_one(page, casino):
-    def in_dinars(route):
-        tables = route.fetch().json()["tables"]
-        route.fulfill(json={"tables": [each | {"currency": "KWD", "decimals": 3} for each in tables]})
-
-    page.route("**/ListTables", in_dinars)
+    tables = [each | {"currency": "KWD", "decimals": 3} for each in casino.call("GameService/ListTables")["tables"]]
+    page.route("**/ListTables", lambda route: route.fulfill(json={"tables": tables}))
     table = TableScreen.open(page, casino, casino.new_player(), table="sides")
     table.bet("player_pair")
     expect(table.spot("player_pair").locator(".spot-amount")).to_have_text("KWD 0.020")

@@ -41,7 +41,7 @@ export class Fairness {
   }
 }
 
-/** @param {Verdict} verdict The table takes no witness policy, so nothing is "not yet". */
+/** @param {Pick<Verdict, "status" | "rehearsal">} verdict The table takes no witness policy, so nothing is "not yet". */
 export function nameVerdict({ status, rehearsal }) {
   const name = say(`table.badge.${status === "held" || status === "failed" ? status : "not_checked"}`);
   return rehearsal ? `${name} · ${say("table.rehearsal.title")}` : name;

@@ -69,10 +69,11 @@ export class History {
  */
 function drawEntry(round, open) {
   const [winner, number, amount] = [readSpot(round.winner), BigInt(round.number), signed(BigInt(round.net), round)];
+  const bead = { class: "bead", "data-spot": winner, role: "img", "aria-label": spotName(winner) };
   const button = element(
     "button",
     { type: "button" },
-    element("span", { class: "bead", "data-spot": winner, role: "img", "aria-label": spotName(winner) }, spotInitial(winner)),
+    element("span", bead, spotInitial(winner)),
     say("table.round", { number }),
     element("strong", {}, amount),
   );

@@ -108,8 +108,9 @@ function sit(session, isDemo) {
     const notice = noticeOf(state);
     if (notice.kind === "loading") return showGate(say("table.gate.loading"), "", []);
     const hasNoTable = notice.kind === "no_tables" || notice.kind === "no_such_table";
+    const offered = hasNoTable ? (state.tables ?? []) : [];
     /** @type {import("./notice.js").Action[]} */
-    const others = (hasNoTable ? (state.tables ?? []) : []).map((each) => [tableName(each), () => moveTo(each.tableId)]);
+    const others = offered.map((each) => [tableName(each), () => moveTo(each.tableId)]);
     const remedy = isDemo && notice.kind === "session_ended" ? playAsGuest() : tryAgain(seat.refresh);
     const title = say(hasNoTable ? "table.gate.no_table" : "table.gate.failed");
     showGate(title, explain(notice, {}), others.length ? others : remedy);

@@ -107,9 +107,9 @@ export function explain(notice, money, hasChips = false) {
  * @param {Notice} notice
  */
 function nameRemedy(remedy, notice) {
-  if (notice.kind !== "bet_unknown") return say(remedy === "cancel" ? "table.remedy.cancel" : "table.remedy.check_again");
-  if (notice.withdrawn) return say("table.remedy.cancel_again");
-  return say(remedy === "cancel" ? "table.remedy.cancel" : "table.remedy.try_again");
+  if (remedy === "cancel") return say("table.remedy.cancel");
+  if (notice.kind !== "bet_unknown") return say("table.remedy.check_again");
+  return say(notice.withdrawn ? "table.remedy.cancel_again" : "table.remedy.try_again");
 }
 
 function startAsNewGuest() {
