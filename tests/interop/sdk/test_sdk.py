@@ -16,7 +16,7 @@ from tests.support import dishonest as houses
 from tests.support.sdk import SOURCE, run_node, tarball
 from tests.support.server import Server
 
-MAX_GZIPPED_BYTES = 25_000
+MAX_GZIPPED_BYTES, MAX_WITHOUT_THE_STATE = 30_000, 25_000
 
 
 @pytest.fixture(scope="module")
@@ -128,3 +128,6 @@ def test_it_is_small_and_brings_no_other_package(project):
     bundle = run_node("esbuild", "baccarat-client", "--bundle", "--minify", "--format=esm", cwd=project)
     assert "GameService/PlayRound" in bundle and "Ed25519" in bundle
     assert len(gzip.compress(bundle.encode())) < MAX_GZIPPED_BYTES
+    (project / "calls.js").write_text('export { connect, verify } from "baccarat-client";', encoding="utf-8")
+    bundle = run_node("esbuild", "calls.js", "--bundle", "--minify", "--format=esm", cwd=project)
+    assert len(gzip.compress(bundle.encode())) < MAX_WITHOUT_THE_STATE

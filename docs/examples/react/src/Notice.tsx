@@ -30,7 +30,7 @@ function inWords(state: State): string {
     case "not_answering": return "The table is not answering.";
     case "wallet_not_answering": return "Your wallet is not answering.";
     case "bet_unknown": return "We do not know yet whether your bet played.";
-    case "bet_cancelled": return "Your bet was cancelled.";
+    case "bet_cancelled": return "Your bet did not play.";
     case "too_late_to_cancel": return "Your bet had already played.";
     case "round_lost": return `Please give support this id: ${notice.requestId}`;
     case "suspended": return "Your account is suspended.";

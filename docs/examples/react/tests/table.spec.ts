@@ -53,7 +53,7 @@ test("after a network cut the chips stay locked, and a cancelled bet never plays
   for (const name of ["Clear", "Undo", "banker", "Deal"]) await expect(button(name)).toBeDisabled();
 
   await button("Cancel the bet").click();
-  await expect(page.getByRole("alert")).toHaveText("Your bet was cancelled.");
+  await expect(page.getByRole("alert")).toHaveText("Your bet did not play.");
   await page.unroute("**/PlayRound");
   await button("Clear").click();
   await page.getByLabel("Chip").selectOption("20");
