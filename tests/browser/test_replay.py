@@ -96,7 +96,7 @@ def test_the_deal_is_stepped_through(page, replay):
     expect(replay["caption"]).to_have_text(paused)
     replay.press("Play")
     page.clock.run_for(60_000)
-    expect(replay["play"]).to_have_text("Play again")
+    expect(replay["play"]).to_have_text("Replay")
     assert replay.cards("banker") == ["TC", "QC", "7H"]
 
 

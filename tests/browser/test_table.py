@@ -256,6 +256,11 @@ def test_the_token_names_the_language_and_the_lobby(page, casino):
     table["tables"].select_option("shoe")
     expect(page).to_have_url(f"{casino.http}/#lang=pt&table=shoe")
     expect(table.spot("banker").locator(".spot-name")).to_have_text("Banca")
+    table["open-protection"].click()
+    for typed, answer in (("1,250", "tem de ser um número inteiro"), ("1 250", "já está em vigor")):
+        table["limit-amount"].fill(typed)
+        table["limit-amount"].press("Enter")
+        expect(page.locator("dialog[open]")).to_contain_text(answer)
     expect(TableScreen.open(page, casino, casino.new_player())["lobby"]).to_be_hidden()
 
 

@@ -143,6 +143,20 @@ async def test_a_commitment_from_another_incarnation_is_retired(house, site):
     assert (await house.play(slip(commitment=seat.commitment))).round.number == 1
 
 
+async def test_a_house_closes_although_a_caller_keeps_playing(site):
+    played = []
+
+    async def keep_playing():
+        while True:
+            played.append(await house.play(slip()))
+
+    async with asyncio.timeout(30), site.open() as house:
+        playing = asyncio.create_task(cause_of(keep_playing()))
+        await house.seat_player("alice")
+    assert await playing is Cause.OUTCOME_UNKNOWN
+    assert site.count("rounds") == len(played) > 0
+
+
 async def test_a_closed_house_plays_nothing(site):
     async with site.open() as house:
         await house.play(slip())

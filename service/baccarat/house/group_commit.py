@@ -98,6 +98,7 @@ class GroupCommit:
         self._transact, self._max_queued, self._server_of = transact, max_queued, server_of
         self._queues: defaultdict[Hashable, _Queues] = defaultdict(_Queues)
         self._assignments: dict[str, _Assignment] = {}
+        self._closed = False
 
     @property
     def queued(self) -> int:
@@ -105,6 +106,8 @@ class GroupCommit:
 
     def submit(self, orders: Sequence[Order[T]]) -> asyncio.Future[list[T | Refusal]]:
         """Each order's result or refusal, once its transaction has committed."""
+        if self._closed:
+            raise as_refusal(StoreUnavailable("the service is shutting down"))
         destinations = [self._queues[self._server_of(order.claim.player_id)] for order in orders]
         choices = {queues: queues.choose(len(orders)) for queues in set(destinations)}
         for queues in choices:
@@ -125,7 +128,9 @@ class GroupCommit:
             raise result
         return result
 
-    async def drain(self) -> None:
+    async def close(self) -> None:
+        """Finish the orders that wait, and take no more, or a caller who kept ordering would hold this up for ever."""
+        self._closed = True
         while workers := [place.queue.worker for place in self._assignments.values() if place.queue.worker]:
             await asyncio.wait(workers)
 

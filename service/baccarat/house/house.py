@@ -357,7 +357,7 @@ class House(Archive):
         if self._cashier:
             await self._cashier.close()
         await self._histories.close()
-        await self._group_commit.drain()
+        await self._group_commit.close()
         await self._sealer.seal()
 
     async def _refuse_mistaken_id(self, player_id: str, request_id: str) -> None:

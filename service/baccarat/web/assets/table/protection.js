@@ -77,7 +77,7 @@ export class Protection {
     const [{ tables, table }, currency, typed] = [this.#seat.getState(), this.#currency.value, this.#amount.value];
     const money = [table, ...(tables ?? [])].find((each) => (each?.currency ?? "") === currency) ?? {};
     try {
-      this.#set(/** @type {Period} */ (this.#period.value), parseAmount(typed, money), currency);
+      this.#set(/** @type {Period} */ (this.#period.value), parseAmount(withPoint(typed), money), currency);
     } catch (error) {
       if (!(error instanceof RangeError)) throw error;
       this.#answer("limit", explainAmount(error, typed, money));
@@ -177,6 +177,14 @@ function explainLimit(limit) {
 /** @param {Change["player"]} player */
 function explainExclusion({ excludedUntil }) {
   return excludedUntil ? say("table.notice.excluded", { time: localMoment(excludedUntil) }) : "";
+}
+
+/**
+ * In a language whose decimal mark is a comma, "1,250" must never become a limit of 1250.
+ * @param {string} typed
+ */
+function withPoint(typed) {
+  return (0.5).toLocaleString(locales.numbers).includes(",") ? typed.replace(/\s/g, "").replace(",", ".") : typed;
 }
 
 /**

@@ -170,10 +170,10 @@ export default {
   "step.next": "Next",
   "step.play": "Play",
   "step.pause": "Pause",
-  "step.play_again": "Play again",
+  "step.play_again": "Replay",
 
   // The verifier's checks: their names, and what it means when one held, failed or was not made.
-  "status.held": "held",
+  "status.held": "passed",
   "status.failed": "failed",
   "status.not checked": "not checked",
   "status.not yet": "not yet",
