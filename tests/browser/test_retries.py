@@ -93,7 +93,8 @@ def test_a_reload_mid_bet_finishes_the_bet(page, casino, player_id, table, slips
     expect(table["history"].get_by_role("button")).to_have_count(1)
     page.reload()
     table.idle()
-    assert slips == [slips[0]] * 2
+    # A round that the history lists is not asked for again.
+    assert slips == [slips[0]] * (1 if reaches_service else 2)
 
 
 def test_a_bet_left_for_long_is_cancelled_rather_than_played(page, casino, player_id, table, slips):

@@ -55,7 +55,7 @@ class Tab {
     const { bet, rounds, refusal } = state;
     const { kind } = client.noticeOf(state);
     seen.add(kind);
-    if (bet?.round && rounds.some(({ roundId }) => roundId === bet.round.roundId)) faults.push("a result was given away");
+    if (rounds.some(({ roundId }) => roundId === bet?.round?.roundId)) faults.push("a result was given away");
     if (kind === "bet_cancelled" && state.felt) faults.push("a cancelled bet shows a round");
     if (kind === "bet_cancelled" && service.rounds.some(({ requestId }) => requestId === refusal.requestId)) {
       faults.push("a bet that played was called cancelled");
@@ -174,7 +174,8 @@ function checkSettled({ client, service, clock }, { seat }) {
   assert.deepEqual(state.rounds, rounds, "the history");
   assert.equal(state.tally.unplayed, unplayed(service), "the count of unplayed slips");
   for (const money of [undefined, "EUR"]) {
-    const net = service.rounds.reduce((total, round) => total + (round.currency === money ? BigInt(round.net) : 0n), 0n);
+    const played = service.rounds.filter((round) => round.currency === money);
+    const net = played.reduce((total, round) => total + BigInt(round.net), 0n);
     assert.equal(state.sitting.nets.find((each) => each.currency === money)?.net ?? 0n, net, "the net result");
   }
   // A bet of this tab's that was finished late is shown, though another window has played since.
@@ -216,7 +217,7 @@ const PLANTED = {
   "a notice outlives its cause": ["table/seat.js", "seated.commitment, trouble: null", "seated.commitment"],
   "a refusal is taken at its word": ["table/derive.js", "if (!isReadable && cause", "if (cause"],
   "another window's rounds are missed": ["table/history.js", "this.#list(newer);", ""],
-  "an unknown slip is counted": ["play/wagers.js", '"unknown") return', '"unknown") return this.#ledgers.count(wager),'],
+  "an unknown slip counts": ["play/wagers.js", '"unknown") return', '"unknown") return this.#ledgers.count(wager),'],
   "a seed goes with a bet that cannot play": ["table/seat.js", "state.trouble || obstacleOf(state)", "state.trouble"],
   "a win on its way is not followed": ["house.js", "pending && step", "false && step"],
   "play is said to resume too early": ["play/room.js", "time: time + length,", "time: time + length - 5000,"],

@@ -43,7 +43,8 @@ export class Clock {
 
 const TERMS = ["player", "banker"].map((spotId) => ({ spotId, minStake: "20", maxStake: "1000", stakeStep: "20" }));
 const TABLE = { game: "GAME_PUNTO_BANCO", decks: 1, terms: TERMS, rulesId: "1", open: true, minIntervalMs: 0 };
-const receiptOf = (type, fields) => JSON.stringify({ record: { type, origin: "model", ...fields }, key_id: "", signature: "" });
+const receiptOf = (type, fields) =>
+  JSON.stringify({ record: { type, origin: "model", ...fields }, key_id: "", signature: "" });
 const LATER = receiptOf("baccarat.round.v9");
 
 function refuse(reason, metadata = {}, code = "failed_precondition") {
@@ -123,7 +124,8 @@ export class Service {
       ...{ lost: `${this.#lost(tableId, this.clock.now)}`, left: `${this.left(tableId)}` },
     }));
     const excludedUntil = this.excludedUntil > this.clock.now ? new Date(this.excludedUntil).toJSON() : undefined;
-    return { player: { suspended: this.suspended, excludedUntil, limits }, serverTime: new Date(this.clock.now).toJSON() };
+    const player = { suspended: this.suspended, excludedUntil, limits };
+    return { player, serverTime: new Date(this.clock.now).toJSON() };
   }
 
   GetBalance() {
@@ -137,7 +139,8 @@ export class Service {
       round.playedAt >= startTime &&
       Number(round.number) < Number(pageToken || Infinity);
     const found = this.rounds.filter(fits).reverse();
-    return { rounds: found.slice(0, pageSize), nextPageToken: found.length > pageSize ? found[pageSize - 1].number : "" };
+    const nextPageToken = found.length > pageSize ? found[pageSize - 1].number : "";
+    return { rounds: found.slice(0, pageSize), nextPageToken };
   }
 
   ListEvents(page) {

@@ -29,7 +29,8 @@ export async function fetchRoom(connection, playerId, currency) {
   const rounds = [];
   let pageToken = "";
   for (let pages = 0; pages < MAX_PAGES && (pageToken || !pages); pages++) {
-    const page = await connection.call("GameService/ListRounds", { playerId, startTime, pageSize: PAGE_SIZE, pageToken });
+    const search = { playerId, startTime, pageSize: PAGE_SIZE, pageToken };
+    const page = await connection.call("GameService/ListRounds", search);
     rounds.push(...(page.rounds ?? []));
     pageToken = page.nextPageToken ?? "";
   }

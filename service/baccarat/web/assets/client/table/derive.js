@@ -80,7 +80,7 @@ export function obstacleOf(state) {
 
 /**
  * What is left to tell of a bet's refusal, once the service has been read again. If the state shows an obstacle, that
- * speaks for it, and goes when the obstacle does. If the cause is not to be seen, all that is so is that it did not play.
+ * speaks for it, and goes when the obstacle does. If none shows, all that is known is that the bet did not play.
  * @param {State} state
  * @param {Refusal} refusal
  * @returns {Refusal | null}
@@ -134,7 +134,8 @@ function factAtTable(state) {
     return { kind: "money_on_its_way", owed: kind, amount };
   }
   if (refusal) return refusalFact(refusal);
-  if (walletTrouble) return walletTrouble.metadata.because ? refusalFact(walletTrouble) : { kind: "wallet_not_answering" };
+  if (walletTrouble?.metadata.because) return refusalFact(walletTrouble);
+  if (walletTrouble) return { kind: "wallet_not_answering" };
   return suspicion ?? { kind: state.isPaced ? "paced" : "place_bets" };
 }
 
@@ -156,8 +157,8 @@ function betFact({ stage, withdrawn }, trouble) {
 function troubleFact(trouble) {
   const { reason } = trouble;
   if (SESSION_ENDED.includes(reason)) return { kind: "session_ended", isExpired: reason === "TOKEN_EXPIRED" };
-  if (reason === "UNANSWERED" || reason === "OVERLOADED") return { kind: "not_answering", isBusy: reason === "OVERLOADED" };
-  return refusalFact(trouble);
+  const isBusy = reason === "OVERLOADED";
+  return isBusy || reason === "UNANSWERED" ? { kind: "not_answering", isBusy } : refusalFact(trouble);
 }
 
 /**
@@ -187,11 +188,14 @@ function barOf({ player, table }) {
  * @param {State} state
  * @returns {Fact | null}
  */
-function slipFact({ refusal, balance }) {
+function slipFact(state) {
+  const { refusal, balance } = state;
   if (!refusal) return null;
   const { reason, metadata } = refusal;
   if (reason === "RULES_STALE") return { kind: "rules_changed" };
-  if (reason === "CREDITS_TOO_FEW" && balance !== null) return { kind: "balance_too_low", balance, isBelowMinimum: false };
+  if (reason === "CREDITS_TOO_FEW" && balance !== null) {
+    return { kind: "balance_too_low", balance, isBelowMinimum: balance < leastBet(state) };
+  }
   if (!metadata.spot || !metadata.limit) return null;
   const kind = /** @type {"stake_below_minimum" | "stake_above_maximum" | "stake_off_step"} */ (reason.toLowerCase());
   return { kind, spot: metadata.spot, limit: BigInt(metadata.limit) };

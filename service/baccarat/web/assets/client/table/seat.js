@@ -252,7 +252,7 @@ export class Seat {
   async #finishBets({ isAsked }) {
     for (let bet; (bet = this.#awaited ?? this.house.pending(this.#player)); ) {
       const { requestId, table, bets } = (this.#awaited = bet);
-      const stored = () => (this.house.pending(this.#player)?.requestId === requestId ? this.house.pending(this.#player) : null);
+      const stored = () => [this.house.pending(this.#player)].find((each) => each?.requestId === requestId);
       const withdrawn = Boolean(stored()?.withdrawn || this.#state.bet?.withdrawn);
       const here = this.#state.table;
       const stage = !isAsked ? "unknown" : withdrawn ? "cancelling" : "retrying";
@@ -265,9 +265,9 @@ export class Seat {
         if (stored()) return this.house.resume({ ...this.#player, round });
         // Another window has finished it, so the history has the last word.
         if (!round) return null;
-        const { verified, checks, rehearsal } = await this.house.check(round);
+        const verdict = await this.house.check(round);
         const [{ commitment, clientSeed = "" }, tally] = [round.fairness, this.house.tally(this.#player)];
-        return { round, verified, checks, rehearsal, commitment, clientSeed, tally, fair: false, repeated: true, redrawn: false };
+        return { ...verdict, round, commitment, clientSeed, tally, fair: false, repeated: true, redrawn: false };
       });
       if (this.#awaited) return;
     }
@@ -288,7 +288,7 @@ export class Seat {
     });
     if (fate instanceof SlipPending) return this.#finishBets({ isAsked: true });
     if (fate && !(fate instanceof Error)) return this.#show(fate, table);
-    const pending = fate instanceof OutcomeUnknown || fate instanceof BadEvidence ? this.house.pending(this.#player) : null;
+    const pending = fate instanceof BadEvidence ? this.house.pending(this.#player) : null;
     if (fate && (pending || fate instanceof OutcomeUnknown)) {
       const requestId = fate instanceof ApiError ? fate.requestId : pending?.requestId;
       const bets = this.#state.slip?.bets ?? {};
@@ -331,7 +331,8 @@ export class Seat {
     const isNext = isSound && this.#history.add(round);
     if (isSound && Number(round.number) > this.#lastNumber) this.#lastNumber = Number(round.number);
     else if (isSound) await this.#read();
-    const isLatest = isSound && this.#lastNumber === Number(round.number) && this.#state.commitment === played.commitment;
+    const isLatest =
+      isSound && this.#lastNumber === Number(round.number) && this.#state.commitment === played.commitment;
     const here = this.#state.table;
     const hasCredits = isLatest && round.balance !== undefined && !usesWallet(table) && !usesWallet(here);
     this.#set({
@@ -393,7 +394,8 @@ export class Seat {
     if (hasMoved) [this.#owedSince, this.#turns.wallet] = [undefined, this.#turns.wallet + 1];
     const { refusal } = this.#state;
     const isTold = ["refused", "bad_evidence"].includes(noticeOf(this.#state).kind);
-    const isOld = refusal?.reason !== "ROUND_LOST" && (verdict || (isTold && Date.now() - this.#refusedAt > REFUSAL_MS));
+    const isOld = verdict || (isTold && Date.now() - this.#refusedAt > REFUSAL_MS);
+    const hasNewRules = !hasMoved && table?.rulesId !== before?.rulesId;
     this.#set({
       ...{ tables, table, slip, commitment: seated.commitment, trouble: null },
       ...{ rounds: table ? this.#history.rounds : [], sitting: this.#history.sitting },
@@ -401,8 +403,8 @@ export class Seat {
       ...(turn === this.#turns.player && { player }),
       ...((hasMoved || !usesWallet(table)) && { balance: null, owed: [], walletTrouble: null }),
       ...(table && !usesWallet(table) && { balance: BigInt(seated.balance) }),
-      ...(isOld && refusal?.reason !== "RULES_STALE" && { refusal: null }),
-      ...(!hasMoved && table?.rulesId !== before?.rulesId && { refusal: { ...refusalOf(null), reason: "RULES_STALE" } }),
+      ...(isOld && !["ROUND_LOST", "RULES_STALE"].includes(refusal?.reason ?? "") && { refusal: null }),
+      ...(hasNewRules && { refusal: { ...refusalOf(null), reason: "RULES_STALE" } }),
     });
   }
 
@@ -414,7 +416,8 @@ export class Seat {
     const find = (/** @type {string | undefined} */ id) => tables.find((each) => each.tableId === id);
     const { table } = this.#state;
     if (tableId) return find(tableId) ?? (table?.tableId === tableId ? { ...table, open: false } : null);
-    return find(this.house.pending(this.#player)?.table.tableId) ?? find(this.#tab.get("table")) ?? tables.at(0) ?? null;
+    const pending = this.house.pending(this.#player);
+    return find(pending?.table.tableId) ?? find(this.#tab.get("table")) ?? tables.at(0) ?? null;
   }
 
   /**
@@ -442,7 +445,8 @@ export class Seat {
     if (owed) this.#owedSince = owed.at(-1)?.time;
     this.#set({
       ...(owed && { owed: owed.map(({ kind, amount }) => ({ kind, amount })) }),
-      ...(typeof balance === "object" ? { balance: null, walletTrouble: balance } : { balance: BigInt(balance), walletTrouble: null }),
+      balance: typeof balance === "object" ? null : BigInt(balance),
+      walletTrouble: typeof balance === "object" ? balance : null,
     });
   }
 
@@ -507,13 +511,17 @@ export class Seat {
     clearTimeout(this.#timers.pace);
     if (paceMs > 0 && this.#listeners.size) this.#timers.pace = setTimeout(() => this.#set({}), paceMs);
     // A chip that the balance could not cover is no news once the balance has moved.
-    const isCovered = next.refusal?.reason === "CREDITS_TOO_FEW" && next.refusal.metadata.limit !== String(next.balance);
+    const { refusal, balance } = next;
+    const isCovered = refusal?.reason === "CREDITS_TOO_FEW" && refusal.metadata.limit !== String(balance);
     const hasRoom = this.#roomOf === JSON.stringify(limitsAt(next));
     if (!hasRoom) this.#roomOf = "";
     this.#state = changed(before, {
       ...next,
-      ...{ felt: next.bet ? null : this.#felt, isPaced: paceMs > 0 },
-      ...{ tally: { unplayed, warning, cause }, refusal: isCovered ? null : next.refusal, room: hasRoom ? next.room : null },
+      felt: next.bet ? null : this.#felt,
+      isPaced: paceMs > 0,
+      tally: { unplayed, warning, cause },
+      refusal: isCovered ? null : refusal,
+      room: hasRoom ? next.room : null,
     });
     const { kind } = noticeOf(this.#state);
     if (kind === "limit_reached" && !hasRoom) this.#readRoom();
