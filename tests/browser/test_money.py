@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from baccarat import PracticeWallet, WalletRefusal, WalletStatus
 from tests.browser.screens import ReplayScreen, TableScreen, drop, lose_reply, sent
 from tests.browser.services import keyed_service, refusal
-from tests.support.http_wallets import EURO_TABLE, example_wallet
+from tests.support.http_wallets import EURO_TABLE, EXAMPLE, example_wallet
 
 ZONE = "Asia/Kathmandu"
 # The practice wallet opens with €1,000.00, which one chip can pass.
@@ -123,7 +123,7 @@ class FailingWallet(PracticeWallet):
 
 def test_a_win_that_the_wallet_missed_is_followed_until_it_lands(page, watch, tmp_path):
     watch.may_fail("GetBalance", "ListEvents", "ListTables", "SeatPlayer", "GetPlayer")
-    with example_wallet(tmp_path, FailingWallet(tmp_path / "books.db", 100_000)) as wallet:
+    with example_wallet(tmp_path, FailingWallet(tmp_path / "books.db", EXAMPLE.OPENING_BALANCE)) as wallet:
         flags = ("--wallet-url", wallet.url, "--wallet-key-file", wallet.key_file)
         with keyed_service(tmp_path, *flags, tables=EURO_TABLE) as service:
             table = TableScreen.open(page, service, token=service.token("alice", walletToken="session"))

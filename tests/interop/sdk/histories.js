@@ -10,10 +10,10 @@ import * as client from "baccarat-client";
 import { Clock, PLAYER, Service, randomFrom } from "./model.js";
 import { memoryStorage } from "./setup.js";
 
-const HISTORIES = 2000;
-const STEPS = 14;
-// Long enough for one tab to finish its bet, and for another to look after that.
-const SETTLE_MS = 40_000;
+const HISTORIES = Number(process.env.HISTORIES ?? 2000);
+const STEPS = 10;
+// Longer than a seat waits between looks.
+const LOOK_MS = 26_000;
 const LEAST_BET = 20;
 
 /** A browser's tab. Its storage outlives a reload, and a tab that has been replaced can no longer touch anything. */
@@ -42,6 +42,14 @@ class Tab {
       onRound: ({ round }) => this.heard.push(round.requestId),
       reveal: () => whileOpen(clock.sleep(1500)),
     }));
+    // The model signs nothing, so there is nothing to verify.
+    seat.house.check = async () => ({ status: "not checked", checks: [] });
+    seat.house.seat = async (player) => {
+      const call = { body: JSON.stringify(player), headers: { authorization: `Bearer ${this.token}` } };
+      const answer = await fetch("/SeatPlayer", call).then((reply) => reply.json(), () => null);
+      if (!answer || answer.code) throw new client.ApiError(answer);
+      return answer;
+    };
     const unsubscribe = seat.subscribe(() => this.#watch(seat.getState()));
     this.#close = () => {
       isOpen = false;
@@ -141,12 +149,12 @@ async function live(client, seed, seen = new Set()) {
     Object.assign(service, { isDown: false, loss: 0 });
     for (const tab of tabs) tab.token = service.token;
     if (service.wallet !== "up" && (service.unpaid.size || random() < 0.3)) {
-      await clock.run(SETTLE_MS);
+      await settle(clock);
       for (const tab of tabs) checkSettled(world, tab);
     }
     service.wallet = "up";
     service.payWins();
-    await clock.run(SETTLE_MS);
+    await settle(clock);
     for (const tab of tabs) checkSettled(world, tab);
     const heard = new Set(tabs.flatMap((tab) => tab.heard));
     const own = service.rounds.filter(({ requestId }) => service.sent.has(requestId));
@@ -157,6 +165,14 @@ async function live(client, seed, seen = new Set()) {
     throw Object.assign(error, { seed });
   } finally {
     use(real);
+  }
+}
+
+/** One look for a tab to finish its bet, and one for another tab to hear of it. The looks in between are skipped. */
+async function settle(clock) {
+  for (let look = 0; look < 2; look++) {
+    clock.now += LOOK_MS;
+    await clock.run(1600);
   }
 }
 

@@ -1,5 +1,5 @@
 // One player's service, behind `fetch`, and a clock that only moves when told. Its receipts are of a later type and it
-// lists no keys, so the client checks no cryptography and a history takes a millisecond or two.
+// lists no keys, so the client checks no cryptography.
 
 export const DAY_MS = 86_400_000;
 export const PLAYER = "alice";

@@ -127,13 +127,12 @@ function factAtTable(state) {
   if (standing) return standing;
   /** @type {Fact | null} */
   const suspicion = tally.cause ? { kind: "house_suspect", cause: tally.cause } : null;
-  if (refusal?.requestId) return suspicion ?? refusalFact(refusal);
+  if (refusal) return suspicion ?? refusalFact(refusal);
   if (owed.length) {
     const kind = owed.some((each) => each.kind === "win") ? "win" : "stakes";
     const amount = owed.reduce((total, each) => (each.kind === kind ? total + each.amount : total), 0n);
     return { kind: "money_on_its_way", owed: kind, amount };
   }
-  if (refusal) return refusalFact(refusal);
   if (walletTrouble?.metadata.because) return refusalFact(walletTrouble);
   if (walletTrouble) return { kind: "wallet_not_answering" };
   return suspicion ?? { kind: state.isPaced ? "paced" : "place_bets" };
