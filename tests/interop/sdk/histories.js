@@ -64,6 +64,7 @@ class Tab {
     const { kind } = client.noticeOf(state);
     seen.add(kind);
     if (rounds.some(({ roundId }) => roundId === bet?.round?.roundId)) faults.push("a result was given away");
+    if (kind === "refused" && state.balance !== null) faults.push("a cause that can be read was taken on trust");
     if (kind === "bet_cancelled" && state.felt) faults.push("a cancelled bet shows a round");
     if (kind === "bet_cancelled" && service.rounds.some(({ requestId }) => requestId === refusal.requestId)) {
       faults.push("a bet that played was called cancelled");
@@ -111,6 +112,14 @@ const MISHAPS = [
   (service, pick) => (service.loss = pick([0, 0.1, 0.5])),
   (service) => (service.wallet = "failing"),
   (service) => (service.token += "0"),
+  // Something changes after the seat has looked, and before its slip arrives.
+  (service, pick) => {
+    service.PlayRound = (slip) => {
+      delete service.PlayRound;
+      pick(CHANGES)(service, pick);
+      return service.PlayRound(slip);
+    };
+  },
   // The next slip, or its reply, is lost, and so is everything after it.
   ...Array(2).fill((service, pick) => {
     service.PlayRound = (slip) => {
