@@ -110,13 +110,13 @@ async def _turn_away(house, slip):
     return Refusal(Cause.COMMITMENT_STALE, "the commitment is stale", "commitment", commitment=seat.commitment)
 
 
-async def _play(house, slip):
+async def _play(house, slip, **bounds):
     is_choosy = slip.table_id in (*REFUSE_WITHOUT_PROOF, *REFUSE_WITH_EXCUSES)
     if is_choosy and (key := (slip.player_id, slip.request_id, slip.client_seed)) not in _peeked:
         _peeked.add(key)
         if await house._order(_Peek(slip, house.tables[slip.table_id].rules)):
             raise await _turn_away(house, slip)
-    played = await _play_honestly(house, slip)
+    played = await _play_honestly(house, slip, **bounds)
     if slip.table_id in SHOWN:
         return replace(played, round=SHOWN[slip.table_id](played.round))
     if slip.table_id in (LATER, LATER_FORGED):
