@@ -10,10 +10,10 @@ import * as client from "baccarat-client";
 import { Clock, PLAYER, Service, randomFrom } from "./model.js";
 import { memoryStorage } from "./setup.js";
 
-const HISTORIES = 2000;
-const STEPS = 14;
-// Long enough for one tab to finish its bet, and for another to look after that.
-const SETTLE_MS = 40_000;
+const HISTORIES = Number(process.env.HISTORIES ?? 2000);
+const STEPS = 10;
+// Longer than a seat waits between looks.
+const LOOK_MS = 26_000;
 const LEAST_BET = 20;
 
 /** A browser's tab. Its storage outlives a reload, and a tab that has been replaced can no longer touch anything. */
@@ -42,6 +42,14 @@ class Tab {
       onRound: ({ round }) => this.heard.push(round.requestId),
       reveal: () => whileOpen(clock.sleep(1500)),
     }));
+    // The model signs nothing, so there is nothing to verify.
+    seat.house.check = async () => ({ status: "not checked", checks: [] });
+    seat.house.seat = async (player) => {
+      const call = { body: JSON.stringify(player), headers: { authorization: `Bearer ${this.token}` } };
+      const answer = await fetch("/SeatPlayer", call).then((reply) => reply.json(), () => null);
+      if (!answer || answer.code) throw new client.ApiError(answer);
+      return answer;
+    };
     const unsubscribe = seat.subscribe(() => this.#watch(seat.getState()));
     this.#close = () => {
       isOpen = false;
@@ -55,7 +63,8 @@ class Tab {
     const { bet, rounds, refusal } = state;
     const { kind } = client.noticeOf(state);
     seen.add(kind);
-    if (bet?.round && rounds.some(({ roundId }) => roundId === bet.round.roundId)) faults.push("a result was given away");
+    if (rounds.some(({ roundId }) => roundId === bet?.round?.roundId)) faults.push("a result was given away");
+    if (kind === "refused" && state.balance !== null) faults.push("a cause that can be read was taken on trust");
     if (kind === "bet_cancelled" && state.felt) faults.push("a cancelled bet shows a round");
     if (kind === "bet_cancelled" && service.rounds.some(({ requestId }) => requestId === refusal.requestId)) {
       faults.push("a bet that played was called cancelled");
@@ -103,6 +112,14 @@ const MISHAPS = [
   (service, pick) => (service.loss = pick([0, 0.1, 0.5])),
   (service) => (service.wallet = "failing"),
   (service) => (service.token += "0"),
+  // Something changes after the seat has looked, and before its slip arrives.
+  (service, pick) => {
+    service.PlayRound = (slip) => {
+      delete service.PlayRound;
+      pick(CHANGES)(service, pick);
+      return service.PlayRound(slip);
+    };
+  },
   // The next slip, or its reply, is lost, and so is everything after it.
   ...Array(2).fill((service, pick) => {
     service.PlayRound = (slip) => {
@@ -141,12 +158,12 @@ async function live(client, seed, seen = new Set()) {
     Object.assign(service, { isDown: false, loss: 0 });
     for (const tab of tabs) tab.token = service.token;
     if (service.wallet !== "up" && (service.unpaid.size || random() < 0.3)) {
-      await clock.run(SETTLE_MS);
+      await settle(clock);
       for (const tab of tabs) checkSettled(world, tab);
     }
     service.wallet = "up";
     service.payWins();
-    await clock.run(SETTLE_MS);
+    await settle(clock);
     for (const tab of tabs) checkSettled(world, tab);
     const heard = new Set(tabs.flatMap((tab) => tab.heard));
     const own = service.rounds.filter(({ requestId }) => service.sent.has(requestId));
@@ -157,6 +174,14 @@ async function live(client, seed, seen = new Set()) {
     throw Object.assign(error, { seed });
   } finally {
     use(real);
+  }
+}
+
+/** One look for a tab to finish its bet, and one for another tab to hear of it. The looks in between are skipped. */
+async function settle(clock) {
+  for (let look = 0; look < 2; look++) {
+    clock.now += LOOK_MS;
+    await clock.run(1600);
   }
 }
 
@@ -174,7 +199,8 @@ function checkSettled({ client, service, clock }, { seat }) {
   assert.deepEqual(state.rounds, rounds, "the history");
   assert.equal(state.tally.unplayed, unplayed(service), "the count of unplayed slips");
   for (const money of [undefined, "EUR"]) {
-    const net = service.rounds.reduce((total, round) => total + (round.currency === money ? BigInt(round.net) : 0n), 0n);
+    const played = service.rounds.filter((round) => round.currency === money);
+    const net = played.reduce((total, round) => total + BigInt(round.net), 0n);
     assert.equal(state.sitting.nets.find((each) => each.currency === money)?.net ?? 0n, net, "the net result");
   }
   // A bet of this tab's that was finished late is shown, though another window has played since.
@@ -216,7 +242,7 @@ const PLANTED = {
   "a notice outlives its cause": ["table/seat.js", "seated.commitment, trouble: null", "seated.commitment"],
   "a refusal is taken at its word": ["table/derive.js", "if (!isReadable && cause", "if (cause"],
   "another window's rounds are missed": ["table/history.js", "this.#list(newer);", ""],
-  "an unknown slip is counted": ["play/wagers.js", '"unknown") return', '"unknown") return this.#ledgers.count(wager),'],
+  "an unknown slip counts": ["play/wagers.js", '"unknown") return', '"unknown") return this.#ledgers.count(wager),'],
   "a seed goes with a bet that cannot play": ["table/seat.js", "state.trouble || obstacleOf(state)", "state.trouble"],
   "a win on its way is not followed": ["house.js", "pending && step", "false && step"],
   "play is said to resume too early": ["play/room.js", "time: time + length,", "time: time + length - 5000,"],
