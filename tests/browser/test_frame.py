@@ -125,6 +125,7 @@ def test_a_past_round_shows_in_place_and_a_renewed_token_is_kept_with_storage_bl
     page.goto(lobby)
     set_source(page, f"{casino.http}/#token={casino.token(player_id)}")
     table = TableScreen(page.frame_locator("iframe")).idle()
+    table["open-board"].click()
     table["history"].get_by_role("button").click()
     expect(table["past"]).to_contain_text(played["roundId"])
     expect(table["past-verdict"]).to_have_text("Verified")
@@ -132,6 +133,7 @@ def test_a_past_round_shows_in_place_and_a_renewed_token_is_kept_with_storage_bl
     with call_with(page, token):
         post(page, casino, type="baccarat:token", token=token)
     table.press("Close")
+    table["open-board"].click()
     table.bet("tie")
     with call_with(page, token):
         table.deal()
@@ -158,6 +160,7 @@ def test_a_round_opens_in_a_new_tab_from_the_frame(page, watch, casino, player_i
     watch.may_fail("GetProof")
     table.bet("tie")
     table.deal()
+    table["open-board"].click()
     with page.context.expect_page() as opened:
         table["history"].get_by_role("button").click()
         table["replay-past"].click()
@@ -168,6 +171,7 @@ def test_a_round_opens_in_a_new_tab_from_the_frame(page, watch, casino, player_i
 
 def test_a_player_protects_themselves_in_a_sandbox(casino, player_id, sandboxed):
     table = sandboxed
+    table["open-board"].click()
     table.press("Limits and breaks")
     table["limit-amount"].fill("500")
     table.press("Set the limit")
@@ -186,8 +190,9 @@ def test_a_player_protects_themselves_in_a_sandbox(casino, player_id, sandboxed)
     expect(table["protection"]).to_be_hidden()
 
 
-def test_a_player_keeps_and_verifies_a_receipt_in_a_sandbox(casino, player_id, sandboxed):
-    table, replay = sandboxed, ReplayScreen(sandboxed.page)
+def test_a_player_keeps_and_verifies_a_receipt_in_a_sandbox(page, watch, casino, player_id, sandboxed):
+    watch.may_fail("/replay")
+    table = sandboxed
     table.bet("tie")
     table.deal()
     [played] = casino.rounds(player_id)
@@ -198,7 +203,11 @@ def test_a_player_keeps_and_verifies_a_receipt_in_a_sandbox(casino, player_id, s
     copy.get_by_role("button", name="Close").click()
     expect(copy).to_be_hidden()
     table.press("Close")
-    table.page.get_by_role("link", name="Verify a receipt").click()
+    table["open-board"].click()
+    table["verify"].click()
+    expect(copy).to_contain_text("Copy this address")
+    set_source(page, f"{copy.get_by_role('textbox').input_value()}#token={casino.token(player_id)}")
+    replay = ReplayScreen(table.page)
     expect(replay["zone"]).not_to_be_empty()
     replay.paste(played["receipt"])
     replay.expect_verdict("Verified")

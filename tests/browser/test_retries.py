@@ -169,7 +169,7 @@ def test_another_windows_rounds_join_the_history_the_felt_and_the_net_result(pag
     pass_time(page)
     table.expect_round(latest)
     expect(table["history"].get_by_role("button")).to_have_count(3)
-    expect(table["bead-plate"].locator("[data-spot]")).to_have_count(3)
+    expect(table["bead-plate"].locator("g")).to_have_count(3)
     expect(table["net-result"]).to_contain_text(f"{abs(int(latest['balance']) - 5000):,} credits")
     table.press("Rebet")
     assert table.stakes() == {"tie": "100"}

@@ -29,6 +29,8 @@ class Watch:
     def _on_console(self, message):
         if message.text.startswith("Failed to load resource"):
             self._failed_urls.append(message.location["url"])
+        elif message.text.startswith("Blocked opening"):
+            self._failed_urls.append(message.text.split("'")[1])
         elif message.type == "error":
             self._faults.append(message.text)
 

@@ -4,7 +4,7 @@ import { statusOf } from "../client/evidence/verify.js";
 import { ApiError, noticeOf, takeSeat } from "../client/index.js";
 import { SERVICE, Session, fetchConfig, forgetToken, keepToken, lendToken } from "../session.js";
 import { takeToken, tokenLanguage } from "../session.js";
-import { byId, closeOnPress, isFramed } from "../view/dom.js";
+import { byId, closeOnPress, isFramed, openApart } from "../view/dom.js";
 import { explainRefusal, tableName } from "../view/names.js";
 import { chooseLanguage, fragmentOf, language, say, speak } from "../words/speak.js";
 import { Host } from "./host.js";
@@ -26,7 +26,7 @@ addEventListener("online", refresh);
 document.addEventListener("visibilitychange", () => document.hidden || refresh());
 document.querySelectorAll("[data-close]").forEach(closeOnPress);
 // A frame that left the table might never get back: its token may be nowhere but in memory.
-if (isFramed()) document.querySelectorAll("a:not([target])").forEach((link) => link.setAttribute("target", "_blank"));
+if (isFramed()) document.querySelectorAll("a:not([target])").forEach(openApart);
 
 takeToken();
 let opening = open();

@@ -104,21 +104,34 @@ export function saveFile(name, text, type = "application/json") {
   element("a", { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
   // A frame without `allow-downloads` saves nothing, and the page cannot find that out.
-  if (isFramed()) offerCopy(name, text);
+  if (isFramed()) offerCopy(name, text, say("copy.advice", { name }));
+}
+
+/**
+ * Have a link open a new tab. A frame without `allow-popups` can only show the address.
+ * @param {Element} link
+ */
+export function openApart(link) {
+  link.addEventListener("click", (event) => {
+    event.preventDefault();
+    const { href } = /** @type {HTMLAnchorElement} */ (link);
+    if (!window.open(href)) offerCopy(link.textContent ?? "", href, say("copy.address"));
+  });
 }
 
 /**
  * @param {string} name
  * @param {string} content
+ * @param {string} advice
  */
-function offerCopy(name, content) {
+function offerCopy(name, content, advice) {
   const close = element("button", { type: "button", class: "button small" }, say("copy.close"));
   const text = element("textarea", { readonly: "", rows: "8", "aria-label": name }, content);
   const dialog = element(
     "dialog",
     { "aria-label": say("copy.title") },
     element("div", { class: "dialog-head" }, element("h2", {}, say("copy.title")), close),
-    element("p", {}, say("copy.advice", { name })),
+    element("p", {}, advice),
     text,
   );
   closeOnPress(close);

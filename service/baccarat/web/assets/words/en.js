@@ -243,6 +243,7 @@ export default {
   "trust.none": "The service did not list its keys. Paste one to check the signature.",
   "copy.title": "Keep a copy",
   "copy.advice": "If {name} was not saved, copy this text into a file.",
+  "copy.address": "This page may not open a tab. Copy this address into one.",
   "copy.close": "Close",
 
   // The table page. Its keys start with "table.".

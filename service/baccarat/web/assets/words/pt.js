@@ -240,6 +240,7 @@ export default {
   "trust.none": "O serviço não indicou as suas chaves. Cole uma para verificar a assinatura.",
   "copy.title": "Guarde uma cópia",
   "copy.advice": "Se {name} não foi guardado, copie este texto para um ficheiro.",
+  "copy.address": "Esta página não pode abrir um separador. Copie este endereço para um.",
   "copy.close": "Fechar",
 
   "table.title": "Bacará",

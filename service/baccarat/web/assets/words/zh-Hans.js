@@ -224,6 +224,7 @@ export default {
   "trust.none": "服务器没有列出密钥。请粘贴公钥以检查签名。",
   "copy.title": "保留副本",
   "copy.advice": "如果 {name} 没有保存，请把以下文字复制到文件中。",
+  "copy.address": "此页无法打开新标签页，请将此网址复制到新标签页。",
   "copy.close": "关闭",
 
   "table.title": "百家乐",

@@ -224,6 +224,7 @@ export default {
   "trust.none": "伺服器沒有列出金鑰。請貼上公鑰以檢查簽名。",
   "copy.title": "保留副本",
   "copy.advice": "如果 {name} 沒有儲存，請把以下文字複製到檔案中。",
+  "copy.address": "此頁無法開啟新分頁，請將此網址複製到新分頁。",
   "copy.close": "關閉",
 
   "table.title": "百家樂",
