@@ -48,6 +48,8 @@ _FIND_STALLED = f"""
     SELECT pid FROM pg_stat_activity
     WHERE usename = current_user AND datname = current_database() AND state = 'active' AND wait_event_type = 'Client'
         AND query_start < statement_timestamp() - interval '{IDLE_TIMEOUT_MS} ms'
+        -- Citus's own sessions wait like this while it moves a shard.
+        AND NOT starts_with(application_name, 'citus_')
         -- Citus adds a function of the same name, for its own process ids.
         AND EXISTS (SELECT FROM pg_proc WHERE proname = 'pg_terminate_backend' AND proargtypes[0] = 'integer'::regtype
             AND has_function_privilege(oid, 'EXECUTE'))

@@ -70,7 +70,7 @@ def _queue_strays(connection: Connection, keys: log.LogKeys) -> None:
     for start in range(0, len(strays), MAX_LEAVES_A_SEAL):
         some = strays[start : start + MAX_LEAVES_A_SEAL]
         stored = records.receipts_by_id(connection, keys.origin, some)
-        sound = (key for key in some if not examine(stored[key], keys.trusted))
+        sound = (key for key in sorted(stored, key=lambda key: key[1]) if not examine(stored[key], keys.trusted))
         _queue_again(connection, [log.Leaf(None, key[1], key[0], leaf_hash(stored[key].body)) for key in sound])
 
 
