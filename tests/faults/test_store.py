@@ -90,12 +90,17 @@ def test_only_a_stalled_session_that_holds_the_services_rows_is_ended(relay, pos
         query = f"SELECT count(*) FROM pg_stat_activity WHERE pid = ANY (ARRAY{pids}) AND {condition}"
         return postgres_site.sql(query)[0][0]
 
-    with closing(psycopg.connect(url)) as holder, closing(psycopg.connect(url)) as reader:
-        pids = [holder.info.backend_pid, reader.info.backend_pid]
+    with (
+        closing(psycopg.connect(url)) as holder,
+        closing(psycopg.connect(url)) as reader,
+        closing(psycopg.connect(url, application_name="citus_rebalancer gpid=1")) as mover,
+    ):
+        pids = [each.info.backend_pid for each in (holder, reader, mover)]
+        stall(mover, "SELECT FROM players FOR UPDATE")
         stall(holder, "SELECT FROM log_head FOR UPDATE")
         stall(reader, "SELECT FROM log_head")
-        wait_until(lambda: count("state = 'active' AND query_start < now() - interval '2.5 s'") == 2)
+        wait_until(lambda: count("state = 'active' AND query_start < now() - interval '2.5 s'") == 3)
         with connect(postgres_site.location) as connection:
             assert end_stalled_transactions(connection) == 1
         wait_until(lambda: not count(f"pid = {pids[0]}"))
-        assert count(f"pid = {pids[1]}") == 1
+        assert count(f"pid <> {pids[0]}") == 2
