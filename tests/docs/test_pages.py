@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 from contextlib import nullcontext
+from typing import get_origin
 
 import pytest
 import typer
@@ -64,7 +65,9 @@ def test_every_record_type_is_listed_with_its_fields():
         f"baccarat.{name}.v1": set(re.findall(r"`(\w+)`", re.sub(r"\(.*\)", "", fields))) | shared
         for name, fields in rows
     } == {
-        name: set(kind.shape.__annotations__) for name, kind in RECORD_TYPES.items() if name not in (*ROUNDS, RULES_V2)
+        name: set((get_origin(kind.shape) or kind.shape).__annotations__)
+        for name, kind in RECORD_TYPES.items()
+        if name.endswith(".v1") and name not in ROUNDS
     }
     assert RECORD_TYPES[RULES_V2].shape.__annotations__.keys() == RECORD_TYPES[RULES].shape.__annotations__.keys()
 

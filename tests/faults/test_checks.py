@@ -22,7 +22,8 @@ def truth():
         wait_until(lambda: history.cancelled and len(history.checkpoints) > 1 and credits_round(history), 120)
         with harness.load.paused():
             stored = harness.read_stored()
-            names = ("attempts", "rounds", "cancelled", "transfers", "checkpoints", "surprises", "newest_size")
+            names = ("attempts", "rounds", "cancelled", "transfers", "refunds", "checkpoints", "surprises")
+            names += ("newest_size",)
             return {name: deepcopy(getattr(history, name)) for name in names}, stored
 
 
