@@ -1,3 +1,4 @@
+import gc
 from contextlib import nullcontext
 
 import pytest
@@ -35,6 +36,11 @@ def pytest_collection_modifyitems(config, items):
     if config.getoption("citus"):
         config.hook.pytest_deselected(items=[each for each in items if not _runs_on_citus(each)])
         items[:] = filter(_runs_on_citus, items)
+
+
+def pytest_collection_finish():
+    # Otherwise each full collection would walk every module and test again.
+    gc.freeze()
 
 
 def _runs_on_citus(item):

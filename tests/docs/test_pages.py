@@ -15,7 +15,7 @@ from baccarat import Cause, Spot, load_tables
 from baccarat.api.dispatch import CALLS
 from baccarat.api.errors import CODES
 from baccarat.cli.main import build_app
-from baccarat.evidence.records import RECORD_TYPES, ROUNDS, RULES, RULES_V2
+from baccarat.evidence.records import RECORD_TYPES, ROUNDS, RULES, RULES_V2, WIDE_TWINS
 from baccarat.game.games import punto_banco
 from baccarat.game.odds.exact import spot_odds
 from baccarat.game.tables import DEFAULT_TABLES
@@ -56,6 +56,11 @@ def test_the_python_examples_run(example, tmp_path):
     assert done.stdout
 
 
+def fields_of(record_type):
+    shape = RECORD_TYPES[record_type].shape
+    return set((get_origin(shape) or shape).__annotations__)
+
+
 def test_every_record_type_is_listed_with_its_fields():
     rows = re.findall(
         r"^\| `([a-z-]+)` \| (`.+?) \| .+ \|$", read("docs/support/log.md").partition("## Record types")[2], re.M
@@ -64,12 +69,9 @@ def test_every_record_type_is_listed_with_its_fields():
     assert {
         f"baccarat.{name}.v1": set(re.findall(r"`(\w+)`", re.sub(r"\(.*\)", "", fields))) | shared
         for name, fields in rows
-    } == {
-        name: set((get_origin(kind.shape) or kind.shape).__annotations__)
-        for name, kind in RECORD_TYPES.items()
-        if name.endswith(".v1") and name not in ROUNDS
-    }
-    assert RECORD_TYPES[RULES_V2].shape.__annotations__.keys() == RECORD_TYPES[RULES].shape.__annotations__.keys()
+    } == {name: fields_of(name) for name in RECORD_TYPES if name.endswith(".v1") and name not in ROUNDS}
+    assert fields_of(RULES) == fields_of(RULES_V2)
+    assert all(fields_of(narrow) == fields_of(wide) for narrow, wide in WIDE_TWINS.items())
 
 
 def test_every_flag_of_serve_is_listed():

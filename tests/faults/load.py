@@ -33,7 +33,8 @@ class Load:
         self._calls = calls
         self._stop, self._lock = threading.Event(), threading.Lock()
         self._is_paused, self._busy = False, 0
-        self.haste = 1
+        # Enough for each fault to meet calls, and little enough to share two cores. The soak asks for more.
+        self.haste = 0.5
         clients = [Client(calls, Random(f"{seed}/{number}"), table_ids) for number in range(CLIENTS)]
         self._threads = [threading.Thread(target=self._run, args=[each], daemon=True) for each in clients]
 
