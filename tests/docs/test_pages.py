@@ -12,7 +12,7 @@ import typer
 from google.protobuf.descriptor_pb2 import FileDescriptorSet
 
 from baccarat import Cause, Spot, load_tables
-from baccarat.api.dispatch import CALLS
+from baccarat.api.dispatch import CALLS, REHEARSAL_CALLS
 from baccarat.api.errors import CODES
 from baccarat.cli.main import build_app
 from baccarat.evidence.records import RECORD_TYPES, ROUNDS, RULES, RULES_V2, WIDE_TWINS
@@ -25,15 +25,31 @@ from tests.support.server import Server, environment
 from tests.support.site import vector
 
 
-def test_every_reason_is_listed_with_its_code():
-    listed = re.findall(r"^\| `([A-Z_]+)` \| `([A-Z_]+)` \|", read("docs/front-end/api.md"), re.MULTILINE)
-    assert sorted(listed) == sorted((cause.name, CODES[cause].name) for cause in Cause)
+@pytest.fixture(scope="module")
+def comments(tmp_path_factory):
+    """The comment on each declaration in the protos, by its full name."""
+    described = tmp_path_factory.mktemp("protos") / "api"
+    protos = sorted(path.relative_to(CHECKOUT) for path in CHECKOUT.glob("proto/**/*.proto"))
+    options = ["--proto_path=proto", "--include_source_info", f"--descriptor_set_out={described}"]
+    protoc, generator = [sys.executable, "-m", "grpc_tools.protoc"], {"PYTHONPATH": f"{sys.prefix}/generator"}
+    subprocess.run([*protoc, *options, *protos], cwd=CHECKOUT, env=generator, check=True, timeout=60)
+    found = {}
+    for file in FileDescriptorSet.FromString(described.read_bytes()).file:
+        at = {tuple(place.path): place.leading_comments.strip() for place in file.source_code_info.location}
+        found |= {name: at[path] for name, path in declarations(file, (), file.package)}
+    return found
 
 
-def test_every_call_is_listed_with_its_roles():
-    rows = re.findall(r"^\| `(\w+Service/\w+)` \|.*\| (.+) \|$", read("docs/front-end/api.md"), re.MULTILINE)
-    assert {f"baccarat.v1.{name}": set(roles.split(", ")) for name, roles in rows} == {
-        f"{call.service}/{call.name}": call.roles or {"anyone"} for call in CALLS
+def test_every_reason_is_listed_with_its_code(comments):
+    listed = {name: comment.partition(":")[0] for name, comment in comments.items() if ".ErrorReason." in name}
+    del listed["baccarat.v1.ErrorReason.ERROR_REASON_UNSPECIFIED"]
+    assert listed == {f"baccarat.v1.ErrorReason.{cause.name}": CODES[cause].name for cause in Cause}
+
+
+def test_every_call_is_listed_with_its_roles(comments):
+    listed = {name: re.search(r"Roles: (.+)\.$", comment) for name, comment in comments.items()}
+    assert {name: set(roles[1].split(", ")) for name, roles in listed.items() if roles} == {
+        f"{call.service}.{call.name}": call.roles or {"anyone"} for call in CALLS + REHEARSAL_CALLS
     }
 
 
@@ -152,15 +168,7 @@ def test_every_page_that_another_file_names_exists():
         assert not anchor or anchor in anchors(page), line
 
 
-def test_every_proto_field_has_a_comment(tmp_path):
-    protos = sorted(path.relative_to(CHECKOUT) for path in CHECKOUT.glob("proto/**/*.proto"))
-    options = ["--proto_path=proto", "--include_source_info", f"--descriptor_set_out={tmp_path / 'api'}"]
-    protoc, generator = [sys.executable, "-m", "grpc_tools.protoc"], {"PYTHONPATH": f"{sys.prefix}/generator"}
-    subprocess.run([*protoc, *options, *protos], cwd=CHECKOUT, env=generator, check=True, timeout=60)
-    comments = {}
-    for file in FileDescriptorSet.FromString((tmp_path / "api").read_bytes()).file:
-        at = {tuple(place.path): place.leading_comments.strip() for place in file.source_code_info.location}
-        comments |= {name: at[path] for name, path in declarations(file, (), file.package)}
+def test_every_proto_field_has_a_comment(comments):
     assert "baccarat.v1.Bet.stake" in comments
     assert [name for name, comment in comments.items() if not comment] == []
 

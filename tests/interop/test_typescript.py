@@ -81,7 +81,7 @@ def test_the_client_reads_the_feed(seen):
 
 
 def test_the_pages_curl_block_lists_the_demos_tables(tmp_path):
-    [script] = [block for block in blocks(PAGE, "sh") if block.startswith("curl")]
+    [script] = [block for block in blocks("docs/front-end/api.md", "sh") if block.startswith("curl")]
     assert script.count("http://127.0.0.1:8080") == script.count("curl ")
     with Server("--data-dir", tmp_path, "--demo") as demo:
         tables = json.loads(run("sh", "-ec", script.replace("http://127.0.0.1:8080", demo.http)))["tables"]

@@ -1,4 +1,4 @@
-"""Every way a call can be turned down. docs/front-end/api.md lists them for callers."""
+"""Every way a call can be turned down. proto/baccarat/v1/errors.proto describes them for callers."""
 
 # ruff: noqa: PIE796
 from enum import Enum
