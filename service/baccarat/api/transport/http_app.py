@@ -133,6 +133,7 @@ def _pages(house: House, config: dict[str, Any], demo: bool) -> Starlette:
         Route("/", lambda _: FileResponse(_WEB / "index.html")),
         Route("/replay", lambda _: FileResponse(_WEB / "replay.html")),
         Route("/desk", lambda _: FileResponse(_WEB / "desk.html")),
+        Route("/openapi.json", lambda _: FileResponse(_WEB / "openapi.json")),
         Route("/config.json", lambda _: JSONResponse(config)),
         Mount("/assets", StaticFiles(directory=_WEB / "assets", check_dir=False)),
     ]
