@@ -1,9 +1,12 @@
 """The pages, as a person uses them."""
 
 import re
+from datetime import UTC, datetime
 from urllib.parse import urlencode
 
 from playwright.sync_api import expect
+
+from tests.support.waiting import wait_until
 
 # The smallest phone, a usual one, that on its side, and a small laptop.
 SIZES = ((320, 568), (390, 720), (844, 390), (1366, 650))
@@ -77,6 +80,19 @@ class TableScreen(Screen):
             self.page.wait_for_timeout(10)
         return held[0]
 
+    def deal_into_outage(self, mishap, calls):
+        """The slip meets the mishap, and none of `calls` gets through after it. The page's clock must be installed."""
+
+        def has_given_up():
+            self.page.clock.fast_forward(1000)
+            return self["notice"].get_attribute("data-kind") == "bet_unknown"
+
+        # No time is skipped until the slip is on its way, or the calls that come before it would time out.
+        call = self.start_deal()
+        self.page.route(calls, drop)
+        mishap(call)
+        wait_until(has_given_up)
+
     def expect_round(self, played):
         expect(self["round-id"]).to_have_text(played["roundId"])
         expect(self["badge"]).to_have_text("Verified")
@@ -137,6 +153,12 @@ class DeskScreen(Screen):
         with self.page.expect_download() as saved:
             self.press(label)
         return saved.value.path().read_text(encoding="utf-8")
+
+
+def stop_time(page):
+    """No timer of a page that opens after this fires by itself, in any tab. An installed clock alone keeps running."""
+    page.clock.install(time=0)
+    page.clock.pause_at(datetime.now(UTC))
 
 
 def sent(page, call):

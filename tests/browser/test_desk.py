@@ -116,6 +116,17 @@ def test_i_was_charged_and_got_no_round(page, house, desk, tmp_path):
 
 
 def test_my_win_was_not_paid(page, house, desk, tmp_path):
+    def answer_once_the_wallet_has(route):
+        """The page looks for the wallet's answer only for a few seconds."""
+        before, reply = told(), route.fetch()
+        wait_until(lambda: (now := told()) != before or not now["pending"])
+        route.fulfill(response=reply)
+
+    def told():
+        wager = house.service.call("AuditService/GetWager", playerId="u-2207", requestId=won["requestId"])
+        return wager["transactions"][-1]
+
+    page.route("**/RetryWager", answer_once_the_wallet_has)
     won = complaints.unpaid_win(house)
     desk.find("U-2207")
     desk.follow("u-2207")

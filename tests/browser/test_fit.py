@@ -70,15 +70,13 @@ def test_all_is_in_view_and_still_through_a_bet_a_notice_and_a_result(page, watc
     expect(table["notice"]).to_have_attribute("data-kind", "stake_above_maximum")
     assert measure(page) == empty
 
-    page.route("**/PlayRound", drop)
-    table["deal"].click()
-    while table["notice"].get_attribute("data-kind") != "bet_unknown":
-        page.clock.run_for(500)
+    table.deal_into_outage(drop, "**/PlayRound")
     expect(table["notice"].get_by_role("button")).to_have_count(2)
     assert measure(page) == empty
 
-    page.unroute("**/PlayRound")
+    # In this order: once a call can get through, the page may finish the bet by itself and take the button away.
     table["notice"].get_by_role("button").first.click()
+    page.unroute("**/PlayRound")
     expect(table["badge"]).to_have_attribute("data-status", "held")
     assert len(table.idle().stakes()) == spots
     assert measure(page) == empty

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.screens import ReplayScreen, TableScreen, drop
+from tests.browser.screens import ReplayScreen, TableScreen, drop, stop_time
 from tests.browser.services import Service, refusal
 from tests.evidence.samples import KEYS, RECEIPT, later
 from tests.support import dishonest as houses
@@ -98,6 +98,7 @@ def test_a_later_type_is_neither_passed_nor_failed(sit):
 
 def test_restarts_and_play_elsewhere_are_not_cheating(page, watch, tmp_path):
     watch.may_fail("ListTables", "SeatPlayer", "GetPlayer")
+    stop_time(page)
     flags = ("--demo", "--data-dir", tmp_path, "--http-listen", f"127.0.0.1:{free_port()}")
     with Server(*flags) as server:
         service = Service(server)

@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from baccarat import PracticeWallet, WalletRefusal, WalletStatus
-from tests.browser.screens import ReplayScreen, TableScreen, drop, lose_reply, sent
+from tests.browser.screens import ReplayScreen, TableScreen, drop, lose_reply, sent, stop_time
 from tests.browser.services import keyed_service, refusal
 from tests.support.http_wallets import EURO_TABLE, EXAMPLE, example_wallet
 
@@ -48,7 +48,7 @@ def in_zone(timestamp):
 
 
 def test_a_reload_in_a_wager_debits_once_and_the_sitting_counts_it_once(page, house, player_id):
-    page.clock.install()
+    stop_time(page)
     table = TableScreen.open(page, house, player_id, table="euros")
     expect(table["balance"]).to_have_text("€1,000.00")
     bet_on_player(table, "Player wins")
@@ -68,6 +68,7 @@ def test_a_reload_in_a_wager_debits_once_and_the_sitting_counts_it_once(page, ho
     page.reload()
     expect(table["net-result"]).to_have_text("+€20.00, −20 credits")
     expect(table["time-played"]).to_have_text("12 minutes")
+    page.clock.resume()
     page.clock.fast_forward("31:00")
     expect(table["net-result"]).to_have_text("no rounds yet")
 

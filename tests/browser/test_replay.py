@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from baccarat.evidence.verify import verify
-from tests.browser.screens import DeskScreen, ReplayScreen, TableScreen, drop, give_token, sent
+from tests.browser.screens import DeskScreen, ReplayScreen, TableScreen, drop, give_token, sent, stop_time
 from tests.browser.services import AUDIT_KEY, MARKUP, refusal
 from tests.support.site import vector
 
@@ -77,8 +77,7 @@ def test_a_pasted_key_shuts_out_the_services(replay, played):
 
 
 def test_the_deal_is_stepped_through(page, replay):
-    page.clock.install(time=0)
-    page.clock.pause_at(3600)
+    stop_time(page)
     replay["keys"].fill(VECTOR["verifier_key"])
     replay.paste(json.dumps(VECTOR["receipt"]))
     expect(replay["caption"]).to_have_text("Player wins on points, 8 to 7.")
@@ -205,6 +204,8 @@ def test_an_audit_key_opens_any_round(page, watch, casino, played):
 
 def test_a_players_own_round_opens_in_a_new_tab(page, watch, casino, played):
     watch.may_fail("GetProof")
+    # The new tab would wait only a moment for the table's token.
+    stop_time(page)
     table = TableScreen.open(page, casino, played["playerId"])
     table["history"].get_by_role("button").last.click()
     expect(table["replay-past"]).to_have_attribute("href", re.compile(played["roundId"]))
@@ -214,6 +215,7 @@ def test_a_players_own_round_opens_in_a_new_tab(page, watch, casino, played):
     assert replay.checks()["inclusion"] == "held"
 
     # With no table left to lend its token, the link's own receipt serves.
+    page.clock.resume()
     page.close()
     replay = ReplayScreen(page.context.new_page())
     replay.page.goto(link)

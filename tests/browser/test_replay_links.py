@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from baccarat.evidence.verify import verify
-from tests.browser.screens import ReplayScreen, TableScreen, drop, give_token
+from tests.browser.screens import ReplayScreen, TableScreen, drop, give_token, stop_time
 from tests.browser.services import AUDIT_KEY, keyed_service, refusal
 from tests.support.waiting import wait_until
 
@@ -101,6 +101,7 @@ def test_the_links_receipt_serves_when_the_service_does_not(page, watch, casino,
     wait_until(lambda: "code" in casino.call("GameService/GetRound", token, roundId=played["roundId"]))
     # The table lends a new tab its token, which has expired meanwhile.
     watch.may_fail("ListTables", "SeatPlayer", "ListRounds", "GetPlayer")
+    stop_time(page)
     table = TableScreen.open(page.context.new_page(), casino, played["playerId"])
     give_token(table.page, token)
     replay = ReplayScreen.open(page, casino, round=played["roundId"], receipt=played["receipt"])
@@ -108,6 +109,7 @@ def test_the_links_receipt_serves_when_the_service_does_not(page, watch, casino,
     expect(replay["verdict-source"]).to_contain_text(
         f"{ONLY_THE_LINK}, not that the service still stores it. Your session"
     )
+    page.clock.resume()
 
     page.route("**/GetProof", lambda route: route.fulfill(**refusal("internal", "INTERNAL_ERROR")))
     replay = open_link(page, casino, played)

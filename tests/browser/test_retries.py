@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.screens import TableScreen, drop, lose_reply, sent
+from tests.browser.screens import TableScreen, drop, lose_reply, sent, stop_time
 from tests.browser.services import TABLES, keyed_service, refusal
 from tests.support.programs import free_port
 
@@ -43,19 +43,6 @@ def suspend(casino, player_id, status="SUSPENDED"):
 def pass_time(page):
     """Long enough for the page to look at the service again."""
     page.clock.fast_forward(30_000)
-
-
-def deal_into_outage(table, mishap):
-    """The slip meets the mishap, and nothing gets through after it."""
-
-    def cut_off(route):
-        table.page.route(EVERY_CALL, drop)
-        mishap(route)
-
-    table.page.route(PLAY_ROUND, cut_off, times=1)
-    table["deal"].click()
-    while table["notice"].get_attribute("data-kind") != "bet_unknown":
-        table.page.clock.fast_forward(1000)
 
 
 def deal_into_silence(table, reaches_service):
@@ -117,7 +104,7 @@ def test_a_bet_left_for_long_is_cancelled_rather_than_played(page, casino, playe
     ids=["too late to cancel", "cancelled", "tried again", "found with no press"],
 )
 def test_a_long_silence_leaves_the_choice_to_the_player(page, casino, player_id, table, mishap, button, rounds, notice):
-    deal_into_outage(table, mishap)
+    table.deal_into_outage(mishap, EVERY_CALL)
     table.press("Limits and breaks")
     page.keyboard.press("Escape")
     expect(table["notice"]).to_contain_text("may have been played")
@@ -136,7 +123,7 @@ def test_a_long_silence_leaves_the_choice_to_the_player(page, casino, player_id,
 
 
 def test_a_cancel_that_gets_no_answer_says_so(page, casino, player_id, table, slips):
-    deal_into_outage(table, drop)
+    table.deal_into_outage(drop, EVERY_CALL)
     table.press("Cancel the bet")
     slips.clear()
     expect(table["notice"]).to_contain_text("Your bet is not cancelled yet")
@@ -149,7 +136,7 @@ def test_a_cancel_that_gets_no_answer_says_so(page, casino, player_id, table, sl
 def test_a_bet_that_another_window_cancels_shows_no_earlier_round(page, casino, player_id, table):
     table.deal()
     table.press("Rebet")
-    deal_into_outage(table, drop)
+    table.deal_into_outage(drop, EVERY_CALL)
     other = page.context.new_page()
     other.route(PLAY_ROUND, lambda route: route.fulfill(**refusal("failed_precondition", "REQUEST_CANCELLED")))
     expect(TableScreen.open(other, casino, player_id)["notice"]).to_have_text(CANCELLED)
@@ -271,7 +258,7 @@ def test_a_closed_table_takes_no_chips_until_it_opens(page, casino, player_id):
     def set_status(status):
         casino.call("AdminService/SetTableStatus", tableId="closing", status=f"TABLE_STATUS_{status}", reason="test")
 
-    page.clock.install()
+    stop_time(page)
     table = TableScreen.open(page, casino, player_id, table="closing")
     table.bet("tie")
     set_status("CLOSED")
@@ -279,6 +266,7 @@ def test_a_closed_table_takes_no_chips_until_it_opens(page, casino, player_id):
     expect(table["notice"]).to_contain_text("This table is closed.")
     expect(table["deal"]).to_be_disabled()
     set_status("OPEN")
+    page.clock.resume()
     pass_time(page)
     expect(table["notice"]).to_have_text(PROMPT)
     table.deal()
@@ -303,6 +291,7 @@ def test_a_paced_table_holds_the_next_deal(page, watch, casino, player_id, slips
 
 def test_new_rules_are_shown_and_not_bet_on(page, watch, slips, tmp_path):
     watch.may_fail(*READS)
+    stop_time(page)
     listen = ("--http-listen", f"127.0.0.1:{free_port()}")
     with keyed_service(tmp_path, *listen) as before:
         player_id = before.new_player()
