@@ -4,7 +4,9 @@ ARG PYTHON_IMAGE=python:3.11-slim
 FROM ${PYTHON_IMAGE} AS build
 WORKDIR /build
 COPY pyproject.toml requirements.lock README.md ./
+COPY deploy/roles.sql deploy/
 COPY migrations migrations
+COPY proto proto
 COPY service service
 # The environment gets no pip of its own, so none reaches the image with it.
 RUN python -m venv --without-pip /opt/baccarat \

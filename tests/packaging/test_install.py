@@ -15,16 +15,21 @@ from tests.support.server import Server
 from tests.support.wheel import LOCKED, install, installed, run, source, wheel
 
 
-def test_the_wheel_holds_the_package_and_its_migrations() -> None:
-    expected = files_in(source() / "service") | {
-        f"baccarat/migrations/{name}" for name in files_in(source() / "migrations")
-    }
+def test_the_wheel_holds_the_package_its_migrations_the_protos_and_the_roles() -> None:
+    beside = {f"baccarat/{folder}/{name}" for folder in ("migrations", "proto") for name in files_in(source() / folder)}
+    expected = files_in(source() / "service") | beside | {"baccarat/deploy/roles.sql"}
     with zipfile.ZipFile(wheel()) as archive:
         assert {name for name in archive.namelist() if ".dist-info/" not in name} == expected
 
 
 def test_installed_from_a_wheel_it_plays(cluster: Postgres, tmp_path: Path) -> None:
     migrate_serve_and_play(installed() / "baccarat", cluster, tmp_path)
+
+
+def test_installed_from_a_wheel_it_writes_the_protos_and_the_roles(tmp_path: Path) -> None:
+    run(installed() / "baccarat", "files", ".", cwd=tmp_path)
+    assert files_in(tmp_path) == {"roles.sql", *(f"proto/{name}" for name in files_in(source() / "proto"))}
+    assert (tmp_path / "roles.sql").read_bytes() == (source() / "deploy/roles.sql").read_bytes()
 
 
 def test_installed_from_a_git_url_it_plays(cluster: Postgres, tmp_path: Path) -> None:

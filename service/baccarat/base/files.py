@@ -15,6 +15,12 @@ DEFAULT_DATA_DIR = Path("baccarat-data")
 PRIVATE, PUBLIC = 0o600, 0o644
 
 
+def shipped(name: str) -> Path:
+    """A file or folder at the top of the repository, which a wheel carries inside the package."""
+    package = Path(__file__).parents[1]
+    return package / name if (package / name).exists() else package.parents[1] / name
+
+
 def read_limited(path: Path, max_bytes: int) -> bytes:
     with errors_naming(path), path.open("rb") as file:
         data = file.read(max_bytes + 1)

@@ -25,7 +25,9 @@ from baccarat.store.errors import StoreError
 # Under each heading of the help: modules, and their commands. A command is a function of its name, or else the
 # module's SUBCOMMANDS.
 _COMMANDS = {
-    "Run the service": {name: [name] for name in ("serve", "migrate", "distribute", "keys", "recover", "wallet")},
+    "Run the service": {
+        name: [name] for name in ("serve", "migrate", "distribute", "keys", "recover", "wallet", "files")
+    },
     "Run the tables": {"controls": ["tables", "close", "open", "suspend", "reinstate", "transfer", "token"]},
     "Protect players": {"players": ["player", "events", "exclude", "limit"]},
     "Play and support": {

@@ -8,11 +8,11 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 
 import psycopg
 from sqlalchemy import Connection, exc, inspect, select, text
 
+from baccarat.base.files import shipped
 from baccarat.base.text import quote
 from baccarat.store import indexes, schema
 from baccarat.store.batch import WRITTEN
@@ -165,11 +165,8 @@ def _upgrade(connection: Connection, *, is_new: bool) -> None:
     from alembic import command
     from alembic.config import Config
 
-    package = Path(__file__).parent.parent
-    # A wheel carries the migrations inside the package; a checkout has them at its top.
-    scripts = package / "migrations" if (package / "migrations").is_dir() else package.parents[1] / "migrations"
     config = Config(attributes={"connection": connection})
-    config.set_main_option("script_location", str(scripts).replace("%", "%%"))
+    config.set_main_option("script_location", str(shipped("migrations")).replace("%", "%%"))
     if is_postgres(connection):
         make_room(connection)
     if is_distributed := is_sharded(connection):
