@@ -87,6 +87,7 @@ NEEDS = {
         # conda-forge's prometheus has no promtool.
         Need("promtool", apt="prometheus", brew="prometheus"),
         Need("docker-compose", conda="docker-compose"),
+        Need("buildah debootstrap", apt="buildah debootstrap"),
     ],
     "test-faults": [Need("pgbouncer", apt="pgbouncer", dnf="pgbouncer", brew="pgbouncer")],
 }
