@@ -8,6 +8,7 @@ INSTALL_PROGRAMS := PYTHONPATH=. $(BIN)/python .ci/install_programs.py
 # Tests start hundreds of processes. Some packages ship files that are not meant to compile.
 COMPILE := $(BIN)/python -m compileall -qq -j 0 .venv/lib >/dev/null 2>&1 || true
 GENERATED := service/baccarat/v1
+OPENAPI := service/baccarat/web/openapi.json
 # Generated code refuses an older grpcio or protobuf than its generator's, so this one is that of their floors.
 GENERATOR := grpcio-tools==1.76.0
 FLOORS := .venv/floors
@@ -48,7 +49,7 @@ help:
 	@echo 'make bench         measure throughput and latency'
 	@echo 'make lint          check style, types, imports, the API and the generated code'
 	@echo 'make format        format the code and sort its imports'
-	@echo 'make generate      rebuild $(GENERATED) from proto/'
+	@echo 'make generate      rebuild $(GENERATED) and openapi.json from proto/'
 	@echo 'make sdk           pack the npm package baccarat-client into dist/'
 	@echo 'make samples       play the sample rounds in docs/examples again'
 	@echo 'make lock          rebuild $(LOCK) from pyproject.toml'
@@ -118,20 +119,22 @@ format: install-dev
 	$(BIN)/ruff check --select I --fix
 	$(BIN)/ruff format
 
-# Leaves freshly generated code in $fresh, which is deleted when the recipe's shell exits.
+# Leaves fresh code in $fresh, and $out/openapi.json. Both are deleted when the recipe's shell exits.
 GENERATE = out=$$(mktemp -d) && trap 'rm -rf "$$out"' EXIT && fresh="$$out/baccarat/v1" && \
 	PYTHONPATH=.venv/generator $(BIN)/python -m grpc_tools.protoc --proto_path=proto \
 		--plugin=$(BIN)/protoc-gen-mypy --plugin=$(BIN)/protoc-gen-mypy_grpc \
 		--python_out="$$out" --grpc_python_out="$$out" \
 		--mypy_out=quiet:"$$out" --mypy_grpc_out=quiet:"$$out" \
-		proto/baccarat/v1/*.proto
+		--include_imports --include_source_info --descriptor_set_out="$$out/descriptors" \
+		proto/baccarat/v1/*.proto && \
+	$(BIN)/python -m tests.support.openapi <"$$out/descriptors" >"$$out/openapi.json"
 
 generate: install-dev
-	@$(GENERATE) && rm -f $(GENERATED)/*_pb2* && cp "$$fresh"/* $(GENERATED)
+	@$(GENERATE) && rm -f $(GENERATED)/*_pb2* && cp "$$fresh"/* $(GENERATED) && cp "$$out/openapi.json" $(OPENAPI)
 
 check-generated: install-dev
-	@$(GENERATE) && { diff -r -q -x __init__.py -x __pycache__ "$$fresh" $(GENERATED) || \
-		{ echo '$(GENERATED) does not match proto/: run `make generate`.' >&2; exit 1; }; }
+	@$(GENERATE) && { diff -r -q -x __init__.py -x __pycache__ "$$fresh" $(GENERATED) && \
+		diff -q "$$out/openapi.json" $(OPENAPI) || { echo 'What is generated does not match proto/: run `make generate`.' >&2; exit 1; }; }
 
 # Compiling is also the client's type check. googleapis-common-protos ships the source of an error's details.
 typescript-client: node-programs $(NODE)/node_modules/.installed

@@ -1,3 +1,4 @@
+# TypeScript. For Go, whose code needs an import path, see buf.gen.go.yaml.
 version: v2
 clean: true
 plugins:

@@ -5,6 +5,7 @@ import json
 import threading
 from contextlib import asynccontextmanager
 from types import SimpleNamespace
+from urllib.parse import urljoin
 
 import pytest
 from starlette.applications import Starlette
@@ -81,6 +82,8 @@ async def test_keys_work_under_any_prefix(house, prefix):
             assert verify(json.dumps(played.body), house.verifier_keys).verified
         assert [(await host.fetch(path))[0] for path in ("/", "/replay", "/desk", "/assets/icon.svg")] == [200] * 4
         assert "playerId" not in json.loads((await host.fetch("/config.json"))[2])
+        [server] = json.loads((await host.fetch("/openapi.json"))[2])["servers"]
+        assert urljoin(f"{host.http}/openapi.json", server["url"]) == f"{host.http}/"
 
 
 @pytest.mark.parametrize("protocol", ["connect", "grpc-web"])

@@ -26,7 +26,7 @@ SYSTEM_GO_LIBRARIES = Path("/usr/share/gocode/src")
 
 WITNESS_MODULE = CHECKOUT / "tests/interop/go/witnessed"
 # These programs run for a moment, so optimising them would cost more than it saves. One set of flags shares one cache.
-_GO_BUILD = ("build", "-buildvcs=false", "-gcflags=all=-N -l -dwarf=false", "-ldflags=-s -w")
+GO_SETTINGS = {"CGO_ENABLED": "0", "GOFLAGS": "-buildvcs=false '-gcflags=all=-N -l -dwarf=false' '-ldflags=-s -w'"}
 
 
 class MissingProgramError(RuntimeError):
@@ -34,8 +34,8 @@ class MissingProgramError(RuntimeError):
 
 
 def find_program(name: str) -> Path:
-    """Look in .tools/bin, then on PATH, then in PostgreSQL's own folders, newest release first."""
-    folders = [CHECKOUT / ".tools" / "bin", *os.get_exec_path(), *_postgres_folders()]
+    """Look in .tools/bin, on PATH, in /usr/sbin, then in PostgreSQL's own folders, newest release first."""
+    folders = [CHECKOUT / ".tools" / "bin", *os.get_exec_path(), "/usr/sbin", *_postgres_folders()]
     if os.environ.get("POSTGRES") == "newest" and name.startswith(("postgres", "pg_", "psql", "initdb", "createdb")):
         folders = [NEWEST_POSTGRES / "bin"]
     found = shutil.which(name, path=os.pathsep.join(map(str, folders)))
@@ -59,13 +59,13 @@ def build_go(source: str, folder: Path) -> Path:
         (folder / "src").symlink_to(find_go_libraries())
     program = folder / source.replace("/", "-").removesuffix(".go")
     # GOPATH mode fetches nothing.
-    go_build("-o", program, CHECKOUT / "tests/interop/go" / source, GO111MODULE="off", GOPATH=str(folder), GOFLAGS="")
+    go_build("-o", program, CHECKOUT / "tests/interop/go" / source, GO111MODULE="off", GOPATH=str(folder))
     return program
 
 
 def go_build(*args: str | Path, cwd: Path | None = None, **settings: str) -> None:
-    env = {**os.environ, "CGO_ENABLED": "0", **settings}
-    subprocess.run([find_program("go"), *_GO_BUILD, *args], cwd=cwd, env=env, check=True, timeout=600)
+    env = {**os.environ, **GO_SETTINGS, **settings}
+    subprocess.run([find_program("go"), "build", *args], cwd=cwd, env=env, check=True, timeout=600)
 
 
 def free_port() -> int:
