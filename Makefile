@@ -4,9 +4,8 @@ BIN := .venv/bin
 LOCK := requirements.lock
 PIP_INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile --constraint $(LOCK)
 UV := $(BIN)/python -m uv --quiet --system-certs
+UV_INSTALL := $(UV) pip install --python $(BIN)/python
 INSTALL_PROGRAMS := PYTHONPATH=. $(BIN)/python .ci/install_programs.py
-# Tests start hundreds of processes. Some packages ship files that are not meant to compile.
-COMPILE := $(BIN)/python -m compileall -qq -j 0 .venv/lib >/dev/null 2>&1 || true
 GENERATED := service/baccarat/v1
 OPENAPI := service/baccarat/web/openapi.json
 # Generated code refuses an older grpcio or protobuf than its generator's, so this one is that of their floors.
@@ -14,8 +13,6 @@ GENERATOR := grpcio-tools==1.76.0
 FLOORS := .venv/floors
 NODE := tests/interop/node
 WITH_TOOLS := PATH="$(CURDIR)/.tools/bin:$$PATH"
-# Debian keeps pgbouncer in a folder that is only on root's PATH.
-WITH_SBIN := PATH="$$PATH:/usr/sbin"
 APART := interop browser other_browsers deploy faults shards
 QUICK := game evidence machine house outbound client frozen
 ON_CITUS := shards house cli api faults/wallet/test_races.py
@@ -30,7 +27,7 @@ unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: lint lint-python format generate check-generated sdk samples lock lock-node
 .PHONY: help run check test test-quick test-floors test-interop test-browser test-deploy test-faults test-shards soak bench
-.PHONY: test-other-browsers install install-dev test-programs node-programs typescript-client
+.PHONY: test-other-browsers install install-dev test-programs ci-programs node-programs typescript-client
 .NOTPARALLEL:
 
 help:
@@ -42,7 +39,7 @@ help:
 	@echo 'make test-interop  run the tests that need outside clients, installing them'
 	@echo 'make test-browser  run the tests of the pages, installing Chromium if it is missing'
 	@echo 'make test-other-browsers  play in Firefox and WebKit, installing them'
-	@echo 'make test-deploy   test the chart, the alerts and the Dockerfile, installing Kubernetes and Helm'
+	@echo 'make test-deploy   test the chart, the alerts and the image, installing Kubernetes, Helm and buildah'
 	@echo 'make test-faults   play through crashes and failovers, installing PgBouncer if it is missing'
 	@echo 'make soak          the same at length'
 	@echo 'make test-shards   run the behaviour and fault tests on the Citus that is installed'
@@ -68,7 +65,7 @@ test: test-programs
 
 test-floors: test-programs
 	$(UV) venv --clear --python $(BIN)/python $(FLOORS)
-	$(UV) pip install --python $(FLOORS) --compile-bytecode --resolution lowest-direct --editable '.[simulate]' \
+	$(UV) pip install --python $(FLOORS) --resolution lowest-direct --editable '.[simulate]' \
 		$$(grep -E '^($(QUICK_TEST_TOOLS))==[0-9.]+$$' $(LOCK))
 	$(FLOORS)/bin/pytest -n $(WORKERS) -m 'not slow' $(or $(ARGS),$(QUICK:%=tests/%))
 
@@ -81,7 +78,7 @@ test-browser: node-programs $(NODE)/node_modules/.installed
 	$(BIN)/pytest $(or $(ARGS),tests/browser)
 
 test-other-browsers: install-dev
-	@$(UV) pip install --python $(BIN)/python --constraint $(LOCK) --group other-browsers
+	@$(UV_INSTALL) --constraint $(LOCK) --group other-browsers
 	@$(INSTALL_PROGRAMS) test-other-browsers
 	xvfb-run --auto-servernum --server-args='-screen 0 1600x1000x24' $(BIN)/pytest $(or $(ARGS),tests/other_browsers)
 
@@ -90,15 +87,15 @@ test-deploy: install-dev
 	$(BIN)/pytest -n $(WORKERS) $(or $(ARGS),tests/deploy)
 
 test-faults: install-dev
-	@$(WITH_SBIN) $(INSTALL_PROGRAMS) test test-faults
-	$(WITH_SBIN) $(BIN)/pytest -n $(WORKERS) --dist loadfile $(or $(ARGS),tests/faults)
+	@$(INSTALL_PROGRAMS) test test-faults
+	$(BIN)/pytest -n $(WORKERS) --dist loadfile $(or $(ARGS),tests/faults)
 
 test-shards: test-programs
 	$(BIN)/pytest -n $(WORKERS) --dist loadfile --citus $(or $(ARGS),$(ON_CITUS:%=tests/%))
 
 soak: install-dev
-	@$(WITH_SBIN) $(INSTALL_PROGRAMS) test test-faults
-	$(WITH_SBIN) $(BIN)/python -m tests.faults.soak $(ARGS)
+	@$(INSTALL_PROGRAMS) test test-faults
+	$(BIN)/python -m tests.faults.soak $(ARGS)
 
 bench: test-programs
 	$(BIN)/python -m tests.bench $(ARGS)
@@ -136,12 +133,15 @@ check-generated: install-dev
 	@$(GENERATE) && { diff -r -q -x __init__.py -x __pycache__ "$$fresh" $(GENERATED) && \
 		diff -q "$$out/openapi.json" $(OPENAPI) || { echo 'What is generated does not match proto/: run `make generate`.' >&2; exit 1; }; }
 
+typescript-client: node-programs $(NODE)/dist/.built
+
 # Compiling is also the client's type check. googleapis-common-protos ships the source of an error's details.
-typescript-client: node-programs $(NODE)/node_modules/.installed
+$(NODE)/dist/.built: $(NODE)/node_modules/.installed $(wildcard proto/*/*/* $(NODE)/*.ts $(NODE)/*.json $(NODE)/*.yaml)
 	@mkdir -p $(NODE)/googleapis/google/rpc
 	@cp .venv/lib/python*/site-packages/google/rpc/error_details.proto $(NODE)/googleapis/google/rpc
 	cd $(NODE) && $(WITH_TOOLS) buf generate --clean && $(WITH_TOOLS) buf generate googleapis
 	$(TSC) -p $(NODE)
+	@touch $@
 
 sdk: node-programs $(NODE)/node_modules/.installed
 	@$(BIN)/python -m tests.support.sdk dist
@@ -172,13 +172,16 @@ install-dev: .venv/installed-dev
 
 .venv/installed-dev: pyproject.toml $(LOCK) | $(BIN)/pip
 	@echo 'Installing baccarat and its development tools into .venv'
-	@$(PIP_INSTALL) --editable '.[dev]'
-	@$(PIP_INSTALL) --no-deps --upgrade --target .venv/generator $(GENERATOR)
-	@$(COMPILE)
+	@$(PIP_INSTALL) uv
+	@$(UV_INSTALL) --constraint $(LOCK) --editable '.[dev]'
+	@$(UV_INSTALL) --no-deps --target .venv/generator $(GENERATOR)
 	@touch $@ .venv/installed
 
 test-programs: install-dev
 	@$(INSTALL_PROGRAMS) test
+
+ci-programs: typescript-client
+	@$(INSTALL_PROGRAMS) test-faults test-browser test-deploy test-interop
 
 node-programs: install-dev
 	@$(INSTALL_PROGRAMS) node-programs

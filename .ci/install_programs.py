@@ -7,6 +7,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -98,12 +99,15 @@ def main(targets: list[str]) -> None:
         if not shutil.which("micromamba"):
             sys.exit("POSTGRES=newest takes PostgreSQL from conda-forge. Install micromamba and try again.")
         create_environment(NEWEST_POSTGRES, "postgresql")
-    for target in targets:
-        for need in NEEDS[target]:
-            if need.missing():
-                install(need)
-                if missing := need.missing():
-                    sys.exit(f"Still missing after the installation: {', '.join(missing)}")
+    needs = [need for target in targets for need in NEEDS[target] if need.missing()]
+    # apt takes seconds to start, so it is asked once.
+    if packages := [need.apt for need in needs if installer_of(need) is with_apt]:
+        with_apt(Need("", apt=" ".join(packages)))
+    for need in needs:
+        if need.missing():
+            installer_of(need)(need)
+            if missing := need.missing():
+                sys.exit(f"Still missing after the installation: {', '.join(missing)}")
 
 
 def is_installed(program: str) -> bool:
@@ -123,21 +127,23 @@ def is_installed(program: str) -> bool:
     return True
 
 
-def install(need: Need) -> None:
+def installer_of(need: Need) -> Callable[[Need], None]:
     """Prefer what asks for no password: the system's packages for root, micromamba or brew for others."""
     if need.go_module:
-        print(f"Building {need.programs}", flush=True)
-        go_build("-o", f"{TOOLS / 'bin'}/", "tool", cwd=need.go_module)
-        return
+        return with_go
     system = [("apt-get", need.apt, with_apt), ("dnf", need.dnf, with_dnf)]
     personal = [("micromamba", need.conda, with_micromamba), ("brew", need.brew, with_brew)]
     managers = system + personal if os.geteuid() == 0 else personal + system
     for manager, packages, install_with in managers:
         if packages and shutil.which(manager):
-            install_with(need)
-            return
+            return install_with
     options = " or ".join(manager for manager, packages, _ in managers if packages)
     sys.exit(f"Missing: {', '.join(need.missing())}. Put that on PATH, or install {options} and try again.")
+
+
+def with_go(need: Need) -> None:
+    print(f"Building {need.programs}", flush=True)
+    go_build("-o", f"{TOOLS / 'bin'}/", "tool", cwd=need.go_module)
 
 
 def with_apt(need: Need) -> None:

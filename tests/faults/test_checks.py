@@ -9,6 +9,7 @@ from tests.faults.checks import CHECKS, violations
 from tests.faults.harness import Harness
 from tests.faults.history import ROUND, Failure, History
 from tests.faults.wallet.faults import time_out_after_debit
+from tests.support.forks import Variant
 from tests.support.waiting import wait_until
 
 DOCTORINGS = []
@@ -16,7 +17,7 @@ DOCTORINGS = []
 
 @pytest.fixture(scope="module")
 def truth():
-    with Harness(2) as harness:
+    with Harness(2, Variant()) as harness:
         harness.inject(time_out_after_debit)
         history = harness.history
         wait_until(lambda: history.cancelled and len(history.checkpoints) > 1 and credits_round(history), 120)

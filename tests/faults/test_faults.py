@@ -7,13 +7,14 @@ import pytest
 from tests.faults.catalogue import FAULTS, WAGER_KILLS, WALLET_FAULTS
 from tests.faults.harness import Shared, in_parallel
 from tests.faults.restore_faults import restore_under_replicas
+from tests.support.forks import Variant
 
 SEED = 1
 
 
 @pytest.fixture(scope="module")
 def shared():
-    with closing(Shared(SEED)) as opened:
+    with closing(Shared(SEED, command=Variant())) as opened:
         yield opened
 
 

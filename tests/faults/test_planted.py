@@ -1,7 +1,6 @@
 """The harness fails when the service is wrong."""
 
 import re
-import sys
 
 import pytest
 
@@ -10,6 +9,7 @@ from tests.faults.harness import Broken, Harness
 from tests.faults.network_faults import cut_before_commit
 from tests.faults.restore_faults import restore_and_restart
 from tests.faults.wallet import kills
+from tests.support.forks import Variant
 
 
 @pytest.mark.parametrize(
@@ -20,7 +20,7 @@ from tests.faults.wallet import kills
     ],
 )
 def test_a_planted_bug_is_found(bug, fault, check):
-    with Harness(1, [sys.executable, "-P", planted.__file__, bug]) as harness:
+    with Harness(1, Variant((planted.__file__, bug))) as harness:
         harness.inject(fault)
         with pytest.raises(Broken) as broken:
             harness.check()
@@ -34,7 +34,7 @@ def test_a_planted_bug_in_each_step_of_a_wager_is_found():
         "unqueued": kills.kill_after_round,
         "unrepeated": kills.kill_before_bet,
     }
-    with Harness(1, [sys.executable, "-P", planted.__file__, "spoil_each_step_of_a_wager"]) as harness:
+    with Harness(1, Variant((planted.__file__, "spoil_each_step_of_a_wager"))) as harness:
         for bug, fault in faults.items():
             harness.inject(fault, bug)
         with pytest.raises(Broken) as broken:

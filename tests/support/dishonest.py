@@ -52,9 +52,10 @@ TABLE_IDS = (HONEST, *REFUSE_WITHOUT_PROOF, *REFUSE_WITH_EXCUSES, *LISTED, *SHOW
 @contextmanager
 def dishonest_server(folder, *args):
     # Imported here, since this file also runs as a script.
+    from tests.support.forks import Variant
     from tests.support.server import Server
 
-    with Server("--demo", "--data-dir", folder, *args, command=[sys.executable, "-P", __file__]) as server:
+    with Server("--demo", "--data-dir", folder, *args, command=Variant((__file__,))) as server:
         yield server
 
 

@@ -8,6 +8,7 @@ import atexit
 import gc
 import json
 import os
+import pkgutil
 import runpy
 import select
 import signal
@@ -15,27 +16,50 @@ import socket
 import subprocess
 import sys
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
+from pathlib import Path
 
 MAX_MESSAGE_BYTES = 1024 * 1024
 START_TIMEOUT_SECONDS = 60
 # Loaded late by the commands that need them.
 LATE_IMPORTS = (
     *("sqlalchemy.dialects.postgresql.psycopg", "sqlalchemy.dialects.sqlite", "uvicorn.protocols.http.auto"),
-    *("dateutil.parser", "xlsxwriter"),
+    *("alembic.command", "alembic.config", "dateutil.parser", "xlsxwriter"),
 )
+# Only a few commands need these, and the rest should not carry them.
+NOT_IMPORTED = ("baccarat.__main__", "baccarat.testing", "baccarat.simulation", "baccarat.api.observe.traces")
+
+
+@dataclass(frozen=True)
+class Variant:
+    """`baccarat` by way of a `script` and its arguments, or from the `code` of a past release. It can be forked too."""
+
+    script: tuple[str, ...] = ()
+    code: Path | None = None
+
+    @property
+    def env(self):
+        # PYTHONPATH comes ahead of the editable installation, in child processes too.
+        return {"PYTHONPATH": str(self.code)} if self.code else {}
+
+    def __iter__(self):
+        """The command that starts it afresh."""
+        variables = map("=".join, self.env.items())
+        return iter(["env", *variables, sys.executable, *(("-P", *self.script) if self.script else ("-m", "baccarat"))])
 
 
 class Forked:
     """`python -m baccarat`, with as much of `subprocess.Popen` as the tests use. `streams` are three open files."""
 
-    def __init__(self, args, streams, env, cwd=None):
+    def __init__(self, args, streams, env, cwd, variant):
         self.args, self.returncode = args, None
         self._news, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
-        order = json.dumps({"args": args, "env": env, "cwd": os.path.abspath(cwd or ".")})
+        order = {"args": args, "script": variant.script, "env": env | variant.env, "cwd": os.path.abspath(cwd or ".")}
+        descriptors = [theirs.fileno(), *(each.fileno() for each in streams)]
         with theirs:
-            socket.send_fds(_parent(), [order.encode()], [theirs.fileno(), *(each.fileno() for each in streams)])
+            socket.send_fds(_parent(variant.code), [json.dumps(order).encode()], descriptors)
         self._news.settimeout(START_TIMEOUT_SECONDS)
         self.pid = int(self._news.recv(16))
 
@@ -67,11 +91,12 @@ class Forked:
 
 
 @cache
-def _parent():
+def _parent(code):
     """The socket of the process to fork from, which ends when the socket closes."""
     ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
     with theirs:
-        process = subprocess.Popen([sys.executable, "-P", __file__], stdin=theirs, stdout=subprocess.DEVNULL)
+        command = [*Variant((__file__, "past" if code else "present"), code)]
+        process = subprocess.Popen(command, stdin=theirs, stdout=subprocess.DEVNULL)
     atexit.register(process.wait)
     atexit.register(ours.close)
     return ours
@@ -107,16 +132,20 @@ def _fork_for_each_order():
     return json.loads(order)
 
 
+def _import_everything():
+    import baccarat
+
+    for name in (*(each.name for each in pkgutil.walk_packages(baccarat.__path__, "baccarat.")), *LATE_IMPORTS):
+        if not name.startswith(NOT_IMPORTED):
+            import_module(name)
+
+
 def _warm_up():
-    """Do once what many commands would each do for themselves: import, compile the templates, count the deals."""
-    from baccarat.cli.main import build_app
+    """Do once what many commands would each do for themselves: compile the templates, and count the deals."""
     from baccarat.cli.render.html import _environment
     from baccarat.game.odds.exact import spot_odds
     from baccarat.game.tables import DEFAULT_TABLES
 
-    build_app()
-    for name in LATE_IMPORTS:
-        import_module(name)
     for name in _environment().list_templates():
         _environment().get_template(name)
     for table in DEFAULT_TABLES:
@@ -124,7 +153,9 @@ def _warm_up():
 
 
 def _main():
-    _warm_up()
+    _import_everything()
+    if sys.argv[1] == "present":
+        _warm_up()
     gc.freeze()
     order = _fork_for_each_order()
     os.chdir(order["cwd"])
@@ -135,8 +166,11 @@ def _main():
         open(number, mode, buffering, sys.stdout.encoding, closefd=False)  # noqa: SIM115
         for number, mode, buffering in ((0, "r", -1), (1, "w", -1), (2, "w", 1))
     )
-    sys.argv[1:] = order["args"]
-    runpy.run_module("baccarat", run_name="__main__", alter_sys=True)
+    sys.argv[1:] = [*order["script"][1:], *order["args"]]
+    if order["script"]:
+        runpy.run_path(order["script"][0], run_name="__main__")
+    else:
+        runpy.run_module("baccarat", run_name="__main__", alter_sys=True)
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from tests.support.forks import Variant
 from tests.support.programs import CHECKOUT, find_program
 from tests.support.server import Server, environment, run
 
@@ -35,16 +36,16 @@ class Release:
         return [*self.python, "-m", "baccarat"]
 
     @property
-    def _start(self):
-        """Without a command, `run` and `Server` fork the working tree's code, which is quicker."""
-        return {} if self.folder == CHECKOUT else {"command": self.command}
+    def _forked(self):
+        """Quicker to start than `command`."""
+        return Variant(code=None if self.folder == CHECKOUT else self.folder / "service")
 
     def run(self, *args, **options):
         """Run a `baccarat` command to its end, and check its exit code."""
-        return run(*args, **self._start, **options)
+        return run(*args, command=self._forked, **options)
 
     def serve(self, *args, **options):
-        return Server(*args, **self._start, **options)
+        return Server(*args, command=self._forked, **options)
 
     def run_python(self, *args, env=None, cwd=None):
         """What Python prints, given these arguments. It must exit 0."""

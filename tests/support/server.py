@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from operator import methodcaller
 
-from tests.support.forks import START_TIMEOUT_SECONDS, Forked
+from tests.support.forks import START_TIMEOUT_SECONDS, Forked, Variant
 
 BACCARAT = [sys.executable, "-m", "baccarat"]
 
@@ -28,13 +28,13 @@ def pipe():
 
 
 def start(args, stdout, stderr, *, command=None, env=None, cwd=None):
-    """Start a command, by a quick fork where that is the same thing. Given a `command`, it always starts afresh."""
+    """Start a command, by a quick fork where that is the same thing. A `command` that is a list starts afresh."""
     args = list(map(str, args))
     # Python and the libraries read their own variables as they load. On macOS, a fork without an exec is unsafe.
     can_fork = sys.platform == "linux" and all(name.startswith("BACCARAT_") for name in env or ())
     with open(os.devnull) as stdin:
-        if can_fork and command is None:
-            return Forked(args, (stdin, stdout, stderr), environment(env), cwd)
+        if can_fork and isinstance(command, Variant | None):
+            return Forked(args, (stdin, stdout, stderr), environment(env), cwd, command or Variant())
         whole = [*map(str, command or BACCARAT), *args]
         return subprocess.Popen(whole, stdin=stdin, stdout=stdout, stderr=stderr, env=environment(env), cwd=cwd)
 

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import sysconfig
 import tempfile
 from functools import cache
 from pathlib import Path
@@ -46,7 +47,19 @@ def install(folder: Path, *arguments: str | Path) -> Path:
     programs = folder / "venv" / "bin"
     uv("venv", "--python", sys.executable, programs.parent, cwd=folder)
     uv("pip", "install", "--python", programs / "python", *arguments, cwd=folder)
+    _lend_bytecode(Path(sysconfig.get_path("purelib", vars={"base": programs.parent})))
     return programs
+
+
+def _lend_bytecode(libraries: Path) -> None:
+    """uv links the same files into every environment, so ours has compiled most. Python ignores what is stale."""
+    ours = Path(sysconfig.get_path("purelib"))
+    for name in {*os.listdir(libraries)} & {*os.listdir(ours)} - {"baccarat"}:
+        for compiled in (ours / name).glob("**/__pycache__/*.pyc"):
+            copy = libraries / compiled.relative_to(ours)
+            if copy.parent.parent.is_dir():
+                copy.parent.mkdir(exist_ok=True)
+                shutil.copyfile(compiled, copy)
 
 
 def uv(*arguments: str | Path, cwd: Path) -> None:
