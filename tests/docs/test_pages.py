@@ -4,6 +4,7 @@ import hmac
 import re
 import subprocess
 import sys
+import tomllib
 from contextlib import nullcontext
 from typing import get_origin
 
@@ -16,6 +17,7 @@ from baccarat.api.dispatch import CALLS, REHEARSAL_CALLS
 from baccarat.api.errors import CODES
 from baccarat.cli.main import build_app
 from baccarat.evidence.records import RECORD_TYPES, ROUNDS, RULES, RULES_V2, WIDE_TWINS
+from baccarat.game import tables_file
 from baccarat.game.games import punto_banco
 from baccarat.game.odds.exact import spot_odds
 from baccarat.game.tables import DEFAULT_TABLES
@@ -57,7 +59,7 @@ def test_every_call_is_listed_with_its_roles(comments):
     "example",
     [
         each
-        for page in ("front-end/backend", "front-end/embedding", "support/protection", "operator/wallet")
+        for page in ("front-end/python", "operator/wallet")
         for each in blocks(f"docs/{page}.md", "python")
     ],
     ids=lambda _: "example",
@@ -78,9 +80,8 @@ def fields_of(record_type):
 
 
 def test_every_record_type_is_listed_with_its_fields():
-    rows = re.findall(
-        r"^\| `([a-z-]+)` \| (`.+?) \| .+ \|$", read("docs/support/log.md").partition("## Record types")[2], re.M
-    )
+    section = read("docs/support/fairness.md").partition("## Record types")[2]
+    rows = re.findall(r"^\| `([a-z-]+)` \| (`.+) \|$", section, re.MULTILINE)
     shared = {"type", "origin", "record_id", "recorded_at"}
     assert {
         f"baccarat.{name}.v1": set(re.findall(r"`(\w+)`", re.sub(r"\(.*\)", "", fields))) | shared
@@ -95,10 +96,12 @@ def test_every_flag_of_serve_is_listed():
     assert [flag for flag in flags if f"`{flag}`" not in read("docs/operator/operations.md")] == []
 
 
-def test_the_example_tables_file_loads(tmp_path):
-    [example] = blocks("docs/games.md", "toml")
-    (tmp_path / "tables.toml").write_text(example, encoding="utf-8")
-    plain, high_limit, euros = load_tables(tmp_path / "tables.toml")
+def test_the_example_tables_file_loads_and_shows_every_key():
+    plain, high_limit, euros = load_tables(CHECKOUT / "docs/examples/tables.toml")
+    shown = tomllib.loads(read("docs/examples/tables.toml"))["tables"].values()
+    assert {key for table in shown for key in table} == set(tables_file._TABLE_KEYS)
+    [on_the_page] = blocks("docs/games.md", "toml")
+    assert [table.terms for table in tables_file.parse_tables(on_the_page.encode())] == [euros.terms]
     assert plain == DEFAULT_TABLES[0]
     assert (high_limit.rules.paytable.banker.pays, high_limit.rules.paytable.banker.commission_bps) == (1, 400)
     assert euros.terms.by_spot["player_pair"].max_stake == 2000

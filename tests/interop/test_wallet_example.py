@@ -246,7 +246,7 @@ def test_a_bad_slip_is_never_debited(backend):
 
 
 def test_the_pages_code_runs(server, tmp_path):
-    start, seat = blocks("docs/front-end/backend.md", "sh")
+    *_, start, seat = blocks("docs/front-end/python.md", "sh")
     [play] = blocks("docs/front-end/backend.md", "js")
     port, node = str(free_port()), find_program("node")
     env = os.environ | {"BACCARAT_URL": server.http, "BACCARAT_API_KEY": KEY, "PORT": port}

@@ -1,4 +1,26 @@
-// The backend that the browser talks to. docs/front-end/backend.md lists its routes and settings.
+// The backend that the browser talks to. docs/front-end/python.md gives the steps that it follows.
+//
+// POST /seat gives the host tables, the commitment with its receipt, and the balance.
+// POST /refund, with a `roundId`, pays a supervisor's refund once. A real backend would follow the feed instead.
+// POST /play takes a slip, and answers with one of these:
+//   200 "played"    `round` is the round, and `balance` includes it.
+//   200 "refunded"  The slip will never play. `refusal` has the service's reason and metadata, if it gave one.
+//                   Bet again with a new `slipId` and client seed.
+//   200 "held"      A restore lost the round. The stakes stay debited until a person decides.
+//   400             Nothing was debited for this call. `refusal` says why.
+//   503 "pending"   Not known yet. Send the same body again, as after silence.
+// It cancels after every failed PlayRound, even a plain refusal. That costs a record in the log, and leaves one way to
+// give stakes back.
+//
+// Settings: BACCARAT_URL; BACCARAT_API_KEY, a play key, if the service has keys; BACCARAT_AUDIT_KEY, only for /refund;
+// LEDGER, the ledger's file; and PORT, its own, on loopback.
+//
+// Before real use, replace two things:
+// - The login, `playerOf`. Keep sending the service only the player's random id.
+// - The ledger, which serves one process and keeps every entry in memory. In a database, make the player and `slipId`
+//   unique, debit only where the balance covers the stakes, and close a debit only where it is still open. With several
+//   processes, recover only debits older than your PlayRound timeout: cancelling a younger one is safe, but may cost
+//   the player that round.
 
 import { createServer } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";

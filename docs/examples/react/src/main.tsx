@@ -1,3 +1,7 @@
+// Add ?table=three-card&outcome=three_faces to the page's address to choose a table and ask for an outcome.
+// In the environment, BACCARAT_URL is the service (http://127.0.0.1:8080), and VITE_BACCARAT_KEYS the keys to trust
+// (the service's own). CHROMIUM and PORT are the tests' browser and port (Playwright's own, and 4173).
+
 import { takeSeat } from "baccarat-client";
 import { StrictMode } from "react";
 import { createRoot } from "react-dom/client";

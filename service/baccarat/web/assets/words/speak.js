@@ -1,4 +1,8 @@
-/** The page's language: choosing it, fetching its file, and saying its phrases. */
+/**
+ * The page's language: choosing it, fetching its file, and saying its phrases.
+ * To add one, copy en.js to a file named for its tag, translate it, and add the tag to `LANGUAGES`.
+ * `make test-browser` finds a missing phrase.
+ */
 
 /**
  * @typedef {keyof typeof LANGUAGES} Language
