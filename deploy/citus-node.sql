@@ -1,5 +1,6 @@
 -- Readies one of Citus's servers, the coordinator or a worker. Run it as the superuser, after roles.sql and
 -- passwords.sql, with the same -v settings and variables, and with POSTGRES_PASSWORD. See docs/operator/scaling.md.
+-- A role must have the same password on every server.
 
 \set ON_ERROR_STOP on
 \if :{?database}

@@ -1,4 +1,7 @@
 # Laid over compose.yaml: its PostgreSQL becomes Citus's coordinator, with two workers. See docs/operator/scaling.md.
+#
+# It is for a new installation. `export COMPOSE_FILE=compose.yaml:compose.citus.yaml`, then go on as without Citus.
+# Recover with `docker compose run --rm recover`.
 
 x-citus: &citus
   image: citusdata/citus:13.2.0

@@ -1,4 +1,10 @@
-# One replica and its PostgreSQL on one machine. docs/operator/deploying.md has the commands, which write .env.
+# One replica and its PostgreSQL on one machine. docs/operator/operations.md#compose has the commands that write .env
+# and start it. The database, the keys and the checkpoint are in three volumes.
+#
+#   To admit or revoke an API key   edit api-keys/hashes.txt. Any in API_KEY_HASHES, in .env, hold too
+#   To audit                        docker compose run --rm audit
+#   To recover                      docker compose run --rm serve recover, then put the id in .env as ACCEPT_RECOVERIES
+#   To live in a schema             put SCHEMA=NAME in .env, before the first start
 name: baccarat
 
 x-baccarat: &baccarat

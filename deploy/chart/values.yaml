@@ -1,5 +1,5 @@
-# docs/operator/deploying.md is the guide. Four values have no default: image.repository, database.host, publicKeys and
-# apiKeyHashes. Each `secret` names a Secret that you make; the chart never makes or changes one.
+# docs/operator/operations.md#kubernetes is the guide. Four values have no default: image.repository, database.host,
+# publicKeys and apiKeyHashes. Each `secret` names a Secret that you make; the chart never makes or changes one.
 
 image:
   # Where you pushed the image of deploy/Dockerfile, without a tag.
@@ -12,7 +12,7 @@ image:
   pullSecrets: []
 
 database:
-  # The name that always leads to the primary.
+  # The name or address that always leads to the primary. Write an IPv6 address without brackets.
   host: ""
   port: 5432
   name: baccarat
@@ -32,9 +32,11 @@ database:
 
 # The file that `baccarat keys init` wrote.
 keys: {secret: baccarat-keys, key: keys.json}
-# Each line of `baccarat keys public`. The monitor and the audit trust only these.
+# Each line of `baccarat keys public`. The monitor and the audit trust only these, so add a new key here before you
+# activate it.
 publicKeys: []
-# The hashes that `baccarat keys api` printed, never the keys. A change restarts no pod.
+# The hashes that `baccarat keys api` printed, never the keys. A change restarts no pod: replicas follow in a
+# minute or two. `helm rollback` brings back that revision's keys.
 apiKeyHashes: []
 # In their place: a Secret with hashes.txt, a hash a line. No rollback can then bring a revoked key back.
 apiKeyHashSecret: ""
@@ -43,6 +45,7 @@ acceptRecoveries: []
 # The text of a tables file: --set-file tables=tables.toml. The default two tables if empty.
 tables: ""
 # The text of a witness policy: --set-file witnessPolicy=policy.txt. See docs/support/witnesses.md.
+# Only the replicas get it, so a witness's outage never fails the monitor or the audit.
 witnessPolicy: ""
 # The most calls that the replicas together make to each witness. No limit if null.
 witnessCallsPerDay: null
@@ -52,6 +55,7 @@ wallet:
   # What comes before /user/balance.
   url: ""
   # The PEM RSA private key that signs each call. Replicas read it at start.
+  # kubectl create secret generic baccarat-wallet --from-file wallet.key
   key: {secret: baccarat-wallet, key: wallet.key}
   # The authority of the wallet's certificate. With no Secret, the public ones are trusted.
   ca: {secret: "", key: ca.crt}
@@ -73,10 +77,12 @@ serve:
   drainSeconds: 45
   # How long a new replica must stay ready before an old one leaves.
   minReadySeconds: 5
-  # The command's own default if null.
+  # Waiting slips past which more are refused; on Citus, for each worker. The command's own default if null.
   maxQueued: null
   logLevel: info
+  # Sites whose pages may call the service.
   corsOrigins: []
+  # An OTLP gRPC collector of traces, such as http://collector:4317.
   otlpEndpoint: ""
   # More variables, as NAME: text. They win over the chart's.
   env: {}
@@ -89,6 +95,7 @@ serve:
   # How many replicas a node's drain may take at once.
   maxUnavailable: 1
 
+# Turning this on later drops to one replica until the autoscaler acts.
 autoscaling:
   enabled: false
   minReplicas: 3
@@ -104,14 +111,15 @@ service:
   annotations: {}
 
 tls:
-  # A Secret with tls.crt and tls.key turns TLS on, for both ports.
+  # A Secret with tls.crt and tls.key turns TLS on, for both ports. The certificate must name NAME.NAMESPACE.svc, or
+  # else set monitor.server. Replicas pick up a renewal by themselves.
   secret: ""
   # The authority of that certificate, for the monitor. With no Secret, the public ones are trusted.
   ca: {secret: "", key: ca.crt}
-  # Mutual TLS: callers need a certificate from this authority.
+  # Mutual TLS: callers need a certificate from this authority. Set monitor.tlsSecret too.
   clientCa: {secret: "", key: ca.crt}
 
-# To the HTTP port: Connect, gRPC-Web and the pages.
+# To the HTTP port: Connect, gRPC-Web and the pages. With tls.secret, tell the controller to speak HTTPS there.
 ingress:
   enabled: false
   className: ""
@@ -121,7 +129,7 @@ ingress:
 
 networkPolicy:
   enabled: true
-  # NetworkPolicy peers that may call the service. If empty, the pods of this namespace.
+  # NetworkPolicy peers that may call the service. If empty, the pods of this namespace; a list replaces that.
   clients: []
   # Peers that may read /metrics. If empty, the pods of this namespace.
   scrapers: []
@@ -140,6 +148,7 @@ migrate:
     limits: {memory: 512Mi}
 
 monitor:
+  # The kept checkpoint trails the log by this much.
   intervalSeconds: 5
   # HOST:PORT, if the certificate does not name the Service as NAME.NAMESPACE.svc.
   server: ""

@@ -1,5 +1,6 @@
 # Values for a Citus that is ready, as docs/operator/scaling.md describes. Add image.repository, publicKeys and
-# apiKeyHashes.
+# apiKeyHashes. A Job distributes the database after it is migrated. For an installation that already serves, first scale
+# it to no replicas, and raise migrate.deadlineSeconds.
 database:
   host: citus-coordinator
   ca: {secret: citus-ca}

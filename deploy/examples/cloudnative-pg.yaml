@@ -1,4 +1,5 @@
-# PostgreSQL for the chart, under CloudNativePG 1.28 or later. docs/operator/deploying.md makes the three Secrets.
+# PostgreSQL for the chart, under CloudNativePG 1.28 or later. docs/operator/operations.md makes the three Secrets,
+# and labels them cnpg.io/reload so that a changed password applies at once.
 # Add backups before you take bets: this has none.
 apiVersion: postgresql.cnpg.io/v1
 kind: Cluster

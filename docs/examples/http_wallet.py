@@ -1,6 +1,23 @@
-"""An operator's wallet that answers Hub88's four calls. docs/operator/wallet.md runs it.
+r"""An operator's wallet that answers Hub88's four calls. docs/operator/wallet.md describes them.
 
 A real one also checks that `token` is a live session of `user`, for a balance or a bet but never for a win or rollback.
+
+To try it, make a key and a table:
+
+    openssl genrsa -out wallet.key 2048
+    openssl rsa -in wallet.key -pubout -out wallet.pub
+    printf '[tables.euros]\ngame = "punto-banco"\nwallet = "operator"\ncurrency = "EUR"\n' > euros.toml
+
+Start each of these in a terminal of its own:
+
+    python http_wallet.py serve books.db wallet.pub --port 8090
+    baccarat serve --data-dir euros --tables euros.toml --wallet-url http://127.0.0.1:8090 --wallet-key-file wallet.key
+
+Then play, and compare the two sets of books:
+
+    baccarat play --player alice --table euros --bet banker=100 --wallet-token any-session
+    python http_wallet.py statement books.db > statement.csv
+    baccarat wallet reconcile statement.csv --units hub88 --data-dir euros
 """
 
 import base64

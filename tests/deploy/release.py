@@ -1,4 +1,4 @@
-"""The chart installed as docs/operator/deploying.md says, with mutual TLS, on managed PostgreSQL."""
+"""The chart installed as docs/operator/operations.md says, with mutual TLS, on managed PostgreSQL."""
 
 from contextlib import ExitStack, contextmanager
 

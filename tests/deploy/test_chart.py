@@ -227,7 +227,7 @@ def test_all_that_is_missing_is_named_at_once(helm):
 
 def test_the_guides_install_command_renders(helm):
     [command] = re.findall(
-        r"^helm upgrade --install (.+?)\n```", read("docs/operator/deploying.md"), re.MULTILINE | re.DOTALL
+        r"^helm upgrade --install (.+?)\n```", read("docs/operator/operations.md"), re.MULTILINE | re.DOTALL
     )
     names = re.findall(r"--set(?:-string)? \"?([\w.]+)", command)
     examples = {"publicKeys": LEAST_VALUES["publicKeys"][0], "apiKeyHashes": LEAST_VALUES["apiKeyHashes"][0]}
@@ -250,7 +250,7 @@ def test_cloudnative_pg_switches_over_for_an_update_and_follows_each_password():
     cluster = yaml.safe_load((DEPLOY / "examples/cloudnative-pg.yaml").read_text())["spec"]
     assert cluster["primaryUpdateMethod"] == "switchover"
     [labelled] = re.findall(
-        r"^kubectl label secret (.+) cnpg.io/reload=true$", read("docs/operator/deploying.md"), re.M
+        r"^kubectl label secret (.+) cnpg.io/reload=true$", read("docs/operator/operations.md"), re.M
     )
     secrets = [role["passwordSecret"] for role in cluster["managed"]["roles"]] + [
         cluster["bootstrap"]["initdb"]["secret"]

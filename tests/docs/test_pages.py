@@ -21,7 +21,7 @@ from baccarat.game.odds.exact import spot_odds
 from baccarat.game.tables import DEFAULT_TABLES
 from tests.docs.pages import FENCE, PAGES, anchors, blocks, read
 from tests.support.programs import CHECKOUT, find_program
-from tests.support.server import Server, environment
+from tests.support.server import Server, environment, run
 from tests.support.site import vector
 
 
@@ -74,9 +74,13 @@ def test_every_record_type_is_listed_with_its_fields():
     assert all(fields_of(narrow) == fields_of(wide) for narrow, wide in WIDE_TWINS.items())
 
 
-def test_every_flag_of_serve_is_listed():
-    flags = [option.opts[0] for option in typer.main.get_command(build_app("serve")).commands["serve"].params]
-    assert [flag for flag in flags if f"`{flag}`" not in read("docs/operator/operations.md")] == []
+def test_the_help_of_serve_describes_every_flag_and_names_its_variable():
+    shown = run("serve", "--help", env={"COLUMNS": "300"}).stdout
+    for option in typer.main.get_command(build_app("serve")).commands["serve"].params:
+        flag = option.opts[0]
+        [line] = re.findall(rf"^\W+{flag} .*", shown, re.MULTILINE)
+        assert option.help and option.help in line
+        assert f"BACCARAT_{flag.removeprefix('--').upper().replace('-', '_')}" in line
 
 
 def test_the_example_tables_file_loads(tmp_path):

@@ -14,20 +14,13 @@ from pathlib import Path
 import pytest
 
 from tests.docs.pages import FENCE, blocks, read, readme_block
-from tests.support.postgres import Postgres
-from tests.support.programs import CHECKOUT, find_program, free_port
+from tests.support.programs import CHECKOUT, free_port
 
 TIMEOUT_SECONDS = 60
 
 # Each shell block, by how it starts.
-SERVE, PLAY, VERIFY, POSTGRES = (
-    "make run",
-    ".venv/bin/baccarat play --player alice --bet",
-    ".venv/bin/baccarat verify",
-    "psql",
-)
-EUROS = ".venv/bin/baccarat play --player alice --table euros"
-RUN_ELSEWHERE = {"make test": ".ci/run", "grpcurl": "tests/interop/test_grpcurl.py"}
+MAKE, PLAY, GRPCURL = "make run", ".venv/bin/baccarat play", "grpcurl"
+WALLET_PAGE = "docs/operator/wallet.md"
 
 
 class Clone:
@@ -42,11 +35,9 @@ class Clone:
         (folder / ".venv/installed").touch()
         address = f"127.0.0.1:{free_port()}"
         # `make test ARGS=...` would otherwise hand its arguments on to `make run`.
-        steering = ("BACCARAT_", "PG", "MAKE", "MFLAGS", "ARGS")
+        steering = ("BACCARAT_", "MAKE", "MFLAGS", "ARGS")
         self.env = {name: value for name, value in os.environ.items() if not name.startswith(steering)} | {
-            "PATH": f"{find_program('psql').parent}{os.pathsep}{os.environ['PATH']}",
             "PYTHONPATH": str(folder / "service"),
-            "PSQLRC": os.devnull,
             "BACCARAT_GRPC_LISTEN": address,
             "BACCARAT_HTTP_LISTEN": "127.0.0.1:0",
             "BACCARAT_SERVER": address,
@@ -90,14 +81,6 @@ class Clone:
                     os.killpg(process.pid, signal.SIGTERM)
                 process.communicate(timeout=TIMEOUT_SECONDS)
 
-    def play_and_replay(self):
-        play, replay = readme_block(PLAY).splitlines()
-        round_id = re.match(r"Round (\S+)", self.run(play))[1]
-        replayed = self.run(replay.replace("ROUND_ID", round_id))
-        assert replayed.startswith(f"Round {round_id}\n")
-        assert replayed.endswith("The replay matches the record.\n")
-        return round_id, replayed
-
 
 @pytest.fixture
 def clone(tmp_path):
@@ -111,31 +94,27 @@ def outline(output):
 
 
 def test_every_block_is_run_here_or_elsewhere():
+    """.ci/run runs `make test`, and tests/interop/test_grpcurl.py runs the last block."""
     assert {language for language, _ in FENCE.findall(read("README.md"))} == {"sh", "text"}
-    known = [readme_block(start) for start in (SERVE, PLAY, VERIFY, EUROS, POSTGRES, *RUN_ELSEWHERE)]
-    assert sorted(known) == sorted(blocks("README.md", "sh"))
+    assert [readme_block(start) for start in (MAKE, PLAY, GRPCURL)] == blocks("README.md", "sh")
+    assert [line.split()[:2] for line in readme_block(MAKE).splitlines()] == [["make", "run"], ["make", "test"]]
 
 
-def test_a_newcomer_plays_on_sqlite_and_then_on_postgres(clone):
-    with clone.serving(readme_block(SERVE)):
-        _, replayed = clone.play_and_replay()
+def test_a_newcomer_plays_replays_and_verifies(clone):
+    play, replay, verify = readme_block(PLAY).splitlines()
+    with clone.serving(readme_block(MAKE).splitlines()[0]):
+        round_id = re.match(r"Round (\S+)", clone.run(play))[1]
+        replayed = clone.run(replay.replace("ROUND_ID", round_id))
+    assert replayed.startswith(f"Round {round_id}\n")
+    assert replayed.endswith("The replay matches the record.\n")
     assert outline(replayed) == outline(blocks("README.md", "text")[0])
-    assert clone.run(readme_block(VERIFY)).endswith("Verified.\n")
-
-    # A cluster of its own: the block makes roles, which every database of a shared one would see.
-    with Postgres() as postgres:
-        clone.env |= {"PGHOST": "127.0.0.1", "PGPORT": str(postgres.port), "PGUSER": "postgres"}
-        script = readme_block(POSTGRES).replace("@localhost:5432/", f"@127.0.0.1:{postgres.port}/")
-        assert script.count("postgresql://") == script.count(f"@127.0.0.1:{postgres.port}/")
-        with clone.serving(script):
-            round_id, _ = clone.play_and_replay()
-        stored = postgres.run("psql", "-Atc", "SELECT round_id FROM rounds", postgres.url("baccarat", "baccarat_audit"))
-        assert stored.stdout.split() == [round_id]
+    assert clone.run(verify).endswith("Verified.\n")
 
 
 def test_a_newcomer_plays_for_practice_euros(clone):
-    with clone.serving(re.search(r"`(\S+ serve --rehearsal)`", read("README.md"))[1]):
-        shown = clone.run(readme_block(EUROS))
-        assert re.search(r"^euros .* operator ", clone.run(".venv/bin/baccarat tables"), re.MULTILINE)
+    clone.env["PATH"] = f"{clone.folder / '.venv/bin'}{os.pathsep}{clone.env['PATH']}"
+    with clone.serving(re.search(r"`(\S+ serve --rehearsal)`", read(WALLET_PAGE))[1]):
+        shown = clone.run(blocks(WALLET_PAGE, "sh")[0])
+        assert re.search(r"^euros .* operator ", clone.run("baccarat tables"), re.MULTILINE)
     assert "Wallet balance: €" in shown
     assert re.findall(r"^(\w+) .* accepted$", shown, re.MULTILINE) == ["bet", "win"]

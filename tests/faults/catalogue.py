@@ -1,4 +1,7 @@
-"""Every fault."""
+"""Every fault. Each returns an account of how it bit, or raises `Missed` and is injected again.
+
+The witnesses' quorum is two of three. Citus's own faults are in tests/shards/faults.py.
+"""
 
 from tests.faults import database_faults, load_faults, network_faults, replica_faults, restore_faults, witnesses
 from tests.faults.wallet import faults, kills

@@ -1,4 +1,4 @@
-"""From release 1.1 to the working tree and back, under load, as docs/operator/upgrading.md has it."""
+"""From release 1.1 to the working tree and back, under load, as docs/operator/operations.md#upgrading has it."""
 
 import json
 import threading

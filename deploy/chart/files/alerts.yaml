@@ -125,6 +125,7 @@ groups:
           summary: A witness refuses the log, because it does not extend what that witness has cosigned.
           runbook_url: docs/operator/runbook.md#baccaratwitnessforked
 
+      # An idle log is cosigned once a minute, so its age climbs that far.
       - alert: BaccaratWitnessQuorumLate
         expr: >-
           min by (namespace, job) (baccarat_witness_quorum_age_seconds{job="baccarat"}) > 180
