@@ -1,4 +1,4 @@
-"""Baccarat rounds that anyone can replay. docs/front-end/embedding.md describes this API."""
+"""Baccarat rounds that anyone can replay. docs/front-end/python.md describes this API."""
 
 import ast
 from functools import cache

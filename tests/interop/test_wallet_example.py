@@ -247,7 +247,7 @@ def test_a_bad_slip_is_never_debited(backend):
 
 def test_the_pages_code_runs(server, tmp_path):
     *_, start, seat = blocks("docs/front-end/python.md", "sh")
-    [play] = blocks("docs/front-end/backend.md", "js")
+    [play] = blocks("docs/front-end/python.md", "js")
     port, node = str(free_port()), find_program("node")
     env = os.environ | {"BACCARAT_URL": server.http, "BACCARAT_API_KEY": KEY, "PORT": port}
     env |= {"LEDGER": str(tmp_path / "ledger.jsonl"), "PATH": f"{node.parent}{os.pathsep}{os.environ['PATH']}"}

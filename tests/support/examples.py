@@ -16,7 +16,7 @@ from tests.support.wheel import installed, outside_environment
 START_SECONDS = 120
 SCRIPTS = {
     block.split()[2]: block.splitlines()
-    for block in blocks("docs/front-end/embedding.md", "sh")
+    for block in blocks("docs/front-end/python.md", "sh")
     if block.startswith("pip install")
 }
 

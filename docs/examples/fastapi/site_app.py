@@ -1,4 +1,4 @@
-"""A FastAPI site with its own login and tables, and baccarat under /casino. docs/front-end/embedding.md runs it."""
+"""A FastAPI site with its own login and tables, and baccarat under /casino. docs/front-end/python.md runs it."""
 
 import hashlib
 import os

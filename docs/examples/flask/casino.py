@@ -1,4 +1,4 @@
-"""A Flask site whose own routes play baccarat. docs/front-end/embedding.md runs it."""
+"""A Flask site whose own routes play baccarat. docs/front-end/python.md runs it."""
 
 import os
 import uuid

@@ -1,4 +1,4 @@
-"""Exports: JSON Lines that can be checked offline. docs/support/log.md gives the format.
+"""Exports: JSON Lines that can be checked offline. docs/support/fairness.md gives the format.
 
 A header line comes first, and an end line last. Between them, an export of the whole log has a receipt a
 line, in the log's order. A selection has no checkpoint in its header, and an evidence file on each line.

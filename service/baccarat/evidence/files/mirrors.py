@@ -1,4 +1,4 @@
-"""Reading a mirror, and adding to it. docs/support/mirrors.md gives its layout. What is read is not yet checked."""
+"""Reading a mirror, and adding to it. docs/support/witnesses.md has its layout. What is read is not yet checked."""
 
 import fcntl
 import os
