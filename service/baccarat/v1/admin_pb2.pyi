@@ -205,7 +205,9 @@ class IssuePlayerTokenRequest(_message.Message):
     """Where the table page's link to the lobby leads: an http or https URL of up to 1,024 bytes."""
     @_builtins.property
     def table_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """The only tables that the token lists and plays, or none for all. A slip that played before is still answered."""
+        """The only tables that the token lists and plays, or none for all. Name those in the player's currency.
+        A slip that played elsewhere before is still answered, and any request can be cancelled.
+        """
 
     def __init__(
         self,

@@ -26,8 +26,7 @@ if _version_not_supported:
 
 
 class AdminServiceStub(object):
-    """Moving credits, admitting players and running the tables. An admin key may make every call, a login key
-    IssuePlayerToken, and a supervisor key the two that set a status.
+    """Moving credits, admitting players and running the tables.
     """
 
     def __init__(self, channel):
@@ -59,12 +58,12 @@ class AdminServiceStub(object):
 
 
 class AdminServiceServicer(object):
-    """Moving credits, admitting players and running the tables. An admin key may make every call, a login key
-    IssuePlayerToken, and a supervisor key the two that set a status.
+    """Moving credits, admitting players and running the tables.
     """
 
     def TransferCredits(self, request, context):
         """Adds credits to a player's balance, or takes them from it. A request id moves credits at most once.
+        Roles: admin.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -72,6 +71,7 @@ class AdminServiceServicer(object):
 
     def IssuePlayerToken(self, request, context):
         """A short-lived credential for a browser. It plays and reads as one player, at all but host tables.
+        Roles: login, admin.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -79,6 +79,7 @@ class AdminServiceServicer(object):
 
     def SetTableStatus(self, request, context):
         """Closes or opens one table, or all play, on every replica. Retries of played rounds are still answered.
+        Roles: supervisor, admin.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -86,6 +87,7 @@ class AdminServiceServicer(object):
 
     def SetPlayerStatus(self, request, context):
         """Suspends a player from all tables, or lets them play again. Their credits can still be moved.
+        Roles: supervisor, admin.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -123,8 +125,7 @@ def add_AdminServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class AdminService(object):
-    """Moving credits, admitting players and running the tables. An admin key may make every call, a login key
-    IssuePlayerToken, and a supervisor key the two that set a status.
+    """Moving credits, admitting players and running the tables.
     """
 
     @staticmethod

@@ -27,43 +27,53 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class AdminServiceStub:
-    """Moving credits, admitting players and running the tables. An admin key may make every call, a login key
-    IssuePlayerToken, and a supervisor key the two that set a status.
-    """
+    """Moving credits, admitting players and running the tables."""
 
     @_typing.overload
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> AdminServiceAsyncStub: ...
     TransferCredits: _grpc.UnaryUnaryMultiCallable[_admin_pb2.TransferCreditsRequest, _admin_pb2.TransferCreditsResponse]
-    """Adds credits to a player's balance, or takes them from it. A request id moves credits at most once."""
+    """Adds credits to a player's balance, or takes them from it. A request id moves credits at most once.
+    Roles: admin.
+    """
     IssuePlayerToken: _grpc.UnaryUnaryMultiCallable[_admin_pb2.IssuePlayerTokenRequest, _admin_pb2.IssuePlayerTokenResponse]
-    """A short-lived credential for a browser. It plays and reads as one player, at all but host tables."""
+    """A short-lived credential for a browser. It plays and reads as one player, at all but host tables.
+    Roles: login, admin.
+    """
     SetTableStatus: _grpc.UnaryUnaryMultiCallable[_admin_pb2.SetTableStatusRequest, _admin_pb2.SetTableStatusResponse]
-    """Closes or opens one table, or all play, on every replica. Retries of played rounds are still answered."""
+    """Closes or opens one table, or all play, on every replica. Retries of played rounds are still answered.
+    Roles: supervisor, admin.
+    """
     SetPlayerStatus: _grpc.UnaryUnaryMultiCallable[_admin_pb2.SetPlayerStatusRequest, _admin_pb2.SetPlayerStatusResponse]
-    """Suspends a player from all tables, or lets them play again. Their credits can still be moved."""
+    """Suspends a player from all tables, or lets them play again. Their credits can still be moved.
+    Roles: supervisor, admin.
+    """
 
 @_typing.type_check_only
 class AdminServiceAsyncStub(AdminServiceStub):
-    """Moving credits, admitting players and running the tables. An admin key may make every call, a login key
-    IssuePlayerToken, and a supervisor key the two that set a status.
-    """
+    """Moving credits, admitting players and running the tables."""
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     TransferCredits: _aio.UnaryUnaryMultiCallable[_admin_pb2.TransferCreditsRequest, _admin_pb2.TransferCreditsResponse]  # type: ignore[assignment]
-    """Adds credits to a player's balance, or takes them from it. A request id moves credits at most once."""
+    """Adds credits to a player's balance, or takes them from it. A request id moves credits at most once.
+    Roles: admin.
+    """
     IssuePlayerToken: _aio.UnaryUnaryMultiCallable[_admin_pb2.IssuePlayerTokenRequest, _admin_pb2.IssuePlayerTokenResponse]  # type: ignore[assignment]
-    """A short-lived credential for a browser. It plays and reads as one player, at all but host tables."""
+    """A short-lived credential for a browser. It plays and reads as one player, at all but host tables.
+    Roles: login, admin.
+    """
     SetTableStatus: _aio.UnaryUnaryMultiCallable[_admin_pb2.SetTableStatusRequest, _admin_pb2.SetTableStatusResponse]  # type: ignore[assignment]
-    """Closes or opens one table, or all play, on every replica. Retries of played rounds are still answered."""
+    """Closes or opens one table, or all play, on every replica. Retries of played rounds are still answered.
+    Roles: supervisor, admin.
+    """
     SetPlayerStatus: _aio.UnaryUnaryMultiCallable[_admin_pb2.SetPlayerStatusRequest, _admin_pb2.SetPlayerStatusResponse]  # type: ignore[assignment]
-    """Suspends a player from all tables, or lets them play again. Their credits can still be moved."""
+    """Suspends a player from all tables, or lets them play again. Their credits can still be moved.
+    Roles: supervisor, admin.
+    """
 
 class AdminServiceServicer(metaclass=_abc_1.ABCMeta):
-    """Moving credits, admitting players and running the tables. An admin key may make every call, a login key
-    IssuePlayerToken, and a supervisor key the two that set a status.
-    """
+    """Moving credits, admitting players and running the tables."""
 
     @_abc_1.abstractmethod
     def TransferCredits(
@@ -71,7 +81,9 @@ class AdminServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _admin_pb2.TransferCreditsRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_admin_pb2.TransferCreditsResponse, _abc.Awaitable[_admin_pb2.TransferCreditsResponse]]:
-        """Adds credits to a player's balance, or takes them from it. A request id moves credits at most once."""
+        """Adds credits to a player's balance, or takes them from it. A request id moves credits at most once.
+        Roles: admin.
+        """
 
     @_abc_1.abstractmethod
     def IssuePlayerToken(
@@ -79,7 +91,9 @@ class AdminServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _admin_pb2.IssuePlayerTokenRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_admin_pb2.IssuePlayerTokenResponse, _abc.Awaitable[_admin_pb2.IssuePlayerTokenResponse]]:
-        """A short-lived credential for a browser. It plays and reads as one player, at all but host tables."""
+        """A short-lived credential for a browser. It plays and reads as one player, at all but host tables.
+        Roles: login, admin.
+        """
 
     @_abc_1.abstractmethod
     def SetTableStatus(
@@ -87,7 +101,9 @@ class AdminServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _admin_pb2.SetTableStatusRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_admin_pb2.SetTableStatusResponse, _abc.Awaitable[_admin_pb2.SetTableStatusResponse]]:
-        """Closes or opens one table, or all play, on every replica. Retries of played rounds are still answered."""
+        """Closes or opens one table, or all play, on every replica. Retries of played rounds are still answered.
+        Roles: supervisor, admin.
+        """
 
     @_abc_1.abstractmethod
     def SetPlayerStatus(
@@ -95,6 +111,8 @@ class AdminServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _admin_pb2.SetPlayerStatusRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_admin_pb2.SetPlayerStatusResponse, _abc.Awaitable[_admin_pb2.SetPlayerStatusResponse]]:
-        """Suspends a player from all tables, or lets them play again. Their credits can still be moved."""
+        """Suspends a player from all tables, or lets them play again. Their credits can still be moved.
+        Roles: supervisor, admin.
+        """
 
 def add_AdminServiceServicer_to_server(servicer: AdminServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -405,7 +405,7 @@ class StreamRecordsRequest(_message.Message):
     """The index of the first record to send. The log counts from 0."""
     previous_leaf_hash: _builtins.str
     """The `leaf_hash` of the record before `start_index`; empty for index 0. If the log no longer has that
-    record there, the call fails with LOG_REWOUND.
+    record there, the call fails with LOG_REWOUND: stop, and ask the operator.
     """
     follow: _builtins.bool
     """Whether to wait for new records. Otherwise the stream ends at the checkpoint of its first message."""

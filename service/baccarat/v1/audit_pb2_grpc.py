@@ -82,21 +82,25 @@ class AuditServiceServicer(object):
     """
 
     def ReplayRound(self, request, context):
-        """Deals a stored round again from its seeds, under the rules that it was played with, and compares.
+        """Deals a stored round again from its seeds, under the rules that it was played with, and compares. One that
+        disagrees is no error: the answer has `matches` false.
+        Roles: play, token, audit, support, supervisor, admin.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def ListKeys(self, request, context):
-        """The public keys that check receipts. Needs no credential.
+        """The public keys that check receipts.
+        Roles: anyone.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def GetCheckpoint(self, request, context):
-        """The newest signed checkpoint of the log. Needs no credential.
+        """The newest signed checkpoint of the log.
+        Roles: anyone.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -104,13 +108,15 @@ class AuditServiceServicer(object):
 
     def GetProof(self, request, context):
         """The proof that a round is in the log. Waits a moment for a round that has only just been played.
+        Roles: play, token, audit, support, supervisor, admin.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def GetConsistencyProof(self, request, context):
-        """The proof that the log at one size extends the log at a smaller one. Needs no credential.
+        """The proof that the log at one size extends the log at a smaller one.
+        Roles: anyone.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -118,6 +124,7 @@ class AuditServiceServicer(object):
 
     def StreamRecords(self, request, context):
         """Every record once, in the log's order. After a break, resume from the last record that you stored.
+        Roles: audit, admin.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -125,7 +132,12 @@ class AuditServiceServicer(object):
 
     def GetReport(self, request, context):
         """Stakes and returns by day, table and rules, beside what the odds expect. A call works for about 5 s at most,
-        and then gives a token to go on from.
+        and then gives a token to go on from. A support or supervisor key must name a player.
+        It sums a slice at a time: 31 days of stored totals, or 20,000 rounds of one day. A page ends with the slice that
+        reaches 5 s or 500 rows, and a slice that takes 30 s is SEARCH_TOO_BROAD. A report is no snapshot, so it may lack
+        the last few seconds' rounds. RECORD_DAMAGED means that stored rules do not match their id, or totals cannot be
+        read.
+        Roles: audit, support, supervisor, admin.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -133,6 +145,7 @@ class AuditServiceServicer(object):
 
     def GetWager(self, request, context):
         """What the operator's wallet was told of a request id, and what it answered.
+        Roles: audit, support, supervisor, admin.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

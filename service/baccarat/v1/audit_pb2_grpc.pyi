@@ -34,23 +34,43 @@ class AuditServiceStub:
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> AuditServiceAsyncStub: ...
     ReplayRound: _grpc.UnaryUnaryMultiCallable[_audit_pb2.ReplayRoundRequest, _audit_pb2.ReplayRoundResponse]
-    """Deals a stored round again from its seeds, under the rules that it was played with, and compares."""
+    """Deals a stored round again from its seeds, under the rules that it was played with, and compares. One that
+    disagrees is no error: the answer has `matches` false.
+    Roles: play, token, audit, support, supervisor, admin.
+    """
     ListKeys: _grpc.UnaryUnaryMultiCallable[_audit_pb2.ListKeysRequest, _audit_pb2.ListKeysResponse]
-    """The public keys that check receipts. Needs no credential."""
+    """The public keys that check receipts.
+    Roles: anyone.
+    """
     GetCheckpoint: _grpc.UnaryUnaryMultiCallable[_audit_pb2.GetCheckpointRequest, _audit_pb2.GetCheckpointResponse]
-    """The newest signed checkpoint of the log. Needs no credential."""
+    """The newest signed checkpoint of the log.
+    Roles: anyone.
+    """
     GetProof: _grpc.UnaryUnaryMultiCallable[_audit_pb2.GetProofRequest, _audit_pb2.GetProofResponse]
-    """The proof that a round is in the log. Waits a moment for a round that has only just been played."""
+    """The proof that a round is in the log. Waits a moment for a round that has only just been played.
+    Roles: play, token, audit, support, supervisor, admin.
+    """
     GetConsistencyProof: _grpc.UnaryUnaryMultiCallable[_audit_pb2.GetConsistencyProofRequest, _audit_pb2.GetConsistencyProofResponse]
-    """The proof that the log at one size extends the log at a smaller one. Needs no credential."""
+    """The proof that the log at one size extends the log at a smaller one.
+    Roles: anyone.
+    """
     StreamRecords: _grpc.UnaryStreamMultiCallable[_audit_pb2.StreamRecordsRequest, _audit_pb2.StreamRecordsResponse]
-    """Every record once, in the log's order. After a break, resume from the last record that you stored."""
+    """Every record once, in the log's order. After a break, resume from the last record that you stored.
+    Roles: audit, admin.
+    """
     GetReport: _grpc.UnaryUnaryMultiCallable[_audit_pb2.GetReportRequest, _audit_pb2.GetReportResponse]
     """Stakes and returns by day, table and rules, beside what the odds expect. A call works for about 5 s at most,
-    and then gives a token to go on from.
+    and then gives a token to go on from. A support or supervisor key must name a player.
+    It sums a slice at a time: 31 days of stored totals, or 20,000 rounds of one day. A page ends with the slice that
+    reaches 5 s or 500 rows, and a slice that takes 30 s is SEARCH_TOO_BROAD. A report is no snapshot, so it may lack
+    the last few seconds' rounds. RECORD_DAMAGED means that stored rules do not match their id, or totals cannot be
+    read.
+    Roles: audit, support, supervisor, admin.
     """
     GetWager: _grpc.UnaryUnaryMultiCallable[_audit_pb2.GetWagerRequest, _audit_pb2.GetWagerResponse]
-    """What the operator's wallet was told of a request id, and what it answered."""
+    """What the operator's wallet was told of a request id, and what it answered.
+    Roles: audit, support, supervisor, admin.
+    """
 
 @_typing.type_check_only
 class AuditServiceAsyncStub(AuditServiceStub):
@@ -58,23 +78,43 @@ class AuditServiceAsyncStub(AuditServiceStub):
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     ReplayRound: _aio.UnaryUnaryMultiCallable[_audit_pb2.ReplayRoundRequest, _audit_pb2.ReplayRoundResponse]  # type: ignore[assignment]
-    """Deals a stored round again from its seeds, under the rules that it was played with, and compares."""
+    """Deals a stored round again from its seeds, under the rules that it was played with, and compares. One that
+    disagrees is no error: the answer has `matches` false.
+    Roles: play, token, audit, support, supervisor, admin.
+    """
     ListKeys: _aio.UnaryUnaryMultiCallable[_audit_pb2.ListKeysRequest, _audit_pb2.ListKeysResponse]  # type: ignore[assignment]
-    """The public keys that check receipts. Needs no credential."""
+    """The public keys that check receipts.
+    Roles: anyone.
+    """
     GetCheckpoint: _aio.UnaryUnaryMultiCallable[_audit_pb2.GetCheckpointRequest, _audit_pb2.GetCheckpointResponse]  # type: ignore[assignment]
-    """The newest signed checkpoint of the log. Needs no credential."""
+    """The newest signed checkpoint of the log.
+    Roles: anyone.
+    """
     GetProof: _aio.UnaryUnaryMultiCallable[_audit_pb2.GetProofRequest, _audit_pb2.GetProofResponse]  # type: ignore[assignment]
-    """The proof that a round is in the log. Waits a moment for a round that has only just been played."""
+    """The proof that a round is in the log. Waits a moment for a round that has only just been played.
+    Roles: play, token, audit, support, supervisor, admin.
+    """
     GetConsistencyProof: _aio.UnaryUnaryMultiCallable[_audit_pb2.GetConsistencyProofRequest, _audit_pb2.GetConsistencyProofResponse]  # type: ignore[assignment]
-    """The proof that the log at one size extends the log at a smaller one. Needs no credential."""
+    """The proof that the log at one size extends the log at a smaller one.
+    Roles: anyone.
+    """
     StreamRecords: _aio.UnaryStreamMultiCallable[_audit_pb2.StreamRecordsRequest, _audit_pb2.StreamRecordsResponse]  # type: ignore[assignment]
-    """Every record once, in the log's order. After a break, resume from the last record that you stored."""
+    """Every record once, in the log's order. After a break, resume from the last record that you stored.
+    Roles: audit, admin.
+    """
     GetReport: _aio.UnaryUnaryMultiCallable[_audit_pb2.GetReportRequest, _audit_pb2.GetReportResponse]  # type: ignore[assignment]
     """Stakes and returns by day, table and rules, beside what the odds expect. A call works for about 5 s at most,
-    and then gives a token to go on from.
+    and then gives a token to go on from. A support or supervisor key must name a player.
+    It sums a slice at a time: 31 days of stored totals, or 20,000 rounds of one day. A page ends with the slice that
+    reaches 5 s or 500 rows, and a slice that takes 30 s is SEARCH_TOO_BROAD. A report is no snapshot, so it may lack
+    the last few seconds' rounds. RECORD_DAMAGED means that stored rules do not match their id, or totals cannot be
+    read.
+    Roles: audit, support, supervisor, admin.
     """
     GetWager: _aio.UnaryUnaryMultiCallable[_audit_pb2.GetWagerRequest, _audit_pb2.GetWagerResponse]  # type: ignore[assignment]
-    """What the operator's wallet was told of a request id, and what it answered."""
+    """What the operator's wallet was told of a request id, and what it answered.
+    Roles: audit, support, supervisor, admin.
+    """
 
 class AuditServiceServicer(metaclass=_abc_1.ABCMeta):
     """Checking what the service did."""
@@ -85,7 +125,10 @@ class AuditServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _audit_pb2.ReplayRoundRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_audit_pb2.ReplayRoundResponse, _abc.Awaitable[_audit_pb2.ReplayRoundResponse]]:
-        """Deals a stored round again from its seeds, under the rules that it was played with, and compares."""
+        """Deals a stored round again from its seeds, under the rules that it was played with, and compares. One that
+        disagrees is no error: the answer has `matches` false.
+        Roles: play, token, audit, support, supervisor, admin.
+        """
 
     @_abc_1.abstractmethod
     def ListKeys(
@@ -93,7 +136,9 @@ class AuditServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _audit_pb2.ListKeysRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_audit_pb2.ListKeysResponse, _abc.Awaitable[_audit_pb2.ListKeysResponse]]:
-        """The public keys that check receipts. Needs no credential."""
+        """The public keys that check receipts.
+        Roles: anyone.
+        """
 
     @_abc_1.abstractmethod
     def GetCheckpoint(
@@ -101,7 +146,9 @@ class AuditServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _audit_pb2.GetCheckpointRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_audit_pb2.GetCheckpointResponse, _abc.Awaitable[_audit_pb2.GetCheckpointResponse]]:
-        """The newest signed checkpoint of the log. Needs no credential."""
+        """The newest signed checkpoint of the log.
+        Roles: anyone.
+        """
 
     @_abc_1.abstractmethod
     def GetProof(
@@ -109,7 +156,9 @@ class AuditServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _audit_pb2.GetProofRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_audit_pb2.GetProofResponse, _abc.Awaitable[_audit_pb2.GetProofResponse]]:
-        """The proof that a round is in the log. Waits a moment for a round that has only just been played."""
+        """The proof that a round is in the log. Waits a moment for a round that has only just been played.
+        Roles: play, token, audit, support, supervisor, admin.
+        """
 
     @_abc_1.abstractmethod
     def GetConsistencyProof(
@@ -117,7 +166,9 @@ class AuditServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _audit_pb2.GetConsistencyProofRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_audit_pb2.GetConsistencyProofResponse, _abc.Awaitable[_audit_pb2.GetConsistencyProofResponse]]:
-        """The proof that the log at one size extends the log at a smaller one. Needs no credential."""
+        """The proof that the log at one size extends the log at a smaller one.
+        Roles: anyone.
+        """
 
     @_abc_1.abstractmethod
     def StreamRecords(
@@ -125,7 +176,9 @@ class AuditServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _audit_pb2.StreamRecordsRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_audit_pb2.StreamRecordsResponse], _abc.AsyncIterator[_audit_pb2.StreamRecordsResponse]]:
-        """Every record once, in the log's order. After a break, resume from the last record that you stored."""
+        """Every record once, in the log's order. After a break, resume from the last record that you stored.
+        Roles: audit, admin.
+        """
 
     @_abc_1.abstractmethod
     def GetReport(
@@ -134,7 +187,12 @@ class AuditServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_audit_pb2.GetReportResponse, _abc.Awaitable[_audit_pb2.GetReportResponse]]:
         """Stakes and returns by day, table and rules, beside what the odds expect. A call works for about 5 s at most,
-        and then gives a token to go on from.
+        and then gives a token to go on from. A support or supervisor key must name a player.
+        It sums a slice at a time: 31 days of stored totals, or 20,000 rounds of one day. A page ends with the slice that
+        reaches 5 s or 500 rows, and a slice that takes 30 s is SEARCH_TOO_BROAD. A report is no snapshot, so it may lack
+        the last few seconds' rounds. RECORD_DAMAGED means that stored rules do not match their id, or totals cannot be
+        read.
+        Roles: audit, support, supervisor, admin.
         """
 
     @_abc_1.abstractmethod
@@ -143,6 +201,8 @@ class AuditServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _audit_pb2.GetWagerRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_audit_pb2.GetWagerResponse, _abc.Awaitable[_audit_pb2.GetWagerResponse]]:
-        """What the operator's wallet was told of a request id, and what it answered."""
+        """What the operator's wallet was told of a request id, and what it answered.
+        Roles: audit, support, supervisor, admin.
+        """
 
 def add_AuditServiceServicer_to_server(servicer: AuditServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

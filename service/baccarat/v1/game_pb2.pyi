@@ -101,7 +101,9 @@ class SeatPlayerResponse(_message.Message):
     balance: _builtins.int
     """The player's credits, which all credits tables share."""
     receipt: _builtins.str
-    """The signed record that announces `commitment`: a commitment record, or the player's last round, of either version."""
+    """The signed record that announces `commitment`: a commitment record, or the player's last round. That may be a
+    round at a host table, the only such round that a player token is shown.
+    """
     def __init__(
         self,
         *,
@@ -153,10 +155,12 @@ class PlayRoundRequest(_message.Message):
     as RULES_STALE. Empty plays under whichever are in force.
     """
     wallet_token: _builtins.str
-    """The player's session with the operator's wallet, up to 1,024 bytes. A player token brings its own."""
+    """The player's session with the operator's wallet, up to 1,024 bytes. A player token carries its own, and is
+    NOT_ALLOWED to send another.
+    """
     @_builtins.property
     def bets(self) -> _containers.RepeatedCompositeFieldContainer[_round_pb2.Bet]:
-        """One or more, on different spots, in any order."""
+        """1 to 12, on different spots, in any order."""
 
     def __init__(
         self,

@@ -27,9 +27,13 @@ if _version_not_supported:
 
 class GameServiceStub(object):
     """Playing rounds and reading them back. Send the credential as "authorization: Bearer <key or token>".
-    With a player token, an empty `player_id` means the token's player.
-    Ids are opaque text: 1 to 128 bytes of UTF-8 without control characters.
-    An error carries a google.rpc.ErrorInfo whose `reason` names its cause.
+    In every service:
+    - "Roles" are those of the API keys that may make a call. "token" is a player token, and "anyone" needs
+    no credential.
+    - With a player token, an empty `player_id` means the token's player, and any other player is NOT_ALLOWED.
+    - Ids are opaque text: 1 to 128 bytes of UTF-8 without control characters. Only a `round_id` is ever trimmed or
+    normalised. An `actor` has at most 128 bytes, also without control characters.
+    - An error carries a google.rpc.ErrorInfo whose `reason` is one of those in errors.proto.
     """
 
     def __init__(self, channel):
@@ -87,13 +91,18 @@ class GameServiceStub(object):
 
 class GameServiceServicer(object):
     """Playing rounds and reading them back. Send the credential as "authorization: Bearer <key or token>".
-    With a player token, an empty `player_id` means the token's player.
-    Ids are opaque text: 1 to 128 bytes of UTF-8 without control characters.
-    An error carries a google.rpc.ErrorInfo whose `reason` names its cause.
+    In every service:
+    - "Roles" are those of the API keys that may make a call. "token" is a player token, and "anyone" needs
+    no credential.
+    - With a player token, an empty `player_id` means the token's player, and any other player is NOT_ALLOWED.
+    - Ids are opaque text: 1 to 128 bytes of UTF-8 without control characters. Only a `round_id` is ever trimmed or
+    normalised. An `actor` has at most 128 bytes, also without control characters.
+    - An error carries a google.rpc.ErrorInfo whose `reason` is one of those in errors.proto.
     """
 
     def ListTables(self, request, context):
         """The tables, with their limits, paytables and exact odds.
+        Roles: play, token, audit, support, supervisor, admin.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -101,6 +110,7 @@ class GameServiceServicer(object):
 
     def SeatPlayer(self, request, context):
         """The commitment to a player's next round. Makes the player if they are new. Safe to repeat.
+        Roles: play, token, admin.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -109,6 +119,7 @@ class GameServiceServicer(object):
     def PlayRound(self, request, context):
         """Deals and settles one round. After UNAVAILABLE or a timeout, send the very same request again:
         a request id plays at most one round.
+        Roles: play, token, admin.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -116,6 +127,8 @@ class GameServiceServicer(object):
 
     def PlayRounds(self, request, context):
         """Up to 500 slips, for any players, each with its own round or refusal. One player's play in the order given.
+        If the call itself fails, send it again.
+        Roles: play, token, admin.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -124,6 +137,7 @@ class GameServiceServicer(object):
     def CancelRequest(self, request, context):
         """Settles a request id for good: gives its round if it has played, and otherwise makes sure that it never
         will. Refund a slip that went unanswered only when this says `cancelled`. Safe to repeat.
+        Roles: play, token, support, supervisor, admin.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -131,6 +145,7 @@ class GameServiceServicer(object):
 
     def GetBalance(self, request, context):
         """What the operator's wallet says that the player has, at a table of WALLET_OPERATOR.
+        Roles: play, token, admin.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -138,7 +153,8 @@ class GameServiceServicer(object):
 
     def GetCommitment(self, request, context):
         """The signed record that played or retired a commitment. Ask for it after COMMITMENT_STALE: without one,
-        the refusal is only the service's word.
+        the refusal is only the service's word. A player token gets NOT_ALLOWED if that was a round at a host table.
+        Roles: play, token, audit, support, supervisor, admin.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -146,6 +162,7 @@ class GameServiceServicer(object):
 
     def GetRound(self, request, context):
         """One round, by its id or by the request that played it.
+        Roles: play, token, audit, support, supervisor, admin.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -153,6 +170,7 @@ class GameServiceServicer(object):
 
     def ListRounds(self, request, context):
         """Rounds that meet every filter that is set, newest first.
+        Roles: play, token, audit, support, supervisor, admin.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -216,9 +234,13 @@ def add_GameServiceServicer_to_server(servicer, server):
  # This class is part of an EXPERIMENTAL API.
 class GameService(object):
     """Playing rounds and reading them back. Send the credential as "authorization: Bearer <key or token>".
-    With a player token, an empty `player_id` means the token's player.
-    Ids are opaque text: 1 to 128 bytes of UTF-8 without control characters.
-    An error carries a google.rpc.ErrorInfo whose `reason` names its cause.
+    In every service:
+    - "Roles" are those of the API keys that may make a call. "token" is a player token, and "anyone" needs
+    no credential.
+    - With a player token, an empty `player_id` means the token's player, and any other player is NOT_ALLOWED.
+    - Ids are opaque text: 1 to 128 bytes of UTF-8 without control characters. Only a `round_id` is ever trimmed or
+    normalised. An `actor` has at most 128 bytes, also without control characters.
+    - An error carries a google.rpc.ErrorInfo whose `reason` is one of those in errors.proto.
     """
 
     @staticmethod

@@ -28,9 +28,13 @@ GRPC_VERSION: str
 
 class GameServiceStub:
     """Playing rounds and reading them back. Send the credential as "authorization: Bearer <key or token>".
-    With a player token, an empty `player_id` means the token's player.
-    Ids are opaque text: 1 to 128 bytes of UTF-8 without control characters.
-    An error carries a google.rpc.ErrorInfo whose `reason` names its cause.
+    In every service:
+     - "Roles" are those of the API keys that may make a call. "token" is a player token, and "anyone" needs
+       no credential.
+     - With a player token, an empty `player_id` means the token's player, and any other player is NOT_ALLOWED.
+     - Ids are opaque text: 1 to 128 bytes of UTF-8 without control characters. Only a `round_id` is ever trimmed or
+       normalised. An `actor` has at most 128 bytes, also without control characters.
+     - An error carries a google.rpc.ErrorInfo whose `reason` is one of those in errors.proto.
     """
 
     @_typing.overload
@@ -38,69 +42,109 @@ class GameServiceStub:
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> GameServiceAsyncStub: ...
     ListTables: _grpc.UnaryUnaryMultiCallable[_game_pb2.ListTablesRequest, _game_pb2.ListTablesResponse]
-    """The tables, with their limits, paytables and exact odds."""
+    """The tables, with their limits, paytables and exact odds.
+    Roles: play, token, audit, support, supervisor, admin.
+    """
     SeatPlayer: _grpc.UnaryUnaryMultiCallable[_game_pb2.SeatPlayerRequest, _game_pb2.SeatPlayerResponse]
-    """The commitment to a player's next round. Makes the player if they are new. Safe to repeat."""
+    """The commitment to a player's next round. Makes the player if they are new. Safe to repeat.
+    Roles: play, token, admin.
+    """
     PlayRound: _grpc.UnaryUnaryMultiCallable[_game_pb2.PlayRoundRequest, _game_pb2.PlayRoundResponse]
     """Deals and settles one round. After UNAVAILABLE or a timeout, send the very same request again:
     a request id plays at most one round.
+    Roles: play, token, admin.
     """
     PlayRounds: _grpc.UnaryUnaryMultiCallable[_game_pb2.PlayRoundsRequest, _game_pb2.PlayRoundsResponse]
-    """Up to 500 slips, for any players, each with its own round or refusal. One player's play in the order given."""
+    """Up to 500 slips, for any players, each with its own round or refusal. One player's play in the order given.
+    If the call itself fails, send it again.
+    Roles: play, token, admin.
+    """
     CancelRequest: _grpc.UnaryUnaryMultiCallable[_game_pb2.CancelRequestRequest, _game_pb2.CancelRequestResponse]
     """Settles a request id for good: gives its round if it has played, and otherwise makes sure that it never
     will. Refund a slip that went unanswered only when this says `cancelled`. Safe to repeat.
+    Roles: play, token, support, supervisor, admin.
     """
     GetBalance: _grpc.UnaryUnaryMultiCallable[_game_pb2.GetBalanceRequest, _game_pb2.GetBalanceResponse]
-    """What the operator's wallet says that the player has, at a table of WALLET_OPERATOR."""
+    """What the operator's wallet says that the player has, at a table of WALLET_OPERATOR.
+    Roles: play, token, admin.
+    """
     GetCommitment: _grpc.UnaryUnaryMultiCallable[_game_pb2.GetCommitmentRequest, _game_pb2.GetCommitmentResponse]
     """The signed record that played or retired a commitment. Ask for it after COMMITMENT_STALE: without one,
-    the refusal is only the service's word.
+    the refusal is only the service's word. A player token gets NOT_ALLOWED if that was a round at a host table.
+    Roles: play, token, audit, support, supervisor, admin.
     """
     GetRound: _grpc.UnaryUnaryMultiCallable[_game_pb2.GetRoundRequest, _game_pb2.GetRoundResponse]
-    """One round, by its id or by the request that played it."""
+    """One round, by its id or by the request that played it.
+    Roles: play, token, audit, support, supervisor, admin.
+    """
     ListRounds: _grpc.UnaryUnaryMultiCallable[_game_pb2.ListRoundsRequest, _game_pb2.ListRoundsResponse]
-    """Rounds that meet every filter that is set, newest first."""
+    """Rounds that meet every filter that is set, newest first.
+    Roles: play, token, audit, support, supervisor, admin.
+    """
 
 @_typing.type_check_only
 class GameServiceAsyncStub(GameServiceStub):
     """Playing rounds and reading them back. Send the credential as "authorization: Bearer <key or token>".
-    With a player token, an empty `player_id` means the token's player.
-    Ids are opaque text: 1 to 128 bytes of UTF-8 without control characters.
-    An error carries a google.rpc.ErrorInfo whose `reason` names its cause.
+    In every service:
+     - "Roles" are those of the API keys that may make a call. "token" is a player token, and "anyone" needs
+       no credential.
+     - With a player token, an empty `player_id` means the token's player, and any other player is NOT_ALLOWED.
+     - Ids are opaque text: 1 to 128 bytes of UTF-8 without control characters. Only a `round_id` is ever trimmed or
+       normalised. An `actor` has at most 128 bytes, also without control characters.
+     - An error carries a google.rpc.ErrorInfo whose `reason` is one of those in errors.proto.
     """
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     ListTables: _aio.UnaryUnaryMultiCallable[_game_pb2.ListTablesRequest, _game_pb2.ListTablesResponse]  # type: ignore[assignment]
-    """The tables, with their limits, paytables and exact odds."""
+    """The tables, with their limits, paytables and exact odds.
+    Roles: play, token, audit, support, supervisor, admin.
+    """
     SeatPlayer: _aio.UnaryUnaryMultiCallable[_game_pb2.SeatPlayerRequest, _game_pb2.SeatPlayerResponse]  # type: ignore[assignment]
-    """The commitment to a player's next round. Makes the player if they are new. Safe to repeat."""
+    """The commitment to a player's next round. Makes the player if they are new. Safe to repeat.
+    Roles: play, token, admin.
+    """
     PlayRound: _aio.UnaryUnaryMultiCallable[_game_pb2.PlayRoundRequest, _game_pb2.PlayRoundResponse]  # type: ignore[assignment]
     """Deals and settles one round. After UNAVAILABLE or a timeout, send the very same request again:
     a request id plays at most one round.
+    Roles: play, token, admin.
     """
     PlayRounds: _aio.UnaryUnaryMultiCallable[_game_pb2.PlayRoundsRequest, _game_pb2.PlayRoundsResponse]  # type: ignore[assignment]
-    """Up to 500 slips, for any players, each with its own round or refusal. One player's play in the order given."""
+    """Up to 500 slips, for any players, each with its own round or refusal. One player's play in the order given.
+    If the call itself fails, send it again.
+    Roles: play, token, admin.
+    """
     CancelRequest: _aio.UnaryUnaryMultiCallable[_game_pb2.CancelRequestRequest, _game_pb2.CancelRequestResponse]  # type: ignore[assignment]
     """Settles a request id for good: gives its round if it has played, and otherwise makes sure that it never
     will. Refund a slip that went unanswered only when this says `cancelled`. Safe to repeat.
+    Roles: play, token, support, supervisor, admin.
     """
     GetBalance: _aio.UnaryUnaryMultiCallable[_game_pb2.GetBalanceRequest, _game_pb2.GetBalanceResponse]  # type: ignore[assignment]
-    """What the operator's wallet says that the player has, at a table of WALLET_OPERATOR."""
+    """What the operator's wallet says that the player has, at a table of WALLET_OPERATOR.
+    Roles: play, token, admin.
+    """
     GetCommitment: _aio.UnaryUnaryMultiCallable[_game_pb2.GetCommitmentRequest, _game_pb2.GetCommitmentResponse]  # type: ignore[assignment]
     """The signed record that played or retired a commitment. Ask for it after COMMITMENT_STALE: without one,
-    the refusal is only the service's word.
+    the refusal is only the service's word. A player token gets NOT_ALLOWED if that was a round at a host table.
+    Roles: play, token, audit, support, supervisor, admin.
     """
     GetRound: _aio.UnaryUnaryMultiCallable[_game_pb2.GetRoundRequest, _game_pb2.GetRoundResponse]  # type: ignore[assignment]
-    """One round, by its id or by the request that played it."""
+    """One round, by its id or by the request that played it.
+    Roles: play, token, audit, support, supervisor, admin.
+    """
     ListRounds: _aio.UnaryUnaryMultiCallable[_game_pb2.ListRoundsRequest, _game_pb2.ListRoundsResponse]  # type: ignore[assignment]
-    """Rounds that meet every filter that is set, newest first."""
+    """Rounds that meet every filter that is set, newest first.
+    Roles: play, token, audit, support, supervisor, admin.
+    """
 
 class GameServiceServicer(metaclass=_abc_1.ABCMeta):
     """Playing rounds and reading them back. Send the credential as "authorization: Bearer <key or token>".
-    With a player token, an empty `player_id` means the token's player.
-    Ids are opaque text: 1 to 128 bytes of UTF-8 without control characters.
-    An error carries a google.rpc.ErrorInfo whose `reason` names its cause.
+    In every service:
+     - "Roles" are those of the API keys that may make a call. "token" is a player token, and "anyone" needs
+       no credential.
+     - With a player token, an empty `player_id` means the token's player, and any other player is NOT_ALLOWED.
+     - Ids are opaque text: 1 to 128 bytes of UTF-8 without control characters. Only a `round_id` is ever trimmed or
+       normalised. An `actor` has at most 128 bytes, also without control characters.
+     - An error carries a google.rpc.ErrorInfo whose `reason` is one of those in errors.proto.
     """
 
     @_abc_1.abstractmethod
@@ -109,7 +153,9 @@ class GameServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _game_pb2.ListTablesRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_game_pb2.ListTablesResponse, _abc.Awaitable[_game_pb2.ListTablesResponse]]:
-        """The tables, with their limits, paytables and exact odds."""
+        """The tables, with their limits, paytables and exact odds.
+        Roles: play, token, audit, support, supervisor, admin.
+        """
 
     @_abc_1.abstractmethod
     def SeatPlayer(
@@ -117,7 +163,9 @@ class GameServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _game_pb2.SeatPlayerRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_game_pb2.SeatPlayerResponse, _abc.Awaitable[_game_pb2.SeatPlayerResponse]]:
-        """The commitment to a player's next round. Makes the player if they are new. Safe to repeat."""
+        """The commitment to a player's next round. Makes the player if they are new. Safe to repeat.
+        Roles: play, token, admin.
+        """
 
     @_abc_1.abstractmethod
     def PlayRound(
@@ -127,6 +175,7 @@ class GameServiceServicer(metaclass=_abc_1.ABCMeta):
     ) -> _typing.Union[_game_pb2.PlayRoundResponse, _abc.Awaitable[_game_pb2.PlayRoundResponse]]:
         """Deals and settles one round. After UNAVAILABLE or a timeout, send the very same request again:
         a request id plays at most one round.
+        Roles: play, token, admin.
         """
 
     @_abc_1.abstractmethod
@@ -135,7 +184,10 @@ class GameServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _game_pb2.PlayRoundsRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_game_pb2.PlayRoundsResponse, _abc.Awaitable[_game_pb2.PlayRoundsResponse]]:
-        """Up to 500 slips, for any players, each with its own round or refusal. One player's play in the order given."""
+        """Up to 500 slips, for any players, each with its own round or refusal. One player's play in the order given.
+        If the call itself fails, send it again.
+        Roles: play, token, admin.
+        """
 
     @_abc_1.abstractmethod
     def CancelRequest(
@@ -145,6 +197,7 @@ class GameServiceServicer(metaclass=_abc_1.ABCMeta):
     ) -> _typing.Union[_game_pb2.CancelRequestResponse, _abc.Awaitable[_game_pb2.CancelRequestResponse]]:
         """Settles a request id for good: gives its round if it has played, and otherwise makes sure that it never
         will. Refund a slip that went unanswered only when this says `cancelled`. Safe to repeat.
+        Roles: play, token, support, supervisor, admin.
         """
 
     @_abc_1.abstractmethod
@@ -153,7 +206,9 @@ class GameServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _game_pb2.GetBalanceRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_game_pb2.GetBalanceResponse, _abc.Awaitable[_game_pb2.GetBalanceResponse]]:
-        """What the operator's wallet says that the player has, at a table of WALLET_OPERATOR."""
+        """What the operator's wallet says that the player has, at a table of WALLET_OPERATOR.
+        Roles: play, token, admin.
+        """
 
     @_abc_1.abstractmethod
     def GetCommitment(
@@ -162,7 +217,8 @@ class GameServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_game_pb2.GetCommitmentResponse, _abc.Awaitable[_game_pb2.GetCommitmentResponse]]:
         """The signed record that played or retired a commitment. Ask for it after COMMITMENT_STALE: without one,
-        the refusal is only the service's word.
+        the refusal is only the service's word. A player token gets NOT_ALLOWED if that was a round at a host table.
+        Roles: play, token, audit, support, supervisor, admin.
         """
 
     @_abc_1.abstractmethod
@@ -171,7 +227,9 @@ class GameServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _game_pb2.GetRoundRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_game_pb2.GetRoundResponse, _abc.Awaitable[_game_pb2.GetRoundResponse]]:
-        """One round, by its id or by the request that played it."""
+        """One round, by its id or by the request that played it.
+        Roles: play, token, audit, support, supervisor, admin.
+        """
 
     @_abc_1.abstractmethod
     def ListRounds(
@@ -179,6 +237,8 @@ class GameServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _game_pb2.ListRoundsRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_game_pb2.ListRoundsResponse, _abc.Awaitable[_game_pb2.ListRoundsResponse]]:
-        """Rounds that meet every filter that is set, newest first."""
+        """Rounds that meet every filter that is set, newest first.
+        Roles: play, token, audit, support, supervisor, admin.
+        """
 
 def add_GameServiceServicer_to_server(servicer: GameServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -179,7 +179,9 @@ class GetPlayerRequest(_message.Message):
     player_id: _builtins.str
     """The player."""
     find_similar: _builtins.bool
-    """If the id has never played, search all players for `similar_player_ids`. It is slow, and ignored for a player token."""
+    """If the id has never played, search all players for `similar_player_ids`. It is slow, and ignored for a player
+    token.
+    """
     def __init__(
         self,
         *,
@@ -213,7 +215,9 @@ class GetPlayerResponse(_message.Message):
 
     @_builtins.property
     def server_time(self) -> _timestamp_pb2.Timestamp:
-        """Now, by the clock that ends exclusions. Add a length to this, not to a device's time. A 1.1 server omits it."""
+        """Now, by the clock that ends exclusions. Add a length to this, not to a device's time, and send that fixed end,
+        so that a retry lengthens nothing. A 1.1 server omits it; our clients then refuse a length, and change nothing.
+        """
 
     def __init__(
         self,
@@ -243,7 +247,9 @@ class ExcludePlayerRequest(_message.Message):
     player_id: _builtins.str
     """The player. A new one is seated on the spot."""
     reason: _builtins.str
-    """Why, for the log: up to 500 bytes without control characters. A player token leaves it empty."""
+    """Why, for the log: up to 500 bytes without control characters. A player token leaves it empty, and
+    "self-exclusion" is logged.
+    """
     actor: _builtins.str
     """The person behind the call, for the log. A player token leaves it empty."""
     @_builtins.property
@@ -314,7 +320,7 @@ class SetLossLimitRequest(_message.Message):
     player_id: _builtins.str
     """The player. A new one is seated on the spot."""
     period: Global___Period.ValueType
-    """The window. A player may have a limit for each period and currency."""
+    """The window. A player may have one limit for each period and currency."""
     amount: _builtins.int
     """In minor units. 0 allows no loss. Unset lifts the limit."""
     currency: _builtins.str

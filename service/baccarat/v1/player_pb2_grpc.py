@@ -26,8 +26,9 @@ if _version_not_supported:
 
 
 class PlayerServiceStub(object):
-    """Protecting players. A play, support or supervisor key may call it, and so may a player's token, for which an empty
-    `player_id` means its own player. Each change is a signed record, and holds at every table.
+    """Protecting players. Each change is a signed record, and holds at every table and replica from the player's next slip.
+    A call that changes nothing has no receipt, and nor has a retry whose first attempt got through.
+    The feed has them all.
     """
 
     def __init__(self, channel):
@@ -54,12 +55,14 @@ class PlayerServiceStub(object):
 
 
 class PlayerServiceServicer(object):
-    """Protecting players. A play, support or supervisor key may call it, and so may a player's token, for which an empty
-    `player_id` means its own player. Each change is a signed record, and holds at every table.
+    """Protecting players. Each change is a signed record, and holds at every table and replica from the player's next slip.
+    A call that changes nothing has no receipt, and nor has a retry whose first attempt got through.
+    The feed has them all.
     """
 
     def GetPlayer(self, request, context):
-        """Whether the player may play, and what is left of their limits. An audit key may call it too.
+        """Whether the player may play, and what is left of their limits.
+        Roles: play, token, audit, support, supervisor, admin.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -67,6 +70,7 @@ class PlayerServiceServicer(object):
 
     def ExcludePlayer(self, request, context):
         """Bars the player until a time. It can be lengthened, and nothing shortens or lifts it. Safe to repeat.
+        Roles: play, token, support, supervisor, admin.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -75,6 +79,7 @@ class PlayerServiceServicer(object):
     def SetLossLimit(self, request, context):
         """A lower limit holds at once; a higher one, or none, after 24 hours. Safe to repeat. A support or supervisor key
         may only set a limit, lower it, or make a waiting raise smaller.
+        Roles: play, token, support, supervisor, admin.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -107,8 +112,9 @@ def add_PlayerServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class PlayerService(object):
-    """Protecting players. A play, support or supervisor key may call it, and so may a player's token, for which an empty
-    `player_id` means its own player. Each change is a signed record, and holds at every table.
+    """Protecting players. Each change is a signed record, and holds at every table and replica from the player's next slip.
+    A call that changes nothing has no receipt, and nor has a retry whose first attempt got through.
+    The feed has them all.
     """
 
     @staticmethod

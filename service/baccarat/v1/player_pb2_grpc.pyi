@@ -27,8 +27,9 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class PlayerServiceStub:
-    """Protecting players. A play, support or supervisor key may call it, and so may a player's token, for which an empty
-    `player_id` means its own player. Each change is a signed record, and holds at every table.
+    """Protecting players. Each change is a signed record, and holds at every table and replica from the player's next slip.
+    A call that changes nothing has no receipt, and nor has a retry whose first attempt got through.
+    The feed has them all.
     """
 
     @_typing.overload
@@ -36,33 +37,45 @@ class PlayerServiceStub:
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> PlayerServiceAsyncStub: ...
     GetPlayer: _grpc.UnaryUnaryMultiCallable[_player_pb2.GetPlayerRequest, _player_pb2.GetPlayerResponse]
-    """Whether the player may play, and what is left of their limits. An audit key may call it too."""
+    """Whether the player may play, and what is left of their limits.
+    Roles: play, token, audit, support, supervisor, admin.
+    """
     ExcludePlayer: _grpc.UnaryUnaryMultiCallable[_player_pb2.ExcludePlayerRequest, _player_pb2.ExcludePlayerResponse]
-    """Bars the player until a time. It can be lengthened, and nothing shortens or lifts it. Safe to repeat."""
+    """Bars the player until a time. It can be lengthened, and nothing shortens or lifts it. Safe to repeat.
+    Roles: play, token, support, supervisor, admin.
+    """
     SetLossLimit: _grpc.UnaryUnaryMultiCallable[_player_pb2.SetLossLimitRequest, _player_pb2.SetLossLimitResponse]
     """A lower limit holds at once; a higher one, or none, after 24 hours. Safe to repeat. A support or supervisor key
     may only set a limit, lower it, or make a waiting raise smaller.
+    Roles: play, token, support, supervisor, admin.
     """
 
 @_typing.type_check_only
 class PlayerServiceAsyncStub(PlayerServiceStub):
-    """Protecting players. A play, support or supervisor key may call it, and so may a player's token, for which an empty
-    `player_id` means its own player. Each change is a signed record, and holds at every table.
+    """Protecting players. Each change is a signed record, and holds at every table and replica from the player's next slip.
+    A call that changes nothing has no receipt, and nor has a retry whose first attempt got through.
+    The feed has them all.
     """
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     GetPlayer: _aio.UnaryUnaryMultiCallable[_player_pb2.GetPlayerRequest, _player_pb2.GetPlayerResponse]  # type: ignore[assignment]
-    """Whether the player may play, and what is left of their limits. An audit key may call it too."""
+    """Whether the player may play, and what is left of their limits.
+    Roles: play, token, audit, support, supervisor, admin.
+    """
     ExcludePlayer: _aio.UnaryUnaryMultiCallable[_player_pb2.ExcludePlayerRequest, _player_pb2.ExcludePlayerResponse]  # type: ignore[assignment]
-    """Bars the player until a time. It can be lengthened, and nothing shortens or lifts it. Safe to repeat."""
+    """Bars the player until a time. It can be lengthened, and nothing shortens or lifts it. Safe to repeat.
+    Roles: play, token, support, supervisor, admin.
+    """
     SetLossLimit: _aio.UnaryUnaryMultiCallable[_player_pb2.SetLossLimitRequest, _player_pb2.SetLossLimitResponse]  # type: ignore[assignment]
     """A lower limit holds at once; a higher one, or none, after 24 hours. Safe to repeat. A support or supervisor key
     may only set a limit, lower it, or make a waiting raise smaller.
+    Roles: play, token, support, supervisor, admin.
     """
 
 class PlayerServiceServicer(metaclass=_abc_1.ABCMeta):
-    """Protecting players. A play, support or supervisor key may call it, and so may a player's token, for which an empty
-    `player_id` means its own player. Each change is a signed record, and holds at every table.
+    """Protecting players. Each change is a signed record, and holds at every table and replica from the player's next slip.
+    A call that changes nothing has no receipt, and nor has a retry whose first attempt got through.
+    The feed has them all.
     """
 
     @_abc_1.abstractmethod
@@ -71,7 +84,9 @@ class PlayerServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _player_pb2.GetPlayerRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_player_pb2.GetPlayerResponse, _abc.Awaitable[_player_pb2.GetPlayerResponse]]:
-        """Whether the player may play, and what is left of their limits. An audit key may call it too."""
+        """Whether the player may play, and what is left of their limits.
+        Roles: play, token, audit, support, supervisor, admin.
+        """
 
     @_abc_1.abstractmethod
     def ExcludePlayer(
@@ -79,7 +94,9 @@ class PlayerServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _player_pb2.ExcludePlayerRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_player_pb2.ExcludePlayerResponse, _abc.Awaitable[_player_pb2.ExcludePlayerResponse]]:
-        """Bars the player until a time. It can be lengthened, and nothing shortens or lifts it. Safe to repeat."""
+        """Bars the player until a time. It can be lengthened, and nothing shortens or lifts it. Safe to repeat.
+        Roles: play, token, support, supervisor, admin.
+        """
 
     @_abc_1.abstractmethod
     def SetLossLimit(
@@ -89,6 +106,7 @@ class PlayerServiceServicer(metaclass=_abc_1.ABCMeta):
     ) -> _typing.Union[_player_pb2.SetLossLimitResponse, _abc.Awaitable[_player_pb2.SetLossLimitResponse]]:
         """A lower limit holds at once; a higher one, or none, after 24 hours. Safe to repeat. A support or supervisor key
         may only set a limit, lower it, or make a waiting raise smaller.
+        Roles: play, token, support, supervisor, admin.
         """
 
 def add_PlayerServiceServicer_to_server(servicer: PlayerServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -31,7 +31,7 @@ class FindClientSeedRequest(_message.Message):
     """The table at which the seed will be played."""
     outcome: _builtins.str
     """A spot that wins ("tie", "player_pair"), a spot's line ("banker_bonus.by_nine"), or what decides the round:
-    "natural" in punto banco, "three_faces" or "faces" in three-card.
+    "natural" in punto banco, "three_faces" or "faces" in three-card. One that the table lacks is FIELD_INVALID.
     """
     def __init__(
         self,

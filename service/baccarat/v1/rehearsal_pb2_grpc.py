@@ -49,6 +49,8 @@ class RehearsalServiceServicer(object):
     def FindClientSeed(self, request, context):
         """Tries client seeds against the player's open commitment until one deals the outcome. Plays nothing:
         send the seed and the commitment in the player's next slip. Makes the player if they are new.
+        It gives up after 10,000 seeds, with SEARCH_TOO_BROAD.
+        Roles: play, token, admin.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -36,6 +36,8 @@ class RehearsalServiceStub:
     FindClientSeed: _grpc.UnaryUnaryMultiCallable[_rehearsal_pb2.FindClientSeedRequest, _rehearsal_pb2.FindClientSeedResponse]
     """Tries client seeds against the player's open commitment until one deals the outcome. Plays nothing:
     send the seed and the commitment in the player's next slip. Makes the player if they are new.
+    It gives up after 10,000 seeds, with SEARCH_TOO_BROAD.
+    Roles: play, token, admin.
     """
 
 @_typing.type_check_only
@@ -46,6 +48,8 @@ class RehearsalServiceAsyncStub(RehearsalServiceStub):
     FindClientSeed: _aio.UnaryUnaryMultiCallable[_rehearsal_pb2.FindClientSeedRequest, _rehearsal_pb2.FindClientSeedResponse]  # type: ignore[assignment]
     """Tries client seeds against the player's open commitment until one deals the outcome. Plays nothing:
     send the seed and the commitment in the player's next slip. Makes the player if they are new.
+    It gives up after 10,000 seeds, with SEARCH_TOO_BROAD.
+    Roles: play, token, admin.
     """
 
 class RehearsalServiceServicer(metaclass=_abc_1.ABCMeta):
@@ -59,6 +63,8 @@ class RehearsalServiceServicer(metaclass=_abc_1.ABCMeta):
     ) -> _typing.Union[_rehearsal_pb2.FindClientSeedResponse, _abc.Awaitable[_rehearsal_pb2.FindClientSeedResponse]]:
         """Tries client seeds against the player's open commitment until one deals the outcome. Plays nothing:
         send the seed and the commitment in the player's next slip. Makes the player if they are new.
+        It gives up after 10,000 seeds, with SEARCH_TOO_BROAD.
+        Roles: play, token, admin.
         """
 
 def add_RehearsalServiceServicer_to_server(servicer: RehearsalServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

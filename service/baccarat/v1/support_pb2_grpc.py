@@ -26,8 +26,7 @@ if _version_not_supported:
 
 
 class SupportServiceStub(object):
-    """Settling complaints. The page at /desk is built on these calls. A support or supervisor key may make them, and an
-    audit key those that only read. Money is in minor units.
+    """Settling complaints. The page at /desk is built on these calls. Money is in minor units.
     """
 
     def __init__(self, channel):
@@ -74,12 +73,12 @@ class SupportServiceStub(object):
 
 
 class SupportServiceServicer(object):
-    """Settling complaints. The page at /desk is built on these calls. A support or supervisor key may make them, and an
-    audit key those that only read. Money is in minor units.
+    """Settling complaints. The page at /desk is built on these calls. Money is in minor units.
     """
 
     def GetCaller(self, request, context):
         """The name and role of the caller's own key.
+        Roles: audit, support, supervisor, admin.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -87,6 +86,7 @@ class SupportServiceServicer(object):
 
     def Find(self, request, context):
         """What an id stands for: a round, any step of a wager at the operator's wallet, a player, or a player's request.
+        Roles: audit, support, supervisor, admin.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -94,6 +94,7 @@ class SupportServiceServicer(object):
 
     def ListEvents(self, request, context):
         """All that we hold of one player, newest first. A player token may list its own.
+        Roles: token, audit, support, supervisor, admin.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -101,6 +102,7 @@ class SupportServiceServicer(object):
 
     def ListWagers(self, request, context):
         """The wagers and refunds that the operator's wallet has not settled, oldest first.
+        Roles: audit, support, supervisor, admin.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -108,13 +110,15 @@ class SupportServiceServicer(object):
 
     def RetryWager(self, request, context):
         """Has wins, rollbacks and refunds sent now, rather than after their wait. Safe to repeat.
+        Roles: support, supervisor, admin.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def RefundRound(self, request, context):
-        """Gives back what the player lost on a round, once. Needs a supervisor key. Safe to repeat.
+        """Gives back what the player lost on a round, once. Safe to repeat.
+        Roles: supervisor, admin.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -122,6 +126,7 @@ class SupportServiceServicer(object):
 
     def GetRefund(self, request, context):
         """A round's refund, if it has one.
+        Roles: audit, support, supervisor, admin.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -174,8 +179,7 @@ def add_SupportServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class SupportService(object):
-    """Settling complaints. The page at /desk is built on these calls. A support or supervisor key may make them, and an
-    audit key those that only read. Money is in minor units.
+    """Settling complaints. The page at /desk is built on these calls. Money is in minor units.
     """
 
     @staticmethod

@@ -27,55 +27,77 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class SupportServiceStub:
-    """Settling complaints. The page at /desk is built on these calls. A support or supervisor key may make them, and an
-    audit key those that only read. Money is in minor units.
-    """
+    """Settling complaints. The page at /desk is built on these calls. Money is in minor units."""
 
     @_typing.overload
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> SupportServiceAsyncStub: ...
     GetCaller: _grpc.UnaryUnaryMultiCallable[_support_pb2.GetCallerRequest, _support_pb2.GetCallerResponse]
-    """The name and role of the caller's own key."""
+    """The name and role of the caller's own key.
+    Roles: audit, support, supervisor, admin.
+    """
     Find: _grpc.UnaryUnaryMultiCallable[_support_pb2.FindRequest, _support_pb2.FindResponse]
-    """What an id stands for: a round, any step of a wager at the operator's wallet, a player, or a player's request."""
+    """What an id stands for: a round, any step of a wager at the operator's wallet, a player, or a player's request.
+    Roles: audit, support, supervisor, admin.
+    """
     ListEvents: _grpc.UnaryUnaryMultiCallable[_support_pb2.ListEventsRequest, _support_pb2.ListEventsResponse]
-    """All that we hold of one player, newest first. A player token may list its own."""
+    """All that we hold of one player, newest first. A player token may list its own.
+    Roles: token, audit, support, supervisor, admin.
+    """
     ListWagers: _grpc.UnaryUnaryMultiCallable[_support_pb2.ListWagersRequest, _support_pb2.ListWagersResponse]
-    """The wagers and refunds that the operator's wallet has not settled, oldest first."""
+    """The wagers and refunds that the operator's wallet has not settled, oldest first.
+    Roles: audit, support, supervisor, admin.
+    """
     RetryWager: _grpc.UnaryUnaryMultiCallable[_support_pb2.RetryWagerRequest, _support_pb2.RetryWagerResponse]
-    """Has wins, rollbacks and refunds sent now, rather than after their wait. Safe to repeat."""
+    """Has wins, rollbacks and refunds sent now, rather than after their wait. Safe to repeat.
+    Roles: support, supervisor, admin.
+    """
     RefundRound: _grpc.UnaryUnaryMultiCallable[_support_pb2.RefundRoundRequest, _support_pb2.RefundRoundResponse]
-    """Gives back what the player lost on a round, once. Needs a supervisor key. Safe to repeat."""
+    """Gives back what the player lost on a round, once. Safe to repeat.
+    Roles: supervisor, admin.
+    """
     GetRefund: _grpc.UnaryUnaryMultiCallable[_support_pb2.GetRefundRequest, _support_pb2.GetRefundResponse]
-    """A round's refund, if it has one."""
+    """A round's refund, if it has one.
+    Roles: audit, support, supervisor, admin.
+    """
 
 @_typing.type_check_only
 class SupportServiceAsyncStub(SupportServiceStub):
-    """Settling complaints. The page at /desk is built on these calls. A support or supervisor key may make them, and an
-    audit key those that only read. Money is in minor units.
-    """
+    """Settling complaints. The page at /desk is built on these calls. Money is in minor units."""
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     GetCaller: _aio.UnaryUnaryMultiCallable[_support_pb2.GetCallerRequest, _support_pb2.GetCallerResponse]  # type: ignore[assignment]
-    """The name and role of the caller's own key."""
+    """The name and role of the caller's own key.
+    Roles: audit, support, supervisor, admin.
+    """
     Find: _aio.UnaryUnaryMultiCallable[_support_pb2.FindRequest, _support_pb2.FindResponse]  # type: ignore[assignment]
-    """What an id stands for: a round, any step of a wager at the operator's wallet, a player, or a player's request."""
+    """What an id stands for: a round, any step of a wager at the operator's wallet, a player, or a player's request.
+    Roles: audit, support, supervisor, admin.
+    """
     ListEvents: _aio.UnaryUnaryMultiCallable[_support_pb2.ListEventsRequest, _support_pb2.ListEventsResponse]  # type: ignore[assignment]
-    """All that we hold of one player, newest first. A player token may list its own."""
+    """All that we hold of one player, newest first. A player token may list its own.
+    Roles: token, audit, support, supervisor, admin.
+    """
     ListWagers: _aio.UnaryUnaryMultiCallable[_support_pb2.ListWagersRequest, _support_pb2.ListWagersResponse]  # type: ignore[assignment]
-    """The wagers and refunds that the operator's wallet has not settled, oldest first."""
+    """The wagers and refunds that the operator's wallet has not settled, oldest first.
+    Roles: audit, support, supervisor, admin.
+    """
     RetryWager: _aio.UnaryUnaryMultiCallable[_support_pb2.RetryWagerRequest, _support_pb2.RetryWagerResponse]  # type: ignore[assignment]
-    """Has wins, rollbacks and refunds sent now, rather than after their wait. Safe to repeat."""
+    """Has wins, rollbacks and refunds sent now, rather than after their wait. Safe to repeat.
+    Roles: support, supervisor, admin.
+    """
     RefundRound: _aio.UnaryUnaryMultiCallable[_support_pb2.RefundRoundRequest, _support_pb2.RefundRoundResponse]  # type: ignore[assignment]
-    """Gives back what the player lost on a round, once. Needs a supervisor key. Safe to repeat."""
+    """Gives back what the player lost on a round, once. Safe to repeat.
+    Roles: supervisor, admin.
+    """
     GetRefund: _aio.UnaryUnaryMultiCallable[_support_pb2.GetRefundRequest, _support_pb2.GetRefundResponse]  # type: ignore[assignment]
-    """A round's refund, if it has one."""
+    """A round's refund, if it has one.
+    Roles: audit, support, supervisor, admin.
+    """
 
 class SupportServiceServicer(metaclass=_abc_1.ABCMeta):
-    """Settling complaints. The page at /desk is built on these calls. A support or supervisor key may make them, and an
-    audit key those that only read. Money is in minor units.
-    """
+    """Settling complaints. The page at /desk is built on these calls. Money is in minor units."""
 
     @_abc_1.abstractmethod
     def GetCaller(
@@ -83,7 +105,9 @@ class SupportServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _support_pb2.GetCallerRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_support_pb2.GetCallerResponse, _abc.Awaitable[_support_pb2.GetCallerResponse]]:
-        """The name and role of the caller's own key."""
+        """The name and role of the caller's own key.
+        Roles: audit, support, supervisor, admin.
+        """
 
     @_abc_1.abstractmethod
     def Find(
@@ -91,7 +115,9 @@ class SupportServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _support_pb2.FindRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_support_pb2.FindResponse, _abc.Awaitable[_support_pb2.FindResponse]]:
-        """What an id stands for: a round, any step of a wager at the operator's wallet, a player, or a player's request."""
+        """What an id stands for: a round, any step of a wager at the operator's wallet, a player, or a player's request.
+        Roles: audit, support, supervisor, admin.
+        """
 
     @_abc_1.abstractmethod
     def ListEvents(
@@ -99,7 +125,9 @@ class SupportServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _support_pb2.ListEventsRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_support_pb2.ListEventsResponse, _abc.Awaitable[_support_pb2.ListEventsResponse]]:
-        """All that we hold of one player, newest first. A player token may list its own."""
+        """All that we hold of one player, newest first. A player token may list its own.
+        Roles: token, audit, support, supervisor, admin.
+        """
 
     @_abc_1.abstractmethod
     def ListWagers(
@@ -107,7 +135,9 @@ class SupportServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _support_pb2.ListWagersRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_support_pb2.ListWagersResponse, _abc.Awaitable[_support_pb2.ListWagersResponse]]:
-        """The wagers and refunds that the operator's wallet has not settled, oldest first."""
+        """The wagers and refunds that the operator's wallet has not settled, oldest first.
+        Roles: audit, support, supervisor, admin.
+        """
 
     @_abc_1.abstractmethod
     def RetryWager(
@@ -115,7 +145,9 @@ class SupportServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _support_pb2.RetryWagerRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_support_pb2.RetryWagerResponse, _abc.Awaitable[_support_pb2.RetryWagerResponse]]:
-        """Has wins, rollbacks and refunds sent now, rather than after their wait. Safe to repeat."""
+        """Has wins, rollbacks and refunds sent now, rather than after their wait. Safe to repeat.
+        Roles: support, supervisor, admin.
+        """
 
     @_abc_1.abstractmethod
     def RefundRound(
@@ -123,7 +155,9 @@ class SupportServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _support_pb2.RefundRoundRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_support_pb2.RefundRoundResponse, _abc.Awaitable[_support_pb2.RefundRoundResponse]]:
-        """Gives back what the player lost on a round, once. Needs a supervisor key. Safe to repeat."""
+        """Gives back what the player lost on a round, once. Safe to repeat.
+        Roles: supervisor, admin.
+        """
 
     @_abc_1.abstractmethod
     def GetRefund(
@@ -131,6 +165,8 @@ class SupportServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _support_pb2.GetRefundRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_support_pb2.GetRefundResponse, _abc.Awaitable[_support_pb2.GetRefundResponse]]:
-        """A round's refund, if it has one."""
+        """A round's refund, if it has one.
+        Roles: audit, support, supervisor, admin.
+        """
 
 def add_SupportServiceServicer_to_server(servicer: SupportServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...
