@@ -1,4 +1,5 @@
 import gc
+import shutil
 from contextlib import nullcontext
 
 import pytest
@@ -9,7 +10,7 @@ from baccarat.house.keys import rotation
 from baccarat.house.log import sealer
 from baccarat.house.witnesses import calling, offering
 from baccarat.store.citus.distribute import distribute
-from baccarat.store.location import PostgresLocation
+from baccarat.store.location import PostgresLocation, locate
 from baccarat.store.migrate import migrate
 from tests.support.citus import HOW_TO_INSTALL, SHARDS, Citus, is_installed
 from tests.support.postgres import Postgres
@@ -116,10 +117,19 @@ def sqlite_site(tmp_path):
     return Site(tmp_path / "data")
 
 
+@pytest.fixture(scope="session")
+def migrated_file(tmp_path_factory):
+    migrate(location := locate(None, tmp_path_factory.mktemp("template")))
+    return location.path
+
+
 @pytest.fixture(params=["sqlite", "postgres"])
 def site(request):
-    """Each behaviour test runs on both stores."""
-    return request.getfixturevalue(f"{request.param}_site")
+    """Each behaviour test runs on both stores. Copying a database is far quicker than migrating one."""
+    made = request.getfixturevalue(f"{request.param}_site")
+    if request.param == "sqlite":
+        shutil.copy(request.getfixturevalue("migrated_file"), made.location.path)
+    return made
 
 
 @pytest.fixture

@@ -1,4 +1,5 @@
 import os
+from contextlib import contextmanager
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -52,13 +53,26 @@ def zone():
     return "UTC"
 
 
-@pytest.fixture
-def page(browser, watch, zone):
+@contextmanager
+def watched_page(browser, watch, zone="UTC"):
     with browser.new_context(reduced_motion="reduce", timezone_id=zone) as context:
         context.set_default_timeout(TIMEOUT_MS)
         watch.attach(context)
         yield context.new_page()
     assert watch.faults() == []
+
+
+@pytest.fixture
+def page(browser, watch, zone):
+    with watched_page(browser, watch, zone) as opened:
+        yield opened
+
+
+@pytest.fixture(scope="module")
+def shared_page(browser, casino):
+    """For tests that only call the package's functions, since loading a page is most of such a test's work."""
+    with watched_page(browser, Watch()) as opened:
+        yield ReplayScreen.open(opened, casino).page
 
 
 @pytest.fixture

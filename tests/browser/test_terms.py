@@ -24,9 +24,8 @@ OPERATORS_WORD = {"round_id", "player_id", "number", "request_id", "played_at", 
 
 
 @pytest.fixture
-def page(page, casino):
-    page.goto(f"{casino.http}/replay")
-    return page
+def page(shared_page):
+    return shared_page
 
 
 def play_every_spot(casino, player_id, table_id, **more):

@@ -20,9 +20,8 @@ from tests.support.site import vector
 
 
 @pytest.fixture
-def page(page, casino):
-    page.goto(f"{casino.http}/replay")
-    return page
+def page(shared_page):
+    return shared_page
 
 
 @pytest.fixture(scope="module")

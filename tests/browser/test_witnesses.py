@@ -49,10 +49,10 @@ def witnessed_in(verdict):
     return next(check for check in verdict["checks"] if check["name"] == "witnessed")
 
 
-def test_each_vector_gets_pythons_verdict_and_words(page, replay, monkeypatch):
+def test_each_vector_gets_pythons_verdict_and_words(shared_page, monkeypatch):
     # Which of the two a browser does is the next test's business.
-    cases = [case for case in CASES.values() if "ML-DSA" not in case["name"] or page.evaluate(HAS_ML_DSA)]
-    for case, verdict in zip(cases, page.evaluate(VERIFY, list(map(given, cases))), strict=True):
+    cases = [case for case in CASES.values() if "ML-DSA" not in case["name"] or shared_page.evaluate(HAS_ML_DSA)]
+    for case, verdict in zip(cases, shared_page.evaluate(VERIFY, list(map(given, cases))), strict=True):
         monkeypatch.setattr(verifying, "now_us", lambda case=case: case["now"] * 10**6)
         asked, check = given(case), witnessed_in(verdict)
         python = verify(asked["file"], asked["keys"], witness_policy=WitnessPolicy.parse(asked["witnessPolicy"]))
@@ -74,11 +74,11 @@ def test_each_vector_gets_pythons_verdict_and_words(page, replay, monkeypatch):
         ("the old line after the policy has moved on", 7 * 3600, "failed"),
     ],
 )
-def test_a_slow_clock_accuses_nobody_and_excuses_nothing(page, replay, monkeypatch, name, seconds_slow, status):
+def test_a_slow_clock_accuses_nobody_and_excuses_nothing(shared_page, monkeypatch, name, seconds_slow, status):
     asked = given(CASES[name], now=CASES[name]["now"] - seconds_slow)
     monkeypatch.setattr(verifying, "now_us", lambda: asked["now"] * 10**6)
     python = verify(asked["file"], asked["keys"], witness_policy=WitnessPolicy.parse(asked["witnessPolicy"]))
-    [verdict] = page.evaluate(VERIFY, [asked])
+    [verdict] = shared_page.evaluate(VERIFY, [asked])
     assert (verdict["status"], python["witnessed"].status) == (status, status)
     assert witnessed_in(verdict)["detail"] == python["witnessed"].detail
     assert ("clock seems slow" in python["witnessed"].detail) == (status == "not checked")
@@ -91,26 +91,30 @@ def test_a_browser_without_ml_dsa_neither_passes_nor_accuses(page, replay):
         assert "cannot check ML-DSA-44" in witnessed_in(verdict)["detail"]
 
 
-def test_a_bad_policy_is_refused_with_its_line_and_cause(page, replay):
+def test_a_bad_policy_is_refused_with_its_line_and_cause(shared_page):
     large = {"policy": "#" * 2**17 + "\nquorum none", "line": None, "says": "at most 128 KiB"}
     policies = [*VECTORS["bad_policies"], large]
-    refusals = page.evaluate(VERIFY, [given(CASES["a quorum"], witnessPolicy=each["policy"]) for each in policies])
+    refusals = shared_page.evaluate(
+        VERIFY, [given(CASES["a quorum"], witnessPolicy=each["policy"]) for each in policies]
+    )
     for bad, refusal in zip(policies, refusals, strict=True):
         assert refusal.startswith(f"Unreadable: line {bad['line']} of" if bad["line"] else "Unreadable: ")
         assert bad["says"] in refusal
 
 
-def test_the_deadline_can_be_set(page, replay):
+def test_the_deadline_can_be_set(shared_page):
     cases = [given(CASES["one is too few"], witnessDeadlineSeconds=each) for each in (59, 61, "60")]
-    late, early, refusal = page.evaluate(VERIFY, cases)
+    late, early, refusal = shared_page.evaluate(VERIFY, cases)
     assert (late["status"], early["status"], refusal[:9]) == ("failed", "not yet", "TypeError")
 
 
-def test_a_note_may_have_sixteen_signatures_of_five_kilobytes(page, replay):
+def test_a_note_may_have_sixteen_signatures_of_five_kilobytes(shared_page):
     case, proof = CASES["a quorum"], Proof.parse(CASES["a quorum"]["proof"])
     large = [Signature(f"witness-{number}.example/{'w' * 200}", "00" * 4, bytes(5120)) for number in range(20)]
     notes = [proof.checkpoint.with_signatures([*large[:count], *proof.checkpoint.signatures()]) for count in (16, 20)]
-    read, refused = page.evaluate(VERIFY, [given(case, proof=str(replace(proof, checkpoint=each))) for each in notes])
+    read, refused = shared_page.evaluate(
+        VERIFY, [given(case, proof=str(replace(proof, checkpoint=each))) for each in notes]
+    )
     assert (read["verified"], witnessed_in(read)["existedBy"]) == (True, "2026-08-14T11:20:02.000Z")
     assert refused["checks"][0]["detail"] == "a checkpoint is at most 128 KiB"
 

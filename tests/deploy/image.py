@@ -3,7 +3,6 @@
 import ast
 import json
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -15,8 +14,8 @@ TIMEOUT_SECONDS = 600
 # Delete it to take up newer packages.
 BASE = CHECKOUT / ".tools/image-base"
 BASE_PACKAGES = "python3-pip,python-is-python3"
-# Each stage copies the whole base, so what no program reads is left out.
-UNREAD = ("doc", "info", "locale", "man", "perl*", "zoneinfo")
+# Each stage copies the whole base. In a container, debootstrap makes /proc a link, over which buildah cannot mount.
+LEFT_OUT = ("debootstrap", "dev", "proc", "var/*/apt", "usr/share/doc", "usr/share/locale", "usr/share/man")
 CERTIFICATES = "/etc/ssl/certs/ca-certificates.crt"
 
 
@@ -40,9 +39,7 @@ def base() -> Path:
             unpack = 'dpkg-deb --fsys-tarfile "$1" | tar -x --keep-directory-symlink --skip-old-files -C "$2"'
             for package in Path(scratch).glob("*.deb"):
                 output_of("bash", "-o", "pipefail", "-c", unpack, "bash", package, root)
-            for pattern in ("debootstrap", "dev", "var/cache/apt", "var/lib/apt", *(f"usr/share/{n}" for n in UNREAD)):
-                for folder in root.glob(pattern):
-                    shutil.rmtree(folder)
+            output_of("rm", "-r", *(path for pattern in LEFT_OUT for path in root.glob(pattern)))
             root.rename(BASE)
     return BASE
 

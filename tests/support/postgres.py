@@ -12,6 +12,8 @@ import time
 from pathlib import Path
 from typing import Self
 
+import psycopg
+
 from tests.support.programs import find_program, free_port
 
 START_TIMEOUT_SECONDS = 60
@@ -125,7 +127,8 @@ class Postgres:
     def create_database(self, template: str | None = None) -> str:
         """Make a database, empty or as a copy of `template`, and return its name."""
         name = f"test_{secrets.token_hex(6)}"
-        self.run("createdb", f"--template={template or 'template0'}", name)
+        with psycopg.connect(self.url(), autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name} TEMPLATE {template or 'template0'}")
         return name
 
     def run(self, program: str, *args: str | Path, check: bool = True) -> subprocess.CompletedProcess[str]:
