@@ -26,7 +26,13 @@ SYSTEM_GO_LIBRARIES = Path("/usr/share/gocode/src")
 
 WITNESS_MODULE = CHECKOUT / "tests/interop/go/witnessed"
 # These programs run for a moment, so optimising them would cost more than it saves. One set of flags shares one cache.
-GO_SETTINGS = {"CGO_ENABLED": "0", "GOFLAGS": "-buildvcs=false '-gcflags=all=-N -l -dwarf=false' '-ldflags=-s -w'"}
+GO_SETTINGS = {
+    "CGO_ENABLED": "0",
+    "GOFLAGS": "-buildvcs=false '-gcflags=all=-N -l -dwarf=false' '-ldflags=-s -w'",
+    "GOGC": "400",
+    # Otherwise buf starts its plugins together, and each compiles the same packages.
+    "GOMAXPROCS": "1",
+}
 
 
 class MissingProgramError(RuntimeError):
