@@ -7,6 +7,9 @@ import pytest
 
 from baccarat import Cause, StoreError
 from baccarat.store.batch import LOCK_SHARD_PLAYERS
+from baccarat.store.errors import StoreUnavailable
+from baccarat.store.opening import open_store
+from baccarat.store.store import Lane
 from tests.support.audits import findings_of, recoveries_of
 from tests.support.citus import sql
 from tests.support.server import run
@@ -45,6 +48,24 @@ async def test_a_batch_commits_on_one_worker(cluster, database, site):
     )
     assert all(LOCK_SHARD_PLAYERS.partition("(")[0] in worker.log() for worker in cluster.workers)
     assert (site.count("rounds"), site.count("shard_queue"), findings_of(site)) == (48, 0, [])
+
+
+async def test_when_the_coordinators_connection_fails_the_workers_idle_ones_are_not_tried(site):
+    """Behind a network that was down they would be silent, and each would take 5 s to show it."""
+
+    def process_id(connection):
+        return connection.exec_driver_sql("SELECT pg_backend_pid()").scalar()
+
+    def end_itself(connection):
+        connection.exec_driver_sql("SELECT pg_terminate_backend(pg_backend_pid())")
+
+    async with open_store(site.location) as store:
+        worker = store.on(store.server_of("alice"))
+        before = await worker.run(Lane.WRITE, process_id)
+        assert await worker.run(Lane.WRITE, process_id) == before
+        with pytest.raises(StoreUnavailable):
+            await store.run(Lane.WRITE, end_itself)
+        assert await worker.run(Lane.WRITE, process_id) != before
 
 
 async def test_a_worker_that_is_down_stops_only_its_own_players(cluster, database, site):

@@ -21,6 +21,7 @@ from baccarat.game.transfer import Transfer
 from baccarat.house import paging, reports
 from baccarat.house.archive import Archive
 from baccarat.house.chores import Chores
+from baccarat.house.failures import refusing
 from baccarat.house.group_commit import GroupCommit
 from baccarat.house.keys import rotation, tokens
 from baccarat.house.keys.rotation import Keys
@@ -171,7 +172,8 @@ class House(Archive):
 
     async def open_tables(self) -> set[str]:
         """The ids of the tables that take slips now."""
-        return await self._read(partial(self._closures.read_open_tables, self.origin))
+        with refusing(Lane.READ):
+            return await self._closures.open_tables(self.origin)
 
     async def seat_player(self, player_id: str) -> Seat:
         """The commitment to the player's next round. Makes the player if they are new."""

@@ -30,9 +30,11 @@ class Closures:
         # Tables whose currency another replica has logged with other decimals, since this one started.
         self._unfit: set[str] = set()
 
-    def read_open_tables(self, origin: str, connection: Connection) -> set[str]:
-        is_known = self.version.table_status_id == state.read_table_status_id(connection)
-        closed = self.closed if is_known else _closed_by(_history(connection, origin, TABLE_STATUS)) | self._unfit
+    async def open_tables(self, origin: str) -> set[str]:
+        version, closed = self.version, self.closed
+        if not await self._store.has_table_status(version.table_status_id):
+            statuses = await self._store.run(Lane.READ, lambda connection: _history(connection, origin, TABLE_STATUS))
+            closed = frozenset(_closed_by(statuses) | self._unfit)
         return set() if None in closed else self._tables.keys() - closed
 
     async def refresh(self, keyring: Keyring, known: Checkpoint | None) -> None:

@@ -176,6 +176,21 @@ class PostgresStore(Store):
         self._check_open()
         return await self._on_connection(Lane.WRITE, transact)
 
+    async def has_table_status(self, record_id: str | None) -> bool:
+        """In one round trip, since each `ListTables` asks. It shows nothing new, so it awaits no standby."""
+
+        async def ask(link: _Link) -> bool:
+            await link.leave_pipeline()
+            newest = f"SELECT record_id FROM {self._prefix}table_statuses ORDER BY record_id DESC LIMIT 1"
+            cursor = await link.driver.execute(f"SELECT current_setting('transaction_read_only'), ({newest})::text")
+            return await cursor.fetchall() == [("off", record_id)]
+
+        return await self._run(Lane.READ, partial(self._on_connection, Lane.READ, ask))
+
+    def doubt_connections(self) -> None:
+        """What befell one connection has likely befallen the idle ones, which would each take seconds to show it."""
+        self._failures += 1
+
     async def _transact(self, lane: Lane, work: Callable[[Connection], T]) -> T:
         async def transact(link: _Link) -> T:
             begin = f"{_BEGIN}; SELECT current_setting('transaction_read_only'), {self._settings[lane]}"
@@ -226,7 +241,7 @@ class PostgresStore(Store):
             is_sound = True
             return result
         except StoreUnavailable:
-            self._failures += 1
+            self.doubt_connections()
             if watch.expired:
                 raise StoreTimeout(f"the database did not answer in {lane.timeout_seconds:g} s") from None
             raise
@@ -244,7 +259,6 @@ class PostgresStore(Store):
         while self._idle[lane]:
             if (link := self._idle[lane].pop()).failures == self._failures:
                 return link
-            # What befell one connection has likely befallen all, and each would take its time limit to show it.
             await link.discard()
         return None
 

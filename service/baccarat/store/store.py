@@ -2,7 +2,7 @@
 
 import asyncio
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Hashable
+from collections.abc import Callable, Collection, Coroutine, Hashable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from enum import Enum
@@ -59,15 +59,20 @@ class Store(ABC):
         self._closed = False
 
     async def run(self, lane: Lane, work: Callable[[Connection], T]) -> T:
-        """Run `work` in one transaction. What it returns, and all that it saw, is durable by then.
+        """Run `work` in one transaction. What it returns, and all that it saw, is durable by then."""
+        return await self._run(lane, partial(self._transact, lane, work))
 
-        Cancelling the caller does not stop the transaction, because a cancelled COMMIT can still commit.
-        """
+    async def has_table_status(self, record_id: str | None) -> bool:
+        """Whether that is still the newest record of a table being opened or closed."""
+        return await self.run(Lane.READ, state.read_table_status_id) == record_id
+
+    async def _run(self, lane: Lane, transact: Callable[[], Coroutine[Any, Any, T]]) -> T:
+        """Cancelling the caller does not stop the transaction, because a cancelled COMMIT can still commit."""
         running = self._running[lane]
         self._check_open()
         if len(running) >= lane.max_calls:
             raise StoreBusy(f"{lane.max_calls} calls are already waiting for the database")
-        task = asyncio.create_task(self._transact(lane, work))
+        task = asyncio.create_task(transact())
         running.add(task)
         task.add_done_callback(running.discard)
         try:

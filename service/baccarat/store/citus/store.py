@@ -114,6 +114,12 @@ class CitusStore(PostgresStore):
         nodes = set(map(self.server_of, player_ids))
         await asyncio.gather(*(self.on(node).run(Lane.READ, lambda _: None) for node in nodes))
 
+    def doubt_connections(self) -> None:
+        """The coordinator is asked first, so while the network is down nothing tries the workers' connections."""
+        super().doubt_connections()
+        for worker in self._workers.values():
+            worker.doubt_connections()
+
     async def _disconnect(self) -> None:
         await asyncio.gather(super()._disconnect(), *(worker.close() for worker in self._workers.values()))
 
