@@ -179,6 +179,22 @@ async def test_a_host_may_mount_first_and_open_a_house_for_each_lifespan(tmp_pat
                 assert len((await state.house.list_rounds()).rounds) == 1
 
 
+@pytest.mark.parametrize("mount", ["", "/casino"])
+@pytest.mark.parametrize("is_in_the_path", [False, True], ids=["as FastAPI does", "as uvicorn does"])
+async def test_a_proxy_may_strip_a_prefix(house, mount, is_in_the_path):
+    def behind_the_proxy(app):
+        async def with_root(scope, receive, send):
+            await app(
+                scope | {"root_path": "/baccarat", "path": "/baccarat" * is_in_the_path + scope["path"]}, receive, send
+            )
+
+        return with_root
+
+    async with hosting(asgi_app(house, by_cookie), mount, behind_the_proxy) as host:
+        assert await host.play(ALICE) == "alice"
+        assert [(await host.fetch(path))[0] for path in ("/", "/assets/icon.svg", "/log/checkpoint")] == [200] * 3
+
+
 async def test_a_prefix_without_its_slash_is_redirected(house):
     app = asgi_app(house, Access.open())
 

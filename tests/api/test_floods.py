@@ -5,14 +5,21 @@ import gzip
 import json
 import ssl
 from collections import Counter
+from contextlib import AsyncExitStack
 from functools import partial
+from types import SimpleNamespace
 
 import grpc
 import pytest
 from starlette.responses import PlainTextResponse
 
+from baccarat.api import limits
+from baccarat.api.access import Access, Role, new_api_key
+from baccarat.api.dispatch import Dispatcher
 from baccarat.api.limits import MAX_ARRIVING_BYTES
-from baccarat.api.transport import http_server
+from baccarat.api.observe.metrics import Readiness
+from baccarat.api.transport import grpc_server, http_server
+from baccarat.api.transport.http_app import HttpApp
 from baccarat.api.transport.listening import Address, Tls
 from baccarat.client.connection import Connection
 from baccarat.v1 import game_pb2
@@ -64,6 +71,7 @@ async def test_a_connection_that_stalls_is_dropped_and_one_that_awaits_an_answer
     context = ssl.create_default_context(cafile=authority.cert) if secure else None
 
     async def app(scope, receive, send):
+        await receive()
         asked.set()
         await released.wait()
         await PlainTextResponse("done")(scope, receive, send)
@@ -85,8 +93,78 @@ async def test_a_connection_that_stalls_is_dropped_and_one_that_awaits_an_answer
             each.transport.abort()
 
 
-def test_a_request_of_many_headers_is_refused(server):
-    assert fetch(server.http + "/", headers={f"x{n}": "" for n in range(200)})[0] == 400
+@pytest.mark.parametrize(
+    ("sent", "words"),
+    [
+        (b"GET / HTTP/1.1\r\n" + b"x: \r\n" * 101 + b"\r\n", b"100 headers"),
+        (b"GET / HTTP/1.1\r\nx: " + b"x" * 32_768, b"32768 bytes"),
+        (b"GET /" + b"x" * 32_768, b"32768 bytes"),
+        (floods.post_head(PUBLIC, 0, {}) * 9, b"8 requests unanswered"),
+        (
+            f"POST {PUBLIC} HTTP/1.1\r\ntransfer-encoding: chunked\r\n\r\n0\r\n".encode() + b"x: \r\n" * 101,
+            b"100 headers",
+        ),
+    ],
+    ids=["headers", "value", "address", "pipeline", "trailers"],
+)
+async def test_what_uvicorn_would_take_without_end_is_refused(server, sent, words):
+    async def send(reader, writer):
+        writer.write(sent)
+
+    async with flood(server.ports["http"], 1, send) as [reader]:
+        assert (await asyncio.wait_for(reader.readuntil(words), 30)).startswith(b"HTTP/1.1 400")
+
+
+async def test_requests_may_be_pipelined(server):
+    async def send(reader, writer):
+        writer.write(floods.post_head(PUBLIC, 0, {}) * 8)
+
+    async with flood(server.ports["http"], 1, send) as [reader], asyncio.timeout(30):
+        for _ in range(8):
+            await reader.readuntil(b"HTTP/1.1 200")
+
+
+@pytest.fixture
+async def house(sqlite_site):
+    async with sqlite_site.open() as opened:
+        yield opened
+
+
+async def test_strangers_wait_their_turn_and_hold_up_nobody_else(house, monkeypatch):
+    """Turns are so slow that each line moves once. The port is full of those who wait."""
+    monkeypatch.setattr(limits, "TURN_SECONDS", 3600)
+    key, key_hash = new_api_key(Role.PLAY)
+    dispatcher, tokens = Dispatcher(house, Access([key_hash])), [house.issue_player_token(each).token for each in "ab"]
+    ended = []
+    dispatcher.observers.append(lambda attempt: ended.append(attempt.code))
+    monkeypatch.setattr(limits, "BURST_SLIPS", 0)
+    monkeypatch.setattr(limits, "SLIPS_PER_SECOND", 0.001)
+    monkeypatch.setattr(http_server, "STOP_GRACE_SECONDS", 0)
+    monkeypatch.setattr(grpc_server, "STOP_GRACE_SECONDS", 0)
+    async with (
+        http_server.serve_http(HttpApp(dispatcher), LOOPBACK, 6) as http,
+        grpc_server.serve_grpc(dispatcher, Readiness(house), LOOPBACK, None, 300, 10) as bound,
+        grpc.aio.insecure_channel(str(bound)) as channel,
+        AsyncExitStack() as held,
+    ):
+        ports = SimpleNamespace(http=f"http://{http}", address=str(bound))
+
+        async def answer(protocol, name, credential=None):
+            return (await asyncio.to_thread(ask, ports, protocol, name, {}, credential)).code
+
+        assert await answer("connect", "ListTables", tokens[0]) == "OK"
+        assert [await answer("connect", name) for name in ("ListTables", "ListKeys")] == ["UNAUTHENTICATED", "OK"]
+        waiting = [(PLAY, {}), (PLAY, bearer("wrong")), (PLAY, bearer(tokens[0])), (PUBLIC, {})]
+        calls = [channel.unary_unary(path)(b"", metadata=list(headers.items())) for path, headers in waiting]
+        for head in [floods.post_head(path, 0, headers) for path, headers in waiting] * 2 + [
+            b"GET /log/checkpoint HTTP/1.1\r\n\r\n"
+        ]:
+            _, writer = await asyncio.open_connection(http.host, http.port)
+            held.callback(writer.close)
+            writer.write(head)
+        assert [await answer("connect", "ListTables", tokens[1]), await answer("grpc", "ListTables", key)] == ["OK"] * 2
+        assert (await asyncio.to_thread(fetch, ports.http + "/"))[0] == 200
+        assert (ended, [call.done() for call in calls]) == (["OK", "UNAUTHENTICATED", "OK", "OK", "OK"], [False] * 4)
 
 
 async def test_a_caller_without_a_credential_is_refused_before_the_body(server):

@@ -73,6 +73,12 @@ def test_malformed_json_is_refused(server, body):
     assert post(server, PLAY, body)[::2] == (400, "MESSAGE_MALFORMED")
 
 
+def test_an_offer_to_upgrade_is_ignored_and_the_body_is_read(server):
+    offer = {"Connection": "Upgrade, HTTP2-Settings", "Upgrade": "h2c", "HTTP2-Settings": "AAMAAABk"}
+    status, _, seat = post(server, SEAT, b'{"playerId": "java"}', **offer)
+    assert (status, json.loads(seat["receipt"])["record"]["player_id"]) == (200, "java")
+
+
 def test_a_compressed_request_is_held_to_the_limit_too(server):
     bomb = gzip.compress(b" " * 50 * 2**20)
     assert post(server, PLAY, bomb, **{"content-encoding": "gzip"})[2]["code"] == "resource_exhausted"

@@ -1,4 +1,7 @@
+import ssl
+
 import grpc
+from cryptography import x509
 
 from baccarat import Access, add_services
 from baccarat.api.access import Role, new_api_key
@@ -7,6 +10,7 @@ from baccarat.v1 import game_pb2, game_pb2_grpc
 from tests.support.calls import play_request, refused
 from tests.support.certificates import Authority
 from tests.support.server import Server, run
+from tests.support.waiting import wait_until
 
 LIST_TABLES = game_pb2.ListTablesRequest()
 
@@ -34,6 +38,27 @@ def test_plain_tls_and_a_key_that_does_not_fit(sqlite_site, tmp_path):
         assert len(connection.game.ListTables(LIST_TABLES).tables) == 2
     failed = run("serve", *sqlite_site.flags, "--tls-cert", cert, "--tls-key", authority.issue("other")[1], expect=2)
     assert "not a PEM certificate and its unencrypted key" in failed.stderr
+
+
+def test_a_renewed_certificate_is_served_on_both_ports_once_its_key_fits(sqlite_site, tmp_path):
+    old, new = Authority(tmp_path, "old"), Authority(tmp_path, "new")
+    (cert, key), renewed = old.issue("server"), new.issue("renewed")
+    with Server(*sqlite_site.flags, "--tls-cert", cert, "--tls-key", key) as server:
+
+        def issuers():
+            """Of what each port shows to a new connection."""
+            shown = (ssl.get_server_certificate(address.rsplit(":", 1)) for address in ports)
+            return [x509.load_pem_x509_certificate(each.encode()).issuer.rfc4514_string() for each in shown]
+
+        ports = server.address, server.http.removeprefix("https://")
+        with Connection(server.address, tls_ca=old.cert) as connection:
+            assert connection.game.ListTables(LIST_TABLES).tables
+            renewed[0].replace(cert)
+            wait_until(lambda: "reloading the TLS certificate failed" in server.log())
+            assert issuers() == ["CN=old"] * 2
+            renewed[1].replace(key)
+            wait_until(lambda: issuers() == ["CN=new"] * 2)
+            assert connection.game.ListTables(LIST_TABLES).tables
 
 
 async def test_the_services_join_a_hosts_own_server(house):

@@ -25,7 +25,7 @@ MAX_MESSAGE_BYTES = 1024 * 1024
 START_TIMEOUT_SECONDS = 60
 # Loaded late by the commands that need them.
 LATE_IMPORTS = (
-    *("sqlalchemy.dialects.postgresql.psycopg", "sqlalchemy.dialects.sqlite", "uvicorn.protocols.http.auto"),
+    *("sqlalchemy.dialects.postgresql.psycopg", "sqlalchemy.dialects.sqlite", "uvicorn.protocols.http.httptools_impl"),
     *("alembic.command", "alembic.config", "dateutil.parser", "xlsxwriter"),
 )
 # Only a few commands need these, and the rest should not carry them.

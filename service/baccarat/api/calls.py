@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from google.protobuf.descriptor import ServiceDescriptor
+from google.protobuf.descriptor import FileDescriptor, ServiceDescriptor
 from google.protobuf.message import Message
 from google.protobuf.message_factory import GetMessageClass
 
@@ -62,3 +62,8 @@ def calls_in(*services: ServiceDescriptor) -> tuple[Call, ...]:
         service = method.containing_service.full_name
         calls.append(Call(service, method.name, *types, method.server_streaming, *_handlers[method.name]))
     return tuple(calls)
+
+
+def with_dependencies(*files: FileDescriptor) -> list[FileDescriptor]:
+    """Each once, after those that it imports."""
+    return list(dict.fromkeys(each for file in files for each in (*with_dependencies(*file.dependencies), file)))

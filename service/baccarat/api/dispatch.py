@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping
-from contextlib import aclosing, asynccontextmanager
+from contextlib import aclosing, asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,7 +13,7 @@ from google.protobuf.message import Message
 from baccarat.api.access import ANONYMOUS, Access, Caller
 from baccarat.api.calls import Call, calls_in
 from baccarat.api.handlers import admin, audit, game, player, support
-from baccarat.api.limits import Admitted, Arriving, Garbage, TokenRate, cost_in_slips
+from baccarat.api.limits import Admitted, Arriving, Garbage, TokenRate, Turns, cost_in_slips
 from baccarat.api.parsing import parse_request
 from baccarat.base.refusals import Refusal
 from baccarat.house.archive import Archive
@@ -63,7 +63,19 @@ class Dispatcher:
         self.garbage = Garbage()
         self._admitted = Admitted()
         self._token_rate = TokenRate()
+        # Apart, so that a flood of one kind does not hold up the pages.
+        self._refused, self._public, self._others = Turns(), Turns(), Turns()
         self.observers: list[Callable[[Attempt], None]] = []
+
+    async def queue(self, call: Call | None, headers: Mapping[str, str]) -> None:
+        """For a transport to await first. Unless its credential is admitted, a request waits its turn."""
+        turns = self._public if call else self._others
+        if call and call.roles is not None:
+            with suppress(Refusal):
+                self._admit(Attempt(call, headers))
+                return
+            turns = self._refused
+        await turns.wait()
 
     @asynccontextmanager
     async def receiving(self, call: Call, headers: Mapping[str, str]) -> AsyncIterator[Callable[[int], None]]:

@@ -20,7 +20,8 @@ MAX_ADMITTED_BYTES = 16 * 1024 * 1024
 BYTES_BETWEEN_COLLECTIONS = 16 * 1024 * 1024
 # Any single slip is smaller. The house's own queue bounds these, so large requests never crowd them out.
 SMALL_REQUEST_BYTES = 4096
-
+TURN_SECONDS = 0.001
+MAX_WAITING_STRANGERS = 4096
 
 # A player's tokens share one allowance on each replica, counted in slips.
 SLIPS_PER_SECOND = 50
@@ -29,6 +30,23 @@ BYTES_PER_SLIP = 1024
 LISTED_ROUNDS_PER_SLIP = 10
 MAX_PLAYERS = 50_000
 LIMIT_NAME = "TOKEN_RATE"
+
+
+class Turns:
+    """Strangers go on one at a time, so that a flood of them waits, and leaves the event loop to everyone else."""
+
+    def __init__(self) -> None:
+        self._turn, self._waiting = asyncio.Lock(), 0
+
+    async def wait(self) -> None:
+        # Each who waits holds memory, so past the limit it is cheaper to answer.
+        if self._waiting < MAX_WAITING_STRANGERS:
+            self._waiting += 1
+            try:
+                await self._turn.acquire()
+            finally:
+                self._waiting -= 1
+            asyncio.get_running_loop().call_later(TURN_SECONDS, self._turn.release)
 
 
 class Arriving:

@@ -17,7 +17,6 @@ from baccarat.api.limits import SMALL_REQUEST_BYTES
 from baccarat.base.refusals import Cause, Refusal
 from baccarat.base.text import printable, quote
 from baccarat.evidence.canonical import parse_json
-from baccarat.evidence.files.replies import in_snake_case
 from baccarat.machine.decide import MAX_BATCH_ORDERS
 
 MAX_FAULT_CHARACTERS = 400
@@ -79,8 +78,12 @@ def _read_json(data: bytes, message_type: type[Message]) -> Message:
 
 def _check_fields(fields: dict[str, Any], message: Any, entries: _Entries) -> None:
     # Protobuf's own reader takes true for the first spot, "1_000" for a stake, and the last of two spellings.
-    for name, value in in_snake_case(fields).items():
-        if (field := message.fields_by_name.get(name)) is None or value is None:
+    for key, value in fields.items():
+        if (field := message.fields_by_camelcase_name.get(key) or message.fields_by_name.get(key)) is None:
+            continue
+        if (name := field.name) != key and name in fields:
+            raise ValueError("a key is given twice, in two spellings")
+        if value is None:
             continue
         if isinstance(value, list):
             entries.add(name, len(value), len(value))

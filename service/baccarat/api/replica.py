@@ -17,7 +17,7 @@ from baccarat.api.observe.metrics import Metrics, Readiness, probe_app
 from baccarat.api.transport.grpc_server import serve_grpc
 from baccarat.api.transport.http_app import HttpApp
 from baccarat.api.transport.http_server import serve_http
-from baccarat.api.transport.listening import Address, Tls
+from baccarat.api.transport.listening import TLS_RELOAD_SECONDS, Address, Tls
 from baccarat.house.house import House
 
 MAX_GRPC_CONNECTIONS = 4096
@@ -74,6 +74,8 @@ class Replica:
             readiness.chores.start("trimming memory", trim_memory_after_bursts, TRIM_FOR_SECONDS)
             if self.key_hash_file:
                 readiness.chores.start("reloading the API keys", self.key_hash_file.reload, RELOAD_SECONDS)
+            if self.tls:
+                readiness.chores.start("reloading the TLS certificate", self.tls.reload, TLS_RELOAD_SECONDS)
             grpc = await grpc_stack.enter_async_context(
                 serve_grpc(dispatcher, readiness, self.grpc, self.tls, self.max_age_seconds, max_grpc)
             )

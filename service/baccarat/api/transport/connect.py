@@ -9,25 +9,23 @@ from functools import cache
 from http import HTTPStatus
 from typing import Any
 
-import orjson
-import protobuf
 from connectrpc.code import Code
 from connectrpc.compression.gzip import GzipCompression
 from connectrpc.errors import ConnectError
 from connectrpc.method import IdempotencyLevel, MethodInfo, StreamType
 from connectrpc.request import RequestContext
 from connectrpc.server import ConnectASGIApplication, Endpoint
-from google.protobuf import descriptor_pb2, duration_pb2
+from google.protobuf import descriptor_pb2
+from google.protobuf.descriptor import FileDescriptor
 from google.protobuf.json_format import MessageToDict
 from google.protobuf.message import Message
-from google.rpc import error_details_pb2
 from protobuf.wkt import FileDescriptorSet
 from starlette.datastructures import Headers
 from starlette.responses import JSONResponse, Response
 from starlette.types import Message as Event
 from starlette.types import Receive, Scope
 
-from baccarat.api.calls import Call
+from baccarat.api.calls import Call, with_dependencies
 from baccarat.api.dispatch import Dispatcher
 from baccarat.api.errors import details_of
 from baccarat.api.limits import ARRIVAL_SECONDS, MAX_REQUEST_BYTES, SMALL_REQUEST_BYTES, Garbage
@@ -46,7 +44,7 @@ class _Gzip(GzipCompression):
     """Gzip with limits. connectrpc's own takes any number of members, and copies the rest of the request for each."""
 
     def __init__(self, garbage: Garbage) -> None:
-        super().__init__()
+        super().__init__(level=1)
         self._garbage, self._inflated = garbage, 0
 
     def decompress(self, data: bytes | bytearray | memoryview, read_max_bytes: int | None = None) -> bytes:
@@ -91,7 +89,7 @@ class _JsonCodec:
         return "json"
 
     def encode(self, message: Message) -> bytes:
-        return orjson.dumps(MessageToDict(message))
+        return str.encode(_for_connect(message).to_json())
 
     def decode(self, data: bytes | bytearray, message_class: type) -> Any:
         return Json(data)
@@ -157,11 +155,7 @@ def _too_large() -> ConnectError:
 
 
 def connect_error(refusal: Refusal) -> ConnectError:
-    details = []
-    for detail in details_of(refusal):
-        if described := _detail_types().message(detail.DESCRIPTOR.full_name):
-            details.append(described.type.from_binary(detail.SerializeToString()))
-    return ConnectError(Code[refusal.cause.code], str(refusal), details)
+    return ConnectError(Code[refusal.cause.code], str(refusal), map(_for_connect, details_of(refusal)))
 
 
 def refusal_response(refusal: Refusal) -> Response:
@@ -201,12 +195,24 @@ def _endpoint(dispatcher: Dispatcher, call: Call) -> Any:
     return Endpoint.server_stream(method, streaming) if call.streams else Endpoint.unary(method, unary)
 
 
+def _for_connect(message: Message) -> Any:
+    """The message in connectrpc's own protobuf library, which writes JSON four times as fast as Google's.
+
+    It must never read a caller's JSON: deep nesting overflows its stack.
+    """
+    return _twin_type(message.DESCRIPTOR).from_binary(message.SerializeToString())
+
+
 @cache
-def _detail_types() -> protobuf.Registry:
-    """The details in connectrpc's own protobuf library: only those does it also spell out as JSON, under `debug`."""
+def _twin_type(descriptor: Any) -> Any:
+    return _registry(descriptor.file).message(descriptor.full_name).type
+
+
+@cache
+def _registry(file: FileDescriptor) -> Any:
     files = descriptor_pb2.FileDescriptorSet()
-    for module in (duration_pb2, error_details_pb2):
-        module.DESCRIPTOR.CopyToProto(files.file.add())
+    for each in with_dependencies(file):
+        each.CopyToProto(files.file.add())
     # Google's library leaves out the JSON names that it can work out, and this one needs them.
     for message in (each for file in files.file for top in file.message_type for each in (top, *top.nested_type)):
         for field in message.field:

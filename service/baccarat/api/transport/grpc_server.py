@@ -8,12 +8,12 @@ from typing import Any
 
 import grpc
 from google.protobuf import descriptor_pool, text_format
-from google.protobuf.descriptor import FileDescriptor
 from google.protobuf.descriptor_pb2 import FileDescriptorProto
 from google.rpc import error_details_pb2, status_pb2
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection, reflection_pb2
 
+from baccarat.api.calls import with_dependencies
 from baccarat.api.dispatch import Dispatcher
 from baccarat.api.limits import MAX_REQUEST_BYTES
 from baccarat.api.observe.metrics import Readiness
@@ -97,15 +97,17 @@ def _bind(server: grpc.aio.Server, address: Address, tls: Tls | None) -> int:
     try:
         if tls is None:
             return server.add_insecure_port(str(address))
-        tls.context()
-        credentials = grpc.ssl_server_credentials(
-            [(tls.key.read_bytes(), tls.cert.read_bytes())],
-            root_certificates=tls.client_ca.read_bytes() if tls.client_ca else None,
-            require_client_auth=tls.client_ca is not None,
+        # gRPC asks for the certificate before each handshake.
+        credentials = grpc.dynamic_ssl_server_credentials(
+            _certificate(*tls.pems), lambda: _certificate(*tls.pems), tls.client_ca is not None
         )
         return server.add_secure_port(str(address), credentials)
     except RuntimeError:
         raise address.unavailable() from None
+
+
+def _certificate(key: bytes, cert: bytes, client_ca: bytes | None) -> Any:
+    return grpc.ssl_server_certificate_configuration([(key, cert)], client_ca)
 
 
 class _Pool:
@@ -128,11 +130,10 @@ def _add_reflection(server: grpc.aio.Server, services: Sequence[str]) -> None:
     """Versions v1 and v1alpha, over only what this server serves."""
     pool = descriptor_pool.DescriptorPool()
     names = [*services, reflection.SERVICE_NAME]
-    for name in names:
-        _copy(descriptor_pool.Default().FindServiceByName(name).file, pool)
-    # Tools look these up to show an error's details.
-    for module in (status_pb2, error_details_pb2):
-        _copy(module.DESCRIPTOR, pool)
+    files = [descriptor_pool.Default().FindServiceByName(name).file for name in names]
+    # Tools look the last two up to show an error's details.
+    for file in with_dependencies(*files, status_pb2.DESCRIPTOR, error_details_pb2.DESCRIPTOR):
+        pool.AddSerializedFile(file.serialized_pb)
     # The library has only v1alpha, from which v1 differs in nothing but its names.
     alpha = text_format.MessageToString(FileDescriptorProto.FromString(reflection_pb2.DESCRIPTOR.serialized_pb))
     pool.Add(text_format.Parse(alpha.replace("v1alpha", "v1"), FileDescriptorProto()))
@@ -144,9 +145,3 @@ def _add_reflection(server: grpc.aio.Server, services: Sequence[str]) -> None:
     )
     for name in (_REFLECTION_V1, reflection.SERVICE_NAME):
         server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(name, {"ServerReflectionInfo": method})])
-
-
-def _copy(file: FileDescriptor, pool: descriptor_pool.DescriptorPool) -> None:
-    for dependency in file.dependencies:
-        _copy(dependency, pool)
-    pool.AddSerializedFile(file.serialized_pb)

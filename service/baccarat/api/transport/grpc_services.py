@@ -94,8 +94,10 @@ class Guard(grpc.aio.ServerInterceptor):
         self, continuation: Callable[[grpc.HandlerCallDetails], Awaitable[Any]], details: grpc.HandlerCallDetails
     ) -> Any:
         # Reading it here adds a tenth to a round's cost, so a caller with an API key, who is trusted, skips that.
-        if self._dispatcher.access.is_api_key(str(dict(details.invocation_metadata).get("authorization", ""))):
+        headers: dict[str, Any] = dict(details.invocation_metadata)
+        if self._dispatcher.access.is_api_key(headers.get("authorization", "")):
             return await continuation(details)
+        await self._dispatcher.queue(self._dispatcher.calls.get(details.method), headers)
         if details.method not in self._guarded and (handler := await continuation(details)):
             self._guarded[details.method] = self._guard(details.method, handler)
         return self._guarded.get(details.method)

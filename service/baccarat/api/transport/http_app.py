@@ -9,7 +9,7 @@ from typing import Any, cast
 from urllib.parse import quote
 
 from starlette.applications import Starlette
-from starlette.datastructures import Headers, MutableHeaders
+from starlette.datastructures import Headers
 from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import FileResponse, JSONResponse, RedirectResponse, Response
@@ -69,30 +69,34 @@ class HttpApp:
             max_age=PREFLIGHT_SECONDS,
         )
         self._headers = {
-            "content-security-policy": " ".join([_POLICY, *origins]),
-            "x-content-type-options": "nosniff",
-            "referrer-policy": "same-origin",
+            b"content-security-policy": " ".join([_POLICY, *origins]).encode(),
+            b"x-content-type-options": b"nosniff",
+            b"referrer-policy": b"same-origin",
             # A browser must never run cached scripts of one release beside those of another.
-            "cache-control": "no-cache",
+            b"cache-control": b"no-cache",
         }
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                headers = MutableHeaders(scope=message)
-                for name, value in self._headers.items():
-                    headers.setdefault(name, value)
+                message["headers"] = [*(self._headers | dict(message["headers"])).items()]
             await send(message)
 
-        app: ASGIApp = self._with_cors
         if scope["type"] != "http":
-            app = WebSocketClose() if scope["type"] == "websocket" else self._pages
-        elif self._dispatcher.access.is_open:
+            await (WebSocketClose() if scope["type"] == "websocket" else self._pages)(scope, receive, send)
+            return
+        # `FastAPI(root_path=…)` puts a proxy's prefix in the root alone, where ASGI has it in the path too.
+        if not f"{scope['path']}/".startswith(f"{scope.get('root_path', '')}/"):
+            scope = {**scope, "path": scope.get("app_root_path", scope["root_path"]) + scope["path"]}
+        app: ASGIApp = self._with_cors
+        if self._dispatcher.access.is_open:
             headers = Headers(scope=scope)
             try:
                 check_local(headers.get("host", ""), headers.get("origin"), self._origins)
             except Refusal as refusal:
                 app = refusal_response(refusal)
+        if scope["method"] == "OPTIONS" or app is not self._with_cors:
+            await self._dispatcher.queue(None, {})
         await app(scope, receive, send_with_headers)
 
     async def _route(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -101,8 +105,11 @@ class HttpApp:
         services = partial(tiles.serve_log, self._dispatcher, path) if path.startswith(tiles.PREFIX) else self._services
         if login and call and call.roles is not None:
             with login.answering(await login.ask(Request(scope))):
+                await self._dispatcher.queue(call, {})
                 await services(scope, receive, send)
-        elif login and path == "/config.json":
+            return
+        await self._dispatcher.queue(call, Headers(scope=scope))
+        if login and path == "/config.json":
             found = await login.ask(Request(scope))
             config = self._config | {"playerId": None if isinstance(found, Refusal) else found.player_id}
             await JSONResponse(config, headers={"cache-control": "private, no-store"})(scope, receive, send)

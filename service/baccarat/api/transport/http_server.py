@@ -1,20 +1,19 @@
-"""An ASGI application on uvicorn, with limits on its connections and on how long each may keep it waiting."""
+"""An ASGI application on uvicorn, with limits on its connections and on what each may send and wait for."""
 
 import asyncio
 import logging
 import math
+import re
 import socket
-import ssl
 import time
-from asyncio.sslproto import SSLProtocol
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractContextManager, asynccontextmanager, nullcontext, suppress
 from dataclasses import replace
 from typing import Any
 
+import httptools
 import uvicorn
-from starlette.types import ASGIApp
-from uvicorn.protocols.http.h11_impl import H11Protocol
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from baccarat.api.transport.listening import STOP_GRACE_SECONDS, Address, Tls
 
@@ -24,6 +23,8 @@ KEEP_ALIVE_SECONDS = 75
 # From connecting to the end of the first request's headers, the TLS handshake included.
 HEAD_SECONDS = 10
 MAX_HEADERS = 100
+MAX_HEAD_BYTES = 32 * 1024
+MAX_PIPELINED = 8
 # A turn of the event loop reads from every ready connection before any request can be refused.
 READ_BYTES = 8192
 # Long bodies share this rate, so that turns stay short for everyone else. Refused ones count too: they are read to
@@ -33,6 +34,9 @@ BODY_BURST_SECONDS = 0.05
 ACCEPTS_PER_TURN = 8
 ACCEPT_PAUSE_SECONDS = 0.1
 WARNING_SECONDS = 60
+
+# A server may ignore an offer to upgrade, which Java's client and `curl --http2` make. httptools would drop the body.
+_UPGRADE_HEADER = re.compile(rb"((?:[^\r\n]++\r\n)*?)upgrade:", re.IGNORECASE)
 
 logger = logging.getLogger(__name__)
 
@@ -48,9 +52,14 @@ async def serve_http(
     app: ASGIApp, address: Address, max_connections: int, tls: Tls | None = None, max_age_seconds: int | None = None
 ) -> AsyncIterator[Address]:
     """Serve until the block ends, then let the calls in flight finish. Gives the bound address."""
+
+    async def answer(scope: Scope, receive: Receive, send: Send) -> None:
+        await scope["state"].pop("connection").answer(app, scope, receive, send)
+
     config = uvicorn.Config(
-        app,
+        answer,
         interface="asgi3",
+        http="httptools",
         lifespan="off",
         ws="none",
         log_config=None,
@@ -61,18 +70,19 @@ async def serve_http(
         server_header=False,
         timeout_keep_alive=KEEP_ALIVE_SECONDS,
         timeout_graceful_shutdown=STOP_GRACE_SECONDS,
+        # The client then connects again, and so finds new replicas.
+        limit_connection_max_age=max_age_seconds,
     )
     config.load()
-    context = tls.context() if tls else None
-    server, port = _Server(config), Connections(max_connections, address.flag)
+    server, uvicorns_protocol = _Server(config), config.http_protocol_class
 
-    def protocol(peer: socket.socket) -> Connection:
-        return Connection(port, peer, max_age_seconds, config=config, server_state=server.server_state, app_state={})
+    def speak_http(connection: Connection) -> Any:
+        return uvicorns_protocol(config, server.server_state, {"connection": connection})  # type: ignore[call-arg]
 
     with _bind(address) as listener:
         bound = replace(address, port=listener.getsockname()[1])
         serving = asyncio.create_task(server.serve([]))
-        accepting = asyncio.create_task(port.accept(listener, context, protocol))
+        accepting = asyncio.create_task(Connections(max_connections, address.flag, tls, speak_http).accept(listener))
         try:
             yield bound
         finally:
@@ -99,20 +109,18 @@ def _bind(address: Address) -> socket.socket:
 class Connections:
     """Past the limit, the connection that has kept the server waiting longest makes room for the new one."""
 
-    def __init__(self, limit: int, flag: str) -> None:
-        self._limit, self._flag = limit, flag
+    def __init__(self, limit: int, flag: str, tls: Tls | None, speak_http: Callable[["Connection"], Any]) -> None:
+        self._limit, self._flag, self._tls, self.speak_http = limit, flag, tls, speak_http
+        # Each read is copied out at once, so all connections can share it.
+        self.buffer = memoryview(bytearray(READ_BYTES))
         self._open: set[socket.socket] = set()
         self._waiting: dict[socket.socket, None] = {}
         self._timers: dict[socket.socket, asyncio.TimerHandle] = {}
         self._opening: set[asyncio.Task[None]] = set()
         self._warned_at = self._paid_at = -math.inf
 
-    async def accept(
-        self, listener: socket.socket, tls: ssl.SSLContext | None, protocol: Callable[[socket.socket], "Connection"]
-    ) -> None:
-        """Runs until cancelled. asyncio's own loop accepts without limit, and logs every failure."""
-        # The default is a buffer of 256 kB for each TLS connection, silent or not.
-        SSLProtocol.max_size = READ_BYTES
+    async def accept(self, listener: socket.socket) -> None:
+        """Runs until cancelled. The event loop's own server accepts without limit, and logs every failure."""
         loop = asyncio.get_running_loop()
         listener.setblocking(False)
         while True:
@@ -128,7 +136,7 @@ class Connections:
                 if self._make_room():
                     self._open.add(peer)
                     self.wait_for(peer, HEAD_SECONDS)
-                    self._opening.add(task := loop.create_task(self._start(peer, tls, protocol(peer))))
+                    self._opening.add(task := loop.create_task(self._start(peer)))
                     task.add_done_callback(self._opening.discard)
                 else:
                     peer.close()
@@ -163,9 +171,10 @@ class Connections:
         self._paid_at = max(now, self._paid_at) + size / BODY_BYTES_PER_SECOND
         return max(0, self._paid_at - now - BODY_BURST_SECONDS)
 
-    async def _start(self, peer: socket.socket, tls: ssl.SSLContext | None, protocol: "Connection") -> None:
+    async def _start(self, peer: socket.socket) -> None:
+        connection, context = Connection(self, peer), self._tls.context if self._tls else None
         try:
-            await asyncio.get_running_loop().connect_accepted_socket(lambda: protocol, peer, ssl=tls)
+            await asyncio.get_running_loop().connect_accepted_socket(lambda: connection, peer, ssl=context)
         except OSError:
             self.forget(peer)
 
@@ -182,62 +191,117 @@ class Connections:
             logger.warning("the port of %s %s", self._flag, fault)
 
 
-class Connection(H11Protocol):
-    """Tells `Connections` when the server waits for the peer.
+class Connection(asyncio.BufferedProtocol):
+    """Stands between a socket and uvicorn, which would take a request's head of any size, at any pace.
 
-    uvicorn's own timer is not enough: it starts only after a reply, and any byte stops it.
+    A parser of its own sees the bytes first. `Connections` is told whenever the server waits for the peer.
     """
 
-    def __init__(self, port: Connections, peer: socket.socket, max_age_seconds: int | None, **uvicorn: Any) -> None:
-        super().__init__(**uvicorn)
-        self._port, self._peer = port, peer
-        self._too_old_at = time.monotonic() + (max_age_seconds or math.inf)
+    def __init__(self, port: Connections, peer: socket.socket) -> None:
+        self._port, self._peer, self._http = port, peer, port.speak_http(self)
+        self._parser: Any = httptools.HttpRequestParser(self)
+        self._headers = self._head_bytes = self._unanswered = self._unread_bytes = 0
+        self._is_in_body = self._is_resting = self._is_working = False
 
     def connection_made(self, transport: Any) -> None:
-        transport.max_size = READ_BYTES
-        super().connection_made(transport)
+        self._transport = transport
+        self._http.connection_made(transport)
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._port.forget(self._peer)
-        super().connection_lost(exc)
+        self._http.connection_lost(exc)
+        # Both refer back to this connection, and would keep its memory until a garbage collection.
+        self._http = self._parser = None
 
-    def data_received(self, data: bytes) -> None:
-        super().data_received(data)
-        if len(data) >= READ_BYTES and (pause := self._port.pause_after(len(data))):
-            self.transport.pause_reading()
-            self.loop.call_later(pause, self._resume)
+    def get_buffer(self, sizehint: int) -> memoryview:
+        return self._port.buffer
 
-    def _resume(self) -> None:
-        if not (self.transport.is_closing() or self.flow.read_paused):
-            self.transport.resume_reading()
-
-    def handle_events(self) -> None:
-        super().handle_events()
-        if self.headers and len(self.headers) > MAX_HEADERS and not self.transport.is_closing():
-            self.send_400_response(f"A request may have {MAX_HEADERS} headers.")
-            self.cycle.disconnected = True
-        if self.cycle and time.monotonic() > self._too_old_at:
-            # The client then connects again, and so finds new replicas. Older uvicorns have no setting for this.
-            self.cycle.default_headers = [*self.server_state.default_headers, (b"connection", b"close")]
-        self._follow_request()
-
-    def on_response_complete(self) -> None:
-        # What was read of a refused body would stay until the next request.
-        self.cycle.body = bytearray()
-        self._port.wait_for(self._peer, self.timeout_keep_alive + HEAD_SECONDS)
-        super().on_response_complete()
+    def buffer_updated(self, nbytes: int) -> None:
+        data = self._port.buffer[:nbytes].tobytes()
+        if not self._is_in_body and (offer := _UPGRADE_HEADER.match(data)):
+            data = b"%bx-%b" % (offer[1], data[offer.end(1) :])
+        if fault := self._find_fault(data):
+            head = f"HTTP/1.1 400 Bad Request\r\ncontent-length: {len(fault)}\r\nconnection: close\r\n\r\n"
+            self._transport.write(f"{head}{fault}".encode())
+            self._transport.close()
+            return
+        self._http.data_received(data)
+        if nbytes >= READ_BYTES:
+            self._is_resting = True
+            asyncio.get_running_loop().call_later(self._port.pause_after(nbytes), self._end_rest)
+        self._pace()
 
     def pause_writing(self) -> None:
-        super().pause_writing()
-        self._follow_request()
+        self._http.pause_writing()
+        if self._is_working:
+            self._port.wait_for(self._peer, None)
 
     def resume_writing(self) -> None:
-        super().resume_writing()
-        self._follow_request()
+        self._http.resume_writing()
+        if self._is_working:
+            self._port.work_for(self._peer)
 
-    def _follow_request(self) -> None:
-        if self.cycle and not self.cycle.response_complete:
-            if self.cycle.more_body or self.flow.write_paused:
-                self._port.wait_for(self._peer, None)
-            else:
+    # The parser calls these four.
+    def on_header(self, name: bytes, value: bytes) -> None:
+        self._headers += 1
+
+    def on_headers_complete(self) -> None:
+        self._is_in_body, self._head_bytes = True, 0
+        self._unanswered += 1
+
+    def on_body(self, body: bytes) -> None:
+        self._head_bytes = 0
+        self._unread_bytes += len(body) if self._unanswered else 0
+
+    def on_message_complete(self) -> None:
+        self._is_in_body = False
+        if self._headers <= MAX_HEADERS:
+            self._headers = 0
+
+    async def answer(self, app: ASGIApp, scope: Scope, receive: Receive, send: Send) -> None:
+        """The server works for the peer only once `app` has taken the whole request, so not while a stranger waits."""
+
+        async def take() -> Message:
+            message = await receive()
+            self._unread_bytes = 0
+            if message.get("more_body") is False:
+                self._is_working = True
                 self._port.work_for(self._peer)
+            self._pace()
+            return message
+
+        self._port.wait_for(self._peer, None)
+        try:
+            await app(scope, take, send)
+        finally:
+            self._unanswered -= 1
+            self._is_working, self._unread_bytes = False, 0
+            if not self._unanswered:
+                self._port.wait_for(self._peer, KEEP_ALIVE_SECONDS + HEAD_SECONDS)
+            self._pace()
+
+    def _find_fault(self, data: bytes) -> str | None:
+        self._head_bytes += len(data)
+        try:
+            self._parser.feed_data(data)
+        except httptools.HttpParserError:
+            pass  # uvicorn's parser finds the same fault, and answers it.
+        except httptools.HttpParserUpgrade:
+            return "This server upgrades no connection."
+        if self._headers > MAX_HEADERS or self._head_bytes > MAX_HEAD_BYTES:
+            return f"A request may have {MAX_HEADERS} headers, of {MAX_HEAD_BYTES} bytes in all."
+        if self._unanswered > MAX_PIPELINED:
+            return f"A connection may have {MAX_PIPELINED} requests unanswered."
+        return None
+
+    def _end_rest(self) -> None:
+        self._is_resting = False
+        self._pace()
+
+    def _pace(self) -> None:
+        if self._transport.is_closing():
+            return
+        if self._is_resting or self._unread_bytes >= READ_BYTES:
+            self._transport.pause_reading()
+        else:
+            self._transport.resume_reading()

@@ -1,6 +1,8 @@
 """Where a server listens, and with what certificates."""
 
+import asyncio
 import ipaddress
+import logging
 import socket
 import ssl
 from dataclasses import dataclass
@@ -9,6 +11,9 @@ from pathlib import Path
 from baccarat.base.text import quote
 
 STOP_GRACE_SECONDS = 10
+TLS_RELOAD_SECONDS = 1.0
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,16 +51,27 @@ class Address:
         return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
 
 
-@dataclass(frozen=True, slots=True)
 class Tls:
-    """PEM files. With `client_ca`, every caller must show a certificate that it issued."""
+    """PEM files, as `context` and as `pems`. With `client_ca`, every caller must show a certificate that it issued."""
 
-    cert: Path
-    key: Path
-    client_ca: Path | None = None
+    def __init__(self, cert: Path, key: Path, client_ca: Path | None = None) -> None:
+        self.cert, self.key, self.client_ca = cert, key, client_ca
+        self.pems, self.context = self._read(), self._check()
 
-    def context(self) -> ssl.SSLContext:
-        """Also the check that the files are usable: gRPC would say only that it cannot bind."""
+    async def reload(self) -> float:
+        """Take up renewed files, for new connections. Until they are whole and fit each other, the old ones stay."""
+        if (pems := await asyncio.to_thread(self._read)) != self.pems:
+            context = await asyncio.to_thread(self._check)
+            if await asyncio.to_thread(self._read) == pems:
+                self.pems, self.context = pems, context
+                logger.info("TLS certificate reloaded")
+        return TLS_RELOAD_SECONDS
+
+    def _read(self) -> tuple[bytes, bytes, bytes | None]:
+        return self.key.read_bytes(), self.cert.read_bytes(), self.client_ca.read_bytes() if self.client_ca else None
+
+    def _check(self) -> ssl.SSLContext:
+        """Of files that are unusable, gRPC would say only that it cannot bind."""
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         try:
             context.load_cert_chain(self.cert, self.key, password="")

@@ -8,6 +8,8 @@ from contextlib import AbstractAsyncContextManager, AbstractContextManager, Exit
 from pathlib import Path
 from typing import Annotated
 
+import uvloop
+
 from baccarat.api.access import Access
 from baccarat.api.dispatch import Attempt
 from baccarat.api.key_hash_file import KeyHashFile
@@ -170,7 +172,7 @@ def serve(
     )
     with Logs(log_level) as logs, ExitStack() as stack:
         observers = [stack.enter_context(_tracing(otlp_endpoint))] if otlp_endpoint else []
-        asyncio.run(_run(opening, aclosing(wallet) if wallet else nullcontext(), replica, logs, observers, as_json))
+        uvloop.run(_run(opening, aclosing(wallet) if wallet else nullcontext(), replica, logs, observers, as_json))
 
 
 async def _run(

@@ -8,6 +8,7 @@ import hmac
 import re
 import time
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -26,6 +27,7 @@ MAX_TTL_SECONDS = 4 * 3600
 # With "Bearer ", it must fit the header that a server reads.
 MAX_TOKEN_CHARACTERS = 4000
 MAX_LOBBY_URL_BYTES = 1024
+MAX_REMEMBERED_TOKENS = 16_384
 
 _ALGORITHM = "HS256"
 _AUDIENCE = "baccarat.player"
@@ -81,17 +83,24 @@ def issue_token(
 
 
 def read_token(keyring: Keyring, token: str) -> Bearer:
-    try:
+    bearer, expires = _open_token(keyring, token)
+    if time.time() >= expires:
+        raise Refusal(Cause.TOKEN_EXPIRED, "the player token has expired; get a new one")
+    return bearer
+
+
+@lru_cache(maxsize=MAX_REMEMBERED_TOKENS)
+def _open_token(keyring: Keyring, token: str) -> tuple[Bearer, int]:
+    """Checking takes as long as dealing a round. A change to the keys file makes a new keyring, so none is stale."""
+    with suppress(jwt.InvalidTokenError, ValueError, RecursionError):
         key = keyring.keys.get(jwt.get_unverified_header(token).get("kid", ""))
         if key and key.purpose is Purpose.TOKEN:
-            claims = jwt.decode(token, key.secret, [_ALGORITHM], {"require": ["sub", "exp"]}, audience=_AUDIENCE)
+            claims = jwt.decode(
+                token, key.secret, [_ALGORITHM], {"require": ["sub", "exp"], "verify_exp": False}, audience=_AUDIENCE
+            )
             player_id, sealed = str(claims["sub"]), claims.get("ses")
             session = open_session(keyring, player_id, sealed) if sealed else ""
-            return Bearer(player_id, session, claims.get("tables", ()))
-    except jwt.ExpiredSignatureError:
-        raise Refusal(Cause.TOKEN_EXPIRED, "the player token has expired; get a new one") from None
-    except (jwt.InvalidTokenError, ValueError, RecursionError):
-        pass
+            return Bearer(player_id, session, claims.get("tables", ())), int(claims["exp"])
     raise Refusal(Cause.CREDENTIAL_INVALID, "the player token was not issued by this service")
 
 
