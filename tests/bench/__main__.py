@@ -8,13 +8,28 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.bench import limits, neighbours, rates, release, reports, scale, shards, support, wallet, witnesses
+from tests.bench import (
+    floods,
+    interfaces,
+    limits,
+    neighbours,
+    rates,
+    release,
+    reports,
+    scale,
+    shards,
+    support,
+    wallet,
+    witnesses,
+)
 from tests.bench.figures import verdicts_table
 from tests.bench.stage import SETTINGS, postmaster_of
 from tests.support.postgres import Postgres
 
 PARTS = {
     "rates": rates,
+    "interfaces": interfaces,
+    "floods": floods,
     "scale": scale,
     "support": support,
     "reports": reports,

@@ -3,7 +3,6 @@
 Each serves PlayRound on a free loopback port, and prints that address. Neither checks credentials, signs or seals.
 """
 
-import asyncio
 import os
 import sys
 import uuid
@@ -11,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
 import grpc
+import uvloop
 from sqlalchemy import BigInteger, ForeignKey, UniqueConstraint, create_engine, select
 from sqlalchemy.orm import DeclarativeBase, Mapped, Session, mapped_column, relationship
 
@@ -115,7 +115,7 @@ async def serve_empty():
 
 if __name__ == "__main__":
     if sys.argv[1] == "empty":
-        asyncio.run(serve_empty())
+        uvloop.run(serve_empty())
     else:
         listen(threaded := grpc.server(ThreadPoolExecutor(TEXTBOOK_THREADS)), Textbook(sys.argv[2]))
         threaded.start()

@@ -1,6 +1,6 @@
 """Gives players credits, with any release's house: python fund.py DATA_DIR DATABASE_URL
 
-DATA_DIR has `tables.toml`, and `players.txt` with an id a line.
+DATA_DIR has `tables.toml`, and `players.txt` with an id a line. It gets `tokens.txt`, with a token for each.
 """
 
 import asyncio
@@ -18,6 +18,8 @@ async def fund(folder, url):
     async with open_house(folder, database_url=url, max_queued=len(players) + 1, **options) as house:
         buy_in = {"request_id": "opening", "kind": TransferKind.BUY_IN, "amount": CREDITS}
         await asyncio.gather(*(house.transfer(Transfer(player_id=each, **buy_in)) for each in players))
+        tokens = [house.issue_player_token(each, 4 * 3600).token for each in players]
+        (folder / "tokens.txt").write_text("\n".join(tokens))
 
 
 if __name__ == "__main__":

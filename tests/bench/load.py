@@ -8,13 +8,18 @@ import random
 import statistics
 import time
 import uuid
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from functools import partial
 from itertools import cycle, islice
 
 import grpc
 import psycopg
+import uvloop
+from google.protobuf.json_format import MessageToDict, ParseDict
 
 from baccarat.v1 import game_pb2, round_pb2
+from tests.bench import browser
 from tests.bench.stage import PLAYERS, SIX_SPOTS, cpu_seconds
 
 SEALING_POLL_SECONDS = 0.1
@@ -31,7 +36,8 @@ class Work:
     """With a `rate`, calls start on a schedule whatever the replies do, and are timed from when they were due.
 
     With a `table_id`, the players take turns, since one may have only one wager open. `new_players` have no
-    credits, so they play where the host keeps the money.
+    credits, so they play where the host keeps the money. A `browser` sends Connect JSON with a player token,
+    and one that `lists_tables` plays nothing.
     """
 
     in_flight: int = 64
@@ -41,6 +47,8 @@ class Work:
     six_spots: bool = False
     table_id: str | None = None
     new_players: bool = False
+    browser: bool = False
+    lists_tables: bool = False
 
 
 def make_slip(target, players, six_spots=False, table_id=None):
@@ -75,16 +83,27 @@ def measure(target, work, rounds, postgres, check=True):
     calls = (
         [game_pb2.PlayRoundsRequest(slips=slips[at : at + size]) for at in range(0, rounds, size)] if size else slips
     )
-    requests = [each.SerializeToString() for each in calls]
+    if work.lists_tables:
+        requests = [browser.request(target, "GameService/ListTables", {}, each.player_id) for each in slips]
+    elif work.browser:
+        requests = [browser.request(target, "GameService/PlayRound", MessageToDict(s), s.player_id) for s in slips]
+    else:
+        requests = [each.SerializeToString() for each in calls]
     gc.collect()
     gc.disable()
     try:
         before = cpu_seconds(target.process), cpu_seconds(postgres)
-        seconds, latencies, replies, unsealed = asyncio.run(_offer(target, work, requests))
+        seconds, latencies, replies, unsealed = uvloop.run(_offer(target, work, requests))
         server, database = cpu_seconds(target.process) - before[0], cpu_seconds(postgres) - before[1]
     finally:
         gc.enable()
-    if target.url and check:
+    if work.lists_tables:
+        assert all(browser.read(each)["tables"] for each in replies)
+    elif target.url and check:
+        if work.browser:
+            replies = [
+                ParseDict(browser.read(each), game_pb2.PlayRoundResponse()).SerializeToString() for each in replies
+            ]
         _check_stored(target, slips, replies, size)
     return {
         "rounds_per_second": rounds / seconds,
@@ -98,12 +117,10 @@ def measure(target, work, rounds, postgres, check=True):
 
 async def _offer(target, work, requests):
     latencies, replies, unsealed = [], [None] * len(requests), []
-    async with grpc.aio.insecure_channel(target.address) as channel:
-        await channel.channel_ready()
-        method = channel.unary_unary(f"/baccarat.v1.GameService/PlayRound{'s' if work.slips_a_call else ''}")
+    async with browser.calling(target) if work.browser else _calling(target, work) as method:
 
         async def call(index, since):
-            replies[index] = await method(requests[index], metadata=target.metadata)
+            replies[index] = await method(requests[index])
             latencies.append(time.perf_counter() - since)
 
         async def keep_calling():
@@ -123,6 +140,14 @@ async def _offer(target, work, requests):
         done.set()
         await watching
     return seconds, latencies, replies, unsealed
+
+
+@asynccontextmanager
+async def _calling(target, work):
+    async with grpc.aio.insecure_channel(target.address) as channel:
+        await channel.channel_ready()
+        method = channel.unary_unary(f"/baccarat.v1.GameService/PlayRound{'s' if work.slips_a_call else ''}")
+        yield partial(method, metadata=target.metadata)
 
 
 async def _watch_sealing(target, ages, done):

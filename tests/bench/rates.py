@@ -13,7 +13,9 @@ ONE_PLAYER, BATCHES, STEADY = (
     "`PlayRounds`, 8 × 100 in flight",
     f"{OFFERED_RATE:,} a second",
 )
+BROWSER = "64 browsers"
 WORK = {
+    BROWSER: Work(browser=True),
     MANY: Work(),
     NEW_PLAYERS: Work(new_players=True),
     ALONE: Work(in_flight=1),
@@ -24,7 +26,7 @@ WORK = {
 # The runs of one pass, with those that are compared side by side.
 RUNS = [
     *[(MANY, "textbook"), (MANY, "baccarat"), (MANY, "empty"), (BATCHES, "baccarat"), (NEW_PLAYERS, "baccarat")],
-    (ONE_PLAYER, "baccarat"),
+    *[(ONE_PLAYER, "baccarat"), (BROWSER, "baccarat")],
     *[(ALONE, "textbook"), (ALONE, "baccarat"), (ALONE, "empty"), (STEADY, "baccarat"), (STEADY, "empty")],
 ]
 COLUMNS = {

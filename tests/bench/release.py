@@ -3,13 +3,16 @@
 from tests.bench import rates
 from tests.bench.figures import show, summarise, table, verdict
 from tests.bench.load import Work, measure
-from tests.bench.rates import ALONE, BATCHES, MANY, NEW_PLAYERS
+from tests.bench.rates import ALONE, BATCHES, BROWSER, MANY, NEW_PLAYERS
 from tests.bench.stage import HOST_TABLE, SETTINGS, SIDE_BETS_TABLE, TABLES, postmaster_of, product
 from tests.support.postgres import Postgres
 from tests.support.release import released
 
 # The lone call comes first, before the other work has left PostgreSQL anything to vacuum.
-WORK = {name: rates.WORK[name] for name in (ALONE, MANY, NEW_PLAYERS, BATCHES)}
+TABLES_ALONE, TABLES_MANY = "`ListTables`, 1 browser", "`ListTables`, 64 browsers"
+WORK = {ALONE: rates.WORK[ALONE], TABLES_ALONE: Work(in_flight=1, browser=True, lists_tables=True)}
+WORK[TABLES_MANY] = Work(browser=True, lists_tables=True)
+WORK |= {name: rates.WORK[name] for name in (BROWSER, MANY, NEW_PLAYERS, BATCHES)}
 WORK["64 in flight, six spots a slip"] = Work(six_spots=True)
 OLD, NEW = "1.1", "this tree"
 
@@ -30,7 +33,10 @@ def run(postgres, postmaster, folder, options, note):
 
         for work in WORK:
             note(f"release: {work}")
-            rate = min(play(work, name, 200 if work == ALONE else 2000)["rounds_per_second"] for name in targets)
+            rate = min(
+                play(work, name, 200 if WORK[work].in_flight == 1 or work == TABLES_MANY else 2000)["rounds_per_second"]
+                for name in targets
+            )
             rounds = int(max(200, round(rate * options.seconds, -2)))
             for number in range(options.passes):
                 for name in (NEW, OLD) if number % 2 else (OLD, NEW):
@@ -46,5 +52,8 @@ def _verdicts(runs):
 
     yield verdict(f"A lone call's median ÷ {OLD}'s", ratios(ALONE, "median_ms"), at_most=0.85)
     yield verdict(f"A lone call's PostgreSQL CPU ÷ {OLD}'s", ratios(ALONE, "database_cpu_us"), at_most=0.75)
-    for work in WORK:
-        yield verdict(f"{work}: rate ÷ {OLD}'s", ratios(work, "rounds_per_second"), at_least=0.95)
+    yield verdict(f"{TABLES_ALONE}: median ÷ {OLD}'s", ratios(TABLES_ALONE, "median_ms"), at_most=0.25)
+    yield verdict(f"{TABLES_MANY}: server CPU ÷ {OLD}'s", ratios(TABLES_MANY, "server_cpu_us"), at_most=0.25)
+    for work in (name for name in WORK if not WORK[name].lists_tables):
+        target = 1.5 if work == BROWSER else 0.95
+        yield verdict(f"{work}: rate ÷ {OLD}'s", ratios(work, "rounds_per_second"), at_least=target)

@@ -38,6 +38,10 @@ class Target:
     site: Site | None = None
     rules_ids: dict | None = None
     audit_key: str | None = None
+    http: str | None = None
+    tokens: dict | None = None
+    admin_key: str | None = None
+    verifier_key: str | None = None
 
     def sql(self, statement, *parameters):
         with psycopg.connect(self.url, autocommit=True) as connection:
@@ -92,12 +96,25 @@ def product(
         past(site)
     (folder / "players.txt").write_text("\n".join(players))
     release.run_python("-P", fund.__file__, folder, site.url)
-    (key, key_hash), (audit_key, audit_hash) = new_api_key(Role.PLAY), new_api_key(Role.AUDIT)
-    flags = ["--tables", folder / "tables.toml", "--api-key-hash", key_hash, "--probe-listen", "127.0.0.1:0"]
-    with Server(
-        *site.flags, *flags, "--api-key-hash", audit_hash, *more_flags, command=command or release.command
-    ) as server:
+    keys, hashes = zip(*map(new_api_key, (Role.PLAY, Role.AUDIT, Role.ADMIN)), strict=True)
+    key, audit_key, admin_key = keys
+    flags = ["--tables", folder / "tables.toml", "--api-key-hash", ",".join(hashes), "--probe-listen", "127.0.0.1:0"]
+    with Server(*site.flags, *flags, *more_flags, command=command or release.command) as server:
         with Connection(server.address, api_key=key) as connection:
             rules_ids = {name: table.rules_id for name, table in Client(connection).tables().items()}
         metadata = (("authorization", f"Bearer {key}"),)
-        yield Target(server.address, psutil.Process(server.process.pid), site.url, metadata, site, rules_ids, audit_key)
+        tokens = dict(zip(players, (folder / "tokens.txt").read_text().split(), strict=True))
+        process = psutil.Process(server.process.pid)
+        yield Target(
+            server.address,
+            process,
+            site.url,
+            metadata,
+            site,
+            rules_ids,
+            audit_key,
+            server.http,
+            tokens,
+            admin_key,
+            server.verifier_key,
+        )

@@ -13,7 +13,12 @@ from tests.bench.stage import PLAYERS, baseline, product, textbook
 def test_each_server_answers_and_a_round_that_is_not_stored_fails_the_run(postgres, tmp_path):
     few, this = tuple(PLAYERS[:5]), psutil.Process()
     with baseline("empty") as empty, textbook(postgres) as by_the_book, product(postgres, tmp_path, few) as service:
-        for target, work in ((by_the_book, Work(4)), (service, Work(4, 5)), (service, Work(rate=500))):
+        for target, work in (
+            (by_the_book, Work(4)),
+            (service, Work(4, 5)),
+            (service, Work(rate=500)),
+            (service, Work(4, browser=True)),
+        ):
             before = target.sql("SELECT count(*) FROM rounds")[0][0]
             measure(target, replace(work, players=few), 20, this)
             assert target.sql("SELECT count(*) FROM rounds") == [(before + 20,)]
