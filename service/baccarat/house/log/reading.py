@@ -22,7 +22,8 @@ from baccarat.store.queries.offers import Witnessed, find_witnessed
 from baccarat.store.store import Lane
 
 PROOF_WAIT_SECONDS = 2.0
-FEED_RECORDS_A_PAGE = 200
+# A feed that nobody reads holds one page, in several forms.
+FEED_RECORDS_A_PAGE = 100
 FEED_HEARTBEAT_SECONDS = 10.0
 MAX_FEEDS = 64
 MAX_RECOVERIES_SHOWN = 20
