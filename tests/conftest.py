@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, settings
 from baccarat import open_house
 from baccarat.house.keys import rotation
 from baccarat.house.log import sealer
-from baccarat.house.witnesses import calling, offering
+from baccarat.house.witnesses import calling
 from baccarat.store.citus.distribute import distribute
 from baccarat.store.location import PostgresLocation
 from baccarat.store.migrate import migrate
@@ -132,8 +132,7 @@ async def house(site):
 def quick_witnessing(monkeypatch):
     """Cut short the waits between offers, in a house of this process."""
     for module, names in (
-        (calling, ("POLL_SECONDS", "RETRY_SECONDS", "TAKE_OVER_SECONDS")),
-        (offering, ("BUSY_SECONDS",)),
+        (calling, ("POLL_SECONDS", "RETRY_SECONDS", "TAKE_OVER_SECONDS", "BUSY_SECONDS")),
         (sealer, ("SEAL_SECONDS",)),
         (rotation, ("RELOAD_SECONDS",)),
     ):

@@ -14,7 +14,7 @@ from baccarat.cli.main import build_app
 from baccarat.evidence.keys import VerifierKey
 from baccarat.evidence.log import witnessing
 from baccarat.evidence.log.witnessing import show_seconds
-from baccarat.house.witnesses import offering
+from baccarat.house.witnesses import calling
 from tests.support.cheating import drop_player
 from tests.support.ports import fetch
 from tests.support.server import Server, pipe, run, start
@@ -161,7 +161,7 @@ def test_an_owner_who_drops_a_round_is_caught_only_under_the_policy(postgres_sit
 async def test_a_second_history_gains_nothing_from_the_cosignatures_of_the_first(
     sqlite_site, three, regulator, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(offering, "IDLE_SECONDS", 0.05)
+    monkeypatch.setattr(calling, "IDLE_SECONDS", 0.05)
     policy = regulator.policy
     async with sqlite_site.open(witnesses=HttpWitnesses(policy)) as house:
         await play_witnessed(house, policy)

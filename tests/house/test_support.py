@@ -15,6 +15,7 @@ from baccarat.game.terms import Wallet
 from baccarat.house import paging
 from baccarat.house.archive import visit_house
 from baccarat.house.log.recovery import find_damage, record_recovery
+from baccarat.house.support import timeline
 from baccarat.machine.wagers import Step, bet_id_of, id_of_step
 from baccarat.store.location import connect, transaction
 from baccarat.store.queries import events, search
@@ -290,7 +291,7 @@ async def test_each_look_up_has_an_index(site, house):
         def explain(_, cursor, statement, parameters, *more):
             plans.extend(cursor.execute(f"EXPLAIN {'' if site.url else 'QUERY PLAN'} {statement}", parameters))
 
-        events.list_positions(connection, "alice", 0, Position(2**52), 10, None)
+        events.list_positions(connection, "alice", 0, Position(2**52), 10, None, tuple(timeline._KINDS))
         search.list_rounds(connection, ORIGIN, RoundFilter(player_id="alice"), None, 10)
         for find in (events.find_wager, events.find_refund):
             find(connection, str(uuid.uuid4()))

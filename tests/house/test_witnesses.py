@@ -12,8 +12,9 @@ import pytest
 from baccarat import Checkpoint, HttpWitnesses, Witnessed, WitnessPolicy, verify
 from baccarat.evidence.keys import SigningKey, TrustedKeys, VerifierKey
 from baccarat.house.keys.keyring import Purpose
-from baccarat.house.witnesses import calling, offering
+from baccarat.house.witnesses import calling
 from baccarat.house.witnesses.port import Forked, WitnessError
+from baccarat.store.queries import offers
 from tests.support.audits import play_some
 from tests.support.site import ORIGIN, Site, slip
 from tests.support.waiting import until
@@ -98,12 +99,12 @@ async def test_replicas_race_and_keys_rotate_without_losing_a_witness(postgres_s
 
 
 async def test_an_idle_log_is_cosigned_again_and_old_offers_are_thinned(site, three, monkeypatch):
-    monkeypatch.setattr(offering, "RECENT_OFFERS", 3)
-    monkeypatch.setattr(offering, "KEPT_EVERY_SECONDS", 0)
+    monkeypatch.setattr(offers, "RECENT_OFFERS", 3)
+    monkeypatch.setattr(offers, "KEPT_EVERY_SECONDS", 0)
     policy = policy_of(three)
     async with site.open(witnesses=HttpWitnesses(policy)) as house:
         first, last = [await play_witnessed(house, policy) for _ in range(2)]
-        monkeypatch.setattr(offering, "IDLE_SECONDS", 0)
+        monkeypatch.setattr(calling, "IDLE_SECONDS", 0)
         [(number,)] = site.sql("SELECT max(number) FROM log_offers")
         await until(lambda: site.sql("SELECT max(number) FROM log_offers")[0][0] >= number + 8)
         assert len(site.sql(f"SELECT 1 FROM log_offers WHERE size = {last.proof.checkpoint.size}")) == 1 + 3
@@ -128,7 +129,7 @@ async def test_a_witness_that_a_stranger_has_taken_further_is_not_a_fork(sqlite_
 async def test_a_restored_log_is_refused_until_it_has_a_new_origin_line(
     sqlite_site, one, tmp_path, rounds_after, monkeypatch
 ):
-    monkeypatch.setattr(offering, "IDLE_SECONDS", 0.05)
+    monkeypatch.setattr(calling, "IDLE_SECONDS", 0.05)
     policy = policy_of([one], 1)
     async with sqlite_site.open(witnesses=HttpWitnesses(policy)) as house:
         await play_witnessed(house, policy)
@@ -191,7 +192,7 @@ async def test_each_form_of_retry_after_is_read(sqlite_site, one):
 
 @pytest.mark.parametrize("answer", [None, (503, ""), (409, "1\n")], ids=["cosigning", "failing", "conflicting"])
 async def test_replicas_together_keep_to_the_rate(postgres_site, answer, monkeypatch):
-    monkeypatch.setattr(offering, "STUCK_SECONDS", 0)
+    monkeypatch.setattr(calling, "STUCK_SECONDS", 0)
     async with AsyncExitStack() as stack:
         ann = stack.enter_context(Witness("ann", [postgres_site.key]))
         ann.answer, started = answer, time.monotonic()
@@ -200,8 +201,8 @@ async def test_replicas_together_keep_to_the_rate(postgres_site, answer, monkeyp
         async with asyncio.timeout(30):
             while postgres_site.sql("SELECT count(*) FROM log_offers")[0][0] < 3 or len(ann.statuses) < 3:
                 await houses[0].play(slip())
-        calls, [(offers,)] = len(ann.statuses), postgres_site.sql("SELECT count(*) FROM log_offers")
-        assert calls <= 2 * offers <= 2 + 4 * (time.monotonic() - started)
+        calls, [(made,)] = len(ann.statuses), postgres_site.sql("SELECT count(*) FROM log_offers")
+        assert calls <= 2 * made <= 2 + 4 * (time.monotonic() - started)
         assert (await houses[1].log.witnessed_checkpoint() is None) == bool(answer)
 
 

@@ -17,7 +17,7 @@ from baccarat import HttpWitnesses, WitnessPolicy
 from baccarat.evidence.keys import TrustedKeys, VerifierKey
 from baccarat.evidence.log.policy import ED25519, WitnessKey
 from baccarat.house.keys.keyring import Purpose
-from baccarat.house.witnesses import offering
+from baccarat.house.witnesses import calling
 from tests.docs.pages import blocks
 from tests.support.programs import WITNESS_MODULE, find_program, free_port, go_build
 from tests.support.server import run
@@ -113,7 +113,7 @@ async def test_stock_witnesses_cosign_through_rotations_and_refuse_a_fork(
             proved.append(await play_witnessed(house, policy))
         async with fork.open() as house:
             await house.play_many([slip(), slip()])
-        monkeypatch.setattr(offering, "IDLE_SECONDS", 0.05)
+        monkeypatch.setattr(calling, "IDLE_SECONDS", 0.05)
         async with fork.open(witnesses=HttpWitnesses(policy)) as house:
             await until(lambda: house.health.witnesses.states == dict.fromkeys(names, "forked"))
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from random import Random
 from types import SimpleNamespace
 
-from baccarat import Cause, Currency, Period, Refusal, WalletStatus, WalletTiming
+from baccarat import Cause, Currency, Period, Refusal, WalletStatus
 from baccarat.evidence.records import CANCELLATION, LOST_RECORD, ROUND, ROUNDS, loss_of
 from baccarat.game.protection import Loss
 from baccarat.game.terms import Wallet
@@ -30,7 +30,6 @@ PLAYERS = [f"p{number}" for number in range(10)]
 REPLICAS = 3
 # Few, so that limits often fall behind.
 ROUNDS_A_PAGE = 6
-TIMING = WalletTiming()
 DOLLARS = replace(EUROS.rules, wallet=Wallet.HOST, currency=Currency("USD", 2))
 TABLES = {
     each.table_id: ServedTable.of(each)
@@ -155,7 +154,7 @@ class Simulation:
             return self._play(self._any_slip(name))
         if chance < 0.73:
             sent = self.random.choice(self._slips)
-            order = play.CancelOrder(ORIGIN, sent.player_id, sent.request_id, "test", TIMING)
+            order = play.CancelOrder(ORIGIN, sent.player_id, sent.request_id, "test")
             return order, lambda result, *_: model.cancel(sent.player_id, sent.request_id, result)
         if chance < 0.76:
             transfer = buy_in(name, 200, request_id=str(self.orders // 200))
@@ -201,9 +200,9 @@ class Simulation:
                     for wager in getattr(result, "to_send", ()) if is_heard else ():
                         self._send(wager)
 
-                self._waiting.append((wallet.CloseOrder(result, sent, TABLES["euros"], answer, TIMING), closed))
+                self._waiting.append((wallet.CloseOrder(result, sent, TABLES["euros"], answer), closed))
 
-        return wallet.OpenOrder(ORIGIN, sent, None, TABLES["euros"], TIMING, waits=False), bet
+        return wallet.OpenOrder(ORIGIN, sent, None, TABLES["euros"], None, waits=False), bet
 
     def _take(self, key):
         def taken(wager, now, is_heard):
@@ -212,12 +211,10 @@ class Simulation:
                 if is_heard:
                     self._send(wager)
 
-        return wallet.TakeOrder(key, TIMING), taken
+        return wallet.TakeOrder(key), taken
 
     def _send(self, wager):
-        self._waiting.append(
-            (wallet.AnswerOrder(wager, self._call_wallet(wager, wager.ending), TIMING), lambda *_: None)
-        )
+        self._waiting.append((wallet.AnswerOrder(wager, self._call_wallet(wager, wager.ending)), lambda *_: None))
 
     def _call_wallet(self, wager, step):
         """It carries each transaction out once, and guards nothing else. It may fail before doing so, or after."""

@@ -10,7 +10,7 @@ from baccarat.machine.accounts import ExclusionOrder, LimitOrder, PlayerStatusOr
 from baccarat.machine.decide import decide
 from baccarat.machine.play import CancelOrder, PlayOrder
 from baccarat.machine.state import ServedTable, Setting
-from tests.machine.simulation import SECRETS, TABLES, TIMING, Database
+from tests.machine.simulation import SECRETS, TABLES, Database
 from tests.support.site import ORIGIN, slip, table_like
 
 
@@ -36,7 +36,7 @@ def playing(player_id="alice", table=TABLES["host"], **more):
 
 
 def cancelling(player_id, request_id):
-    return CancelOrder(ORIGIN, player_id, request_id, "test", TIMING)
+    return CancelOrder(ORIGIN, player_id, request_id, "test")
 
 
 def test_a_request_id_with_another_slip_names_the_field(machine):

@@ -10,7 +10,8 @@ from enum import StrEnum
 from baccarat.base.refusals import Cause, Refusal
 from baccarat.base.text import check_text, name_stray
 from baccarat.evidence.rounds import Round
-from baccarat.game.terms import Terms, Wallet
+from baccarat.game.tables import is_offered
+from baccarat.game.terms import Terms
 from baccarat.house.keys.tokens import Bearer
 
 MAX_CREDENTIAL_CHARACTERS = 4096
@@ -66,11 +67,10 @@ class Caller:
         return given or self.wallet_token
 
     def may_use(self, rules: Terms) -> bool:
-        """Where the host keeps the money, a token would play without paying."""
-        return self.player_id is None or rules.wallet is not Wallet.HOST
+        return self.player_id is None or rules.takes_stakes
 
     def is_offered(self, table_id: str) -> bool:
-        return not self.table_ids or table_id in self.table_ids
+        return is_offered(table_id, self.table_ids)
 
     def may_see(self, played: Round) -> bool:
         return self.player_id is None or (self.player_id == played.player_id and self.may_use(played.rules))

@@ -21,7 +21,7 @@ from baccarat.evidence.log.witnessing import Coverage, WrongClock, await_cover, 
 from baccarat.evidence.receipts import Receipt
 from baccarat.evidence.records import ROUND, Standing, id_of
 from baccarat.store.location import Connection, Location, connect
-from baccarat.store.queries import integrity, log, records, refunds
+from baccarat.store.queries import integrity, log, records
 from baccarat.store.queries.log import find_break, span_hashes
 from baccarat.store.queries.offers import Witnessed, find_witnessed
 from baccarat.store.queries.totals import DAY_US
@@ -58,7 +58,7 @@ class DatabaseAudit(Audit):
             for round_id in integrity.find_unpaid_rounds(connection):
                 fault = "has no wager that takes its stakes and pays its win"
                 yield Finding("wallet", name_record(ROUND, round_id), fault)
-            for round_id in refunds.find_unmatched(connection):
+            for round_id in integrity.find_unmatched_refunds(connection):
                 yield Finding("wallet", name_record(ROUND, round_id), "has a refund whose payment and record differ")
             yield from check_protection(connection, origin)
             # The totals lag behind the log, so a resumed audit goes back a day.

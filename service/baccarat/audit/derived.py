@@ -12,7 +12,7 @@ from baccarat.evidence.log import merkle
 from baccarat.evidence.records import EXCLUSION, LOSS_LIMIT, Standing, apply
 from baccarat.game.protection import Protection
 from baccarat.store.location import Connection, transaction
-from baccarat.store.queries import players, state, sums, totals
+from baccarat.store.queries import players, records, state, sums, totals
 from baccarat.store.queries.log import Leaf
 from baccarat.store.queries.search import RoundFilter
 from baccarat.store.queries.sums import ByTable, Sums
@@ -35,7 +35,7 @@ def check_protection(connection: Connection, origin: str) -> Iterator[Finding]:
 def _compare_row(connection: Connection, origin: str, player_id: str) -> Iterator[str]:
     recorded = Protection()
     for record_type in (EXCLUSION, LOSS_LIMIT):
-        for change in players.read_changes(connection, origin, record_type, player_id):
+        for change in records.all_receipts(connection, origin, record_type, player_id=player_id):
             apply(Standing(protection=recorded), change.record)
     player = players.read(connection, player_id)
     stored = player.protection if player and player.protection else Protection()

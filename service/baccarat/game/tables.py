@@ -3,11 +3,11 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
-from baccarat.base.refusals import Refusal
+from baccarat.base.refusals import Cause, Refusal
 from baccarat.base.text import check_author, count, quote
 from baccarat.game.games.lines import PUSH, WIN, show_price
 from baccarat.game.games.registry import GAMES, Game
@@ -69,6 +69,15 @@ class TableError(ValueError):
     def __init__(self, table_id: str, key: str, fault: str) -> None:
         super().__init__(f"table {quote(table_id)}, key {key}: {fault}")
         self.table_id, self.key = table_id, key
+
+
+def is_offered(table_id: str, table_ids: Collection[str]) -> bool:
+    """A player token that names `table_ids` is kept to those."""
+    return not table_ids or table_id in table_ids
+
+
+def outside_tables(table_id: str) -> Refusal:
+    return Refusal(Cause.NOT_ALLOWED, f"table {quote(table_id)} is not among the token's table_ids", "table_id")
 
 
 def _check_range(table_id: str, key: str, value: int | Fraction, least: int, most: int) -> None:
@@ -163,7 +172,7 @@ def _check_edge(table_id: str, key: str, terms: Terms, spot: SpotTerms) -> None:
     raise TableError(table_id, key, fault)
 
 
-def check_decimals(tables: Iterable[Table], recorded: Mapping[str, int]) -> None:
+def check_currencies_agree(tables: Iterable[Table], recorded: Mapping[str, int]) -> None:
     """A currency has one spelling and one number of decimals for ever, or its amounts could not be added up."""
     fixed = {code.upper(): (code, decimals, "this database's earlier tables") for code, decimals in recorded.items()}
     for table in tables:

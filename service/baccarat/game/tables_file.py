@@ -26,7 +26,7 @@ from baccarat.game.tables import (
     MAX_CHIPS,
     Table,
     TableError,
-    check_decimals,
+    check_currencies_agree,
     check_limits,
     offer,
 )
@@ -76,7 +76,7 @@ def parse_tables(data: bytes) -> tuple[Table, ...]:
         raise ValueError(f"give 1 to {MAX_TABLES} tables, each under a heading such as [tables.three-card]")
     try:
         found = tuple(_read_table(table_id, values) for table_id, values in tables.items())
-        check_decimals(found, {})
+        check_currencies_agree(found, {})
     except TableError as error:
         error.args = (f"{error}{_name_line(text, ['tables', error.table_id, *error.key.split('.')])}",)
         raise

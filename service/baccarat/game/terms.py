@@ -131,6 +131,11 @@ class Terms:
         return self.currency.code if self.currency else ""
 
     @property
+    def takes_stakes(self) -> bool:
+        """Where the host keeps the money, nothing here takes them, so a player token would play without paying."""
+        return self.wallet is not Wallet.HOST
+
+    @property
     def min_stake(self) -> int:
         """The least that any spot takes."""
         return min(each.min_stake for each in self.spots)

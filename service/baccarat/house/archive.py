@@ -1,8 +1,6 @@
 """The half of a house that only reads: rounds, their proofs and reports."""
 
-import asyncio
-from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from datetime import datetime
 from functools import partial
@@ -13,9 +11,8 @@ from baccarat.base.refusals import Cause, Refusal
 from baccarat.base.text import check_id, quote
 from baccarat.evidence.files.documents import Document
 from baccarat.evidence.keys import TrustedKeys, VerifierKey
-from baccarat.evidence.log.checkpoints import Checkpoint
 from baccarat.evidence.receipts import Receipt
-from baccarat.evidence.records import KEY
+from baccarat.evidence.records import COMMITMENT, KEY, REFUND, ROUND
 from baccarat.evidence.replay import Replay, replay
 from baccarat.evidence.rounds import Round
 from baccarat.game.slip import check_commitment
@@ -24,8 +21,8 @@ from baccarat.house import paging
 from baccarat.house.failures import refusing, run_or_refuse
 from baccarat.house.keys.tokens import Bearer
 from baccarat.house.limits import PlayerState, read_player
-from baccarat.house.log.reading import Head, Log
-from baccarat.house.log.sealer import SEAL_SECONDS, halted_refusal
+from baccarat.house.log.reading import Log
+from baccarat.house.log.sealer import PolledHead, Sealer
 from baccarat.house.reports import Reports
 from baccarat.house.support.finding import Match, find
 from baccarat.house.support.timeline import EventPage, read_events
@@ -35,8 +32,7 @@ from baccarat.machine.refunds import Refund
 from baccarat.store.errors import StoreError
 from baccarat.store.location import Connection, Location
 from baccarat.store.migrate import check_schema
-from baccarat.store.queries import players, records, refunds, search, state
-from baccarat.store.queries.log import LogBroken, read_head
+from baccarat.store.queries import players, records, search, state
 from baccarat.store.queries.offers import Witnessed
 from baccarat.store.queries.search import RoundFilter
 from baccarat.store.store import Lane, ReadOnlyStore, Store
@@ -44,28 +40,27 @@ from baccarat.store.store import Lane, ReadOnlyStore, Store
 T = TypeVar("T")
 
 
-class Archive(ABC):
-    """`origin` is the name of this service's log, which every record carries."""
+class Archive:
+    """`origin` is the name of this service's log, which every record carries.
 
-    def __init__(self, store: Store, origin: str, head: Head) -> None:
-        self._store = store
-        self._origin = origin
+    Alone, it has only the keys that the database lists, so they are the database's own word.
+    """
+
+    def __init__(self, store: Store, origin: str, head: Sealer | PolledHead, keys: Sequence[VerifierKey] = ()) -> None:
+        self._store, self._listed_keys = store, tuple(keys)
+        self.origin = origin
         self.log = Log(head, origin)
         self.reports = Reports(store)
 
     @property
-    def origin(self) -> str:
-        return self._origin
-
-    @property
-    @abstractmethod
     def verifier_keys(self) -> tuple[VerifierKey, ...]:
         """The public keys that check this service's receipts."""
+        return self._listed_keys
 
     @property
-    @abstractmethod
     def active_key(self) -> VerifierKey:
-        """The one of them that signs new records."""
+        """The one of them that signs new records. Without the keys file, the newest is the best guess."""
+        return self._listed_keys[-1]
 
     def read_player_token(self, token: str) -> str:
         """The id of the player that a token stands for."""
@@ -87,9 +82,7 @@ class Archive(ABC):
     async def get_round_by_request(self, player_id: str, request_id: str) -> Round:
         check_id(player_id, "player_id")
         check_id(request_id, "request_id")
-        found = await self._read(
-            lambda connection: players.find_request(connection, self.origin, player_id, request_id), player_id=player_id
-        )
+        found = await self._find(ROUND, player_id, request_id=request_id)
         if found is None:
             message = f"request id {quote(request_id)} of player {quote(player_id)} has played no round so far"
             raise Refusal(Cause.ROUND_NOT_FOUND, message, "request_id")
@@ -101,10 +94,8 @@ class Archive(ABC):
         check_commitment(commitment)
         if number < 1:
             raise Refusal(Cause.FIELD_INVALID, f"number is {number}, but a player's rounds count from 1", "number")
-        return await self._read(
-            lambda connection: search.find_commitment_ending(connection, self.origin, player_id, number, commitment),
-            player_id=player_id,
-        )
+        played = await self._find(ROUND, player_id, number=number, commitment=commitment)
+        return played or await self._find(COMMITMENT, player_id, number=number, retired_commitment=commitment)
 
     async def get_player(self, player_id: str) -> PlayerState:
         """Whether the player is suspended or excluded, and what is left of their limits."""
@@ -128,9 +119,11 @@ class Archive(ABC):
 
     async def get_refund(self, round_id: str) -> Refund | None:
         played = await self.get_round(round_id)
-        read = partial(refunds.find, origin=self.origin, player_id=played.player_id, request_id=played.request_id)
-        found = await self._read(read, player_id=played.player_id)
-        return found if found and found.receipt.record["refunded_round_id"] == played.round_id else None
+        receipt = await self._find(REFUND, played.player_id, request_id=played.request_id)
+        if receipt is None or receipt.record["refunded_round_id"] != played.round_id:
+            return None
+        wager = await self.get_wager(played.player_id, played.request_id)
+        return Refund(receipt, wager.refund_payment if wager else None)
 
     async def list_rounds(
         self,
@@ -190,11 +183,7 @@ class Archive(ABC):
         page_token: str | None = None,
     ) -> WagerPage:
         """What the operator's wallet has not settled, oldest first. `stuck` ones keep failing, or nobody sends them."""
-        paging.check_filter(RoundFilter(player_id=player_id))
-        paging.check_page_size(page_size)
-        wanted = WagerFilter(player_id, stuck)
-        after = paging.read_position(page_token, wanted) if page_token else None
-        return await list_wagers(self._store, wanted, page_size, after)
+        return await list_wagers(self._store, WagerFilter(player_id, stuck), page_size, page_token)
 
     async def replay(self, round_id: str) -> Replay:
         """Deal a stored round again from its seeds, and compare it with its record and signature."""
@@ -211,6 +200,10 @@ class Archive(ABC):
         """A house stores how far it has counted, so that it reads a player's many rounds only once."""
         return
 
+    async def _find(self, record_type: str, player_id: str, **values: object) -> Receipt | None:
+        find = partial(records.find_receipt, origin=self.origin, record_type=record_type, player_id=player_id, **values)
+        return await self._read(find, player_id=player_id)
+
     async def _read(self, work: Callable[[Connection], T], lane: Lane = Lane.READ, player_id: str | None = None) -> T:
         store = self._store.on(self._store.server_of(player_id)) if player_id else self._store
         return await run_or_refuse(store, lane, work)
@@ -225,46 +218,10 @@ async def visit_house(location: Location) -> AsyncIterator[Archive]:
     """Read a house that another process serves, with none of its secret keys."""
     store = ReadOnlyStore(location)
     try:
-        yield _Visited(store, *await store.run(Lane.READ, _read_public_keys))
+        origin, keys = await store.run(Lane.READ, _read_public_keys)
+        yield Archive(store, origin, PolledHead(store, TrustedKeys(keys)), keys)
     finally:
         await store.close()
-
-
-class _Visited(Archive):
-    """Its keys are those that the database lists, so they are the database's own word."""
-
-    def __init__(self, store: Store, origin: str, keys: tuple[VerifierKey, ...]) -> None:
-        super().__init__(store, origin, _PolledHead(store, TrustedKeys(keys)))
-        self._keys = keys
-
-    @property
-    def verifier_keys(self) -> tuple[VerifierKey, ...]:
-        return self._keys
-
-    @property
-    def active_key(self) -> VerifierKey:
-        """Only the keys file knows; the newest is the best guess."""
-        return self._keys[-1]
-
-
-class _PolledHead:
-    def __init__(self, store: Store, keys: TrustedKeys) -> None:
-        self._store, self._keys = store, keys
-
-    async def read(self, lane: Lane, work: Callable[[Connection, Checkpoint], T]) -> T:
-        def with_head(connection: Connection) -> T:
-            return work(connection, read_head(connection, self._keys, None))
-
-        try:
-            return await run_or_refuse(self._store, lane, with_head)
-        except LogBroken as broken:
-            raise halted_refusal(str(broken)) from None
-
-    async def wait_past(self, size: int, seconds: float) -> None:
-        await asyncio.sleep(min(seconds, SEAL_SECONDS))
-
-    def wake_waiters(self) -> None:
-        """Each wakes soon by itself."""
 
 
 def _read_public_keys(connection: Connection) -> tuple[str, tuple[VerifierKey, ...]]:

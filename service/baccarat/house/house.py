@@ -8,17 +8,16 @@ from datetime import datetime, timedelta
 from functools import partial
 from typing import Any
 
-from baccarat.base.clock import is_record_id
 from baccarat.base.refusals import Cause, Refusal
 from baccarat.base.text import check_author, check_id, quote
 from baccarat.evidence.keys import VerifierKey
 from baccarat.evidence.receipts import Receipt
 from baccarat.game.protection import Period
 from baccarat.game.slip import Slip, check_wallet_token
-from baccarat.game.tables import Table
+from baccarat.game.tables import Table, is_offered, outside_tables
 from baccarat.game.terms import Wallet
 from baccarat.game.transfer import Transfer
-from baccarat.house import paging, reports
+from baccarat.house import reports
 from baccarat.house.archive import Archive
 from baccarat.house.chores import Chores
 from baccarat.house.group_commit import GroupCommit
@@ -27,7 +26,7 @@ from baccarat.house.keys.rotation import Keys
 from baccarat.house.limits import LossHistories
 from baccarat.house.log.sealer import Sealer, halted_refusal
 from baccarat.house.rehearsal import FoundSeed, check_outcome, search_seeds
-from baccarat.house.support.finding import MatchKind, as_id
+from baccarat.house.support.finding import find_waiting, refuse_mistaken_id
 from baccarat.house.tables import Closures, set_table_status
 from baccarat.house.wallet.calls import WalletCalls
 from baccarat.house.wallet.cashier import Cashier
@@ -44,19 +43,10 @@ from baccarat.machine.accounts import (
 )
 from baccarat.machine.decide import MAX_BATCH_ORDERS, Order
 from baccarat.machine.limits import OverLimit
-from baccarat.machine.play import (
-    Cancellation,
-    CancelOrder,
-    PeekOrder,
-    Played,
-    PlayOrder,
-    Seat,
-    SeatOrder,
-    table_not_found,
-)
+from baccarat.machine.play import Cancellation, CancelOrder, PeekOrder, Played, PlayOrder, Seat, SeatOrder
 from baccarat.machine.refunds import Refund, RefundOrder
 from baccarat.machine.state import ServedTable, Setting
-from baccarat.machine.wagers import FROZEN, WalletTiming, id_of_step, read_id
+from baccarat.machine.wagers import FROZEN, WalletTiming, id_of_step
 from baccarat.machine.wallet import RetryOrder
 from baccarat.store.batch import BatchJob, NeedsRevision, Outdated
 from baccarat.store.errors import StoreUnavailable
@@ -122,8 +112,8 @@ class House(Archive):
         self._order = self._group_commit.order
         self._histories = LossHistories(store, self._group_commit)
         calls = None if wallet is None else WalletCalls(wallet, keys, timing, self.tables.values())
-        self._outbox = Outbox(store, self._group_commit, calls, timing)
-        self._cashier = Cashier(calls, timing, keys, self._group_commit, self._outbox) if calls else None
+        self._outbox = Outbox(store, self._group_commit, calls)
+        self._cashier = Cashier(calls, keys, self._group_commit, self._outbox) if calls else None
         self._totals = reports.TotalsKeeper(store, lambda: sealer.lag_seconds)
 
         self._chores = chores = Chores()
@@ -193,10 +183,11 @@ class House(Archive):
 
         Given `table_ids`, a slip for another table gets only a round that it played before.
         """
-        if self._cashier and slip.table_id in self._at_wallet and (not table_ids or slip.table_id in table_ids):
-            result = await self._cashier.play(slip, self._tables[slip.table_id])
+        table = self._offered(slip.table_id, table_ids)
+        if self._cashier and slip.table_id in self._at_wallet and isinstance(table, ServedTable):
+            result = await self._cashier.play(slip, table)
         else:
-            [result] = await self._group_commit.submit([PlayOrder(slip, self._tables.get(slip.table_id), table_ids)])
+            [result] = await self._group_commit.submit([PlayOrder(slip, table)])
         if isinstance(result, Refusal):
             raise await self._histories.explain(result) if isinstance(result, OverLimit) else result
         return result
@@ -213,7 +204,7 @@ class House(Archive):
         for position, slip in enumerate(slips):
             in_turn.get(slip.player_id, together).append(position)
         results: dict[int, Played | Refusal] = {}
-        orders = [PlayOrder(slips[each], self._tables.get(slips[each].table_id), table_ids) for each in together]
+        orders = [PlayOrder(slips[each], self._offered(slips[each].table_id, table_ids)) for each in together]
         batched = self._group_commit.submit(orders) if orders else None
         waiting = iter(in_turn.values())
 
@@ -235,8 +226,8 @@ class House(Archive):
         check_id(player_id, "player_id")
         check_id(request_id, "request_id")
         check_author(actor, "", needs_reason=False)
-        await self._refuse_mistaken_id(player_id, request_id)
-        return await self._order(CancelOrder(self.origin, player_id, request_id, actor, self._timing))
+        await refuse_mistaken_id(self._store, self.origin, player_id, request_id)
+        return await self._order(CancelOrder(self.origin, player_id, request_id, actor))
 
     async def transfer(self, transfer: Transfer) -> Transferred:
         """Move credits, durably and at most once."""
@@ -266,18 +257,9 @@ class House(Archive):
 
         Gives the transaction ids that are now due.
         """
-        if (transaction_id is None) == (player_id is None):
-            raise Refusal(Cause.FIELD_INVALID, "give either transaction_id or player_id", "transaction_id")
-        if transaction_id is None:
-            found = list((await self.list_wagers(player_id, page_size=paging.MAX_PAGE_SIZE)).wagers)
-        else:
-            check_id(transaction_id, "transaction_id")
-            if not (found := [each.wager for each in await self.find(transaction_id) if each.wager]):
-                message = f"the operator's wallet has been told of no transaction {quote(transaction_id)}"
-                raise Refusal(Cause.FIELD_INVALID, message, "transaction_id")
+        waiting = await find_waiting(self._store, self.origin, transaction_id, player_id)
         if await self._read(wagers.holds_up_tables):
             raise Refusal(Cause.WALLET_UNAVAILABLE, FROZEN)
-        waiting = [each for wager in found for each in wager.waiting]
         await asyncio.gather(*(self._order(RetryOrder(each)) for each in waiting))
         return [id_of_step(each.bet_id, str(each.ending)) for each in waiting]
 
@@ -321,7 +303,7 @@ class House(Archive):
         if isinstance(table_ids, str):
             raise Refusal(Cause.FIELD_INVALID, "table_ids is one text; give a list of ids", "table_ids")
         for table_id in table_ids:
-            if self._served(table_id).table.terms.wallet is Wallet.HOST:
+            if not self._served(table_id).table.terms.takes_stakes:
                 message = f"the host keeps the money at table {quote(table_id)}, so a token cannot play there"
                 raise Refusal(Cause.FIELD_INVALID, message, "table_ids")
         keyring = self._keys.current
@@ -360,28 +342,13 @@ class House(Archive):
         await self._group_commit.close()
         await self._sealer.seal()
 
-    async def _refuse_mistaken_id(self, player_id: str, request_id: str) -> None:
-        """To call a round's or a transaction's id cancelled would have the stakes of a played bet given back."""
-        if (given := as_id(request_id)) is None:
-            return
-        is_transaction = read_id(self.origin, player_id, given) is not None
-        found = await self.find(request_id, player_id) if is_transaction or is_record_id(given) else []
-        kinds = {each.kind for each in found}
-        if MatchKind.REQUEST in kinds or not (is_transaction or MatchKind.ROUND in kinds):
-            return
-        slip = {name: value for each in found for name in ("request_id", "round_id") if (value := getattr(each, name))}
-        what = "a wallet's transaction id" if is_transaction else "a round id"
-        message = f"nothing was cancelled: {quote(request_id)} is {what}, and no request id"
-        message += "".join(f"; its slip has the {name} {quote(value)}" for name, value in slip.items())
-        raise Refusal(Cause.ID_INVALID, message, "request_id", **slip)
-
     async def _run_batch(self, orders: Sequence[Order[Any]], awaited: str | None) -> list[Any]:
         sealer, closures = self._sealer, self._closures
         try:
             for _ in range(MAX_TRIES_A_BATCH):
                 if sealer.halted:
                     raise halted_refusal(sealer.halted)
-                setting = Setting(self._keys.current, os.urandom, closures.closed, self._welcome_credits)
+                setting = Setting(self._keys.current, os.urandom, closures.closed, self._welcome_credits, self._timing)
                 is_barred = self._barred_in == closures.version
                 try:
                     job = BatchJob(orders, setting, closures.version, awaited, may_write_newest=is_barred)
@@ -401,7 +368,13 @@ class House(Archive):
     async def _count_losses(self, player_id: str) -> None:
         await self._order(CountOrder(player_id))
 
-    def _served(self, table_id: str) -> ServedTable:
+    def _offered(self, table_id: str, table_ids: Collection[str] = ()) -> ServedTable | Refusal:
         if table_id not in self._tables:
-            raise table_not_found(table_id)
-        return self._tables[table_id]
+            message = f"there is no table {quote(table_id)}; ListTables gives the ids"
+            return Refusal(Cause.TABLE_NOT_FOUND, message, "table_id")
+        return self._tables[table_id] if is_offered(table_id, table_ids) else outside_tables(table_id)
+
+    def _served(self, table_id: str) -> ServedTable:
+        if isinstance(table := self._offered(table_id), Refusal):
+            raise table
+        return table

@@ -17,6 +17,7 @@ from weakref import WeakValueDictionary
 from baccarat.base.clock import from_microseconds
 from baccarat.base.refusals import Cause, Refusal
 from baccarat.evidence.receipts import Receipt
+from baccarat.evidence.records import EXCLUSION, PLAYER_STATUS
 from baccarat.game.money import Currency
 from baccarat.game.protection import Loss, Period, Protection
 from baccarat.house.failures import run_or_refuse
@@ -80,9 +81,9 @@ def read_player(player_id: str, most_losses: int | None, connection: Connection)
     return PlayerState(
         player_id,
         player.suspended,
-        players.read_suspension_reason(connection, player_id) if player.suspended else "",
+        players.read_last_reason(connection, PLAYER_STATUS, player_id) if player.suspended else "",
         from_microseconds(protection.excluded_until_us) if is_excluded else None,
-        players.read_exclusion_reason(connection, player_id) if is_excluded else "",
+        players.read_last_reason(connection, EXCLUSION, player_id) if is_excluded else "",
         _limits(connection, player, protection, time_us) if protection.limits else (),
         has_played=player.next_number > 1,
         read_at=from_microseconds(time_us),
@@ -91,7 +92,8 @@ def read_player(player_id: str, most_losses: int | None, connection: Connection)
 
 def _limits(connection: Connection, player: Player, protection: Protection, time_us: int) -> tuple[LossLimit, ...]:
     decimals, found = records.read_decimals(connection), []
-    wager = wagers.find(connection, player.player_id, player.open_bet_id) if player.open_bet_id else None
+    bet_id = player.open_bet_id
+    wager = next(wagers.find_many(connection, [(player.player_id, bet_id)]), None) if bet_id else None
     for key in sorted(protection.limits, key=lambda key: (key[1], key[0].length_us)):
         (period, code), limit = key, protection.limits[key]
         if (amount := limit.amount_at(time_us)) is not None:

@@ -9,7 +9,7 @@ from baccarat.base.process import local_actor
 from baccarat.evidence.log.checkpoints import Checkpoint
 from baccarat.evidence.receipts import Receipt
 from baccarat.evidence.records import ROUND, RULES, RULES_V2, TABLE_STATUS, Record, type_for
-from baccarat.game.tables import TableError, check_decimals
+from baccarat.game.tables import TableError, check_currencies_agree
 from baccarat.house.keys.keyring import Keyring
 from baccarat.machine.state import ServedTable
 from baccarat.store.location import Connection
@@ -72,7 +72,7 @@ def set_table_status(
 def log_rules(connection: Connection, keyring: Keyring, tables: Sequence[ServedTable]) -> None:
     """Record the rules of each table that are not the last logged for it."""
     state.lock_house(connection)
-    check_decimals((each.table for each in tables), records.read_decimals(connection))
+    check_currencies_agree((each.table for each in tables), records.read_decimals(connection))
     changes = (change for kind in (RULES, RULES_V2) for change in _history(connection, keyring.origin, kind))
     history = sorted(changes, key=lambda change: change["record_id"])
     logged = {change["table_id"]: (change["rules"], change["min_interval_ms"]) for change in history}

@@ -64,7 +64,7 @@ class Batch:
     """What orders see and change: the snapshot, with all that the batch's earlier orders have added."""
 
     def __init__(self, setting: Setting, snapshot: Snapshot) -> None:
-        self.setting, self.snapshot = setting, snapshot
+        self.setting, self.snapshot, self.timing = setting, snapshot, setting.timing
         self.players, self.now_us = snapshot.players, snapshot.now_us
         self.receipts: list[Receipt] = []
         self.changed: dict[str, Player] = {}

@@ -1,6 +1,5 @@
 """The orders of play: playing a slip, seating a player and cancelling a request, with all that a slip must pass."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
 
 from baccarat.base.clock import format_time, new_id
@@ -17,7 +16,7 @@ from baccarat.game.terms import Terms, Wallet
 from baccarat.machine.decide import Batch
 from baccarat.machine.limits import check_limits, check_not_excluded
 from baccarat.machine.state import Claim, Player, ServedTable
-from baccarat.machine.wagers import FROZEN, Ending, Wager, WalletTiming, asked_of, bet_id_of, refusal_of, still_open
+from baccarat.machine.wagers import FROZEN, Ending, Wager, asked_of, bet_id_of, refusal_of, still_open
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,12 +52,10 @@ class Cancellation:
 class PlayOrder:
     """For a table where no wallet is called."""
 
-    def __init__(self, slip: Slip, served: ServedTable | None, table_ids: Collection[str] = ()) -> None:
+    def __init__(self, slip: Slip, served: ServedTable | Refusal) -> None:
         self._slip = slip
         # A slip that cannot play seats nobody, but may still be a retry of one that did.
-        self._table = admit(slip, served)
-        if served and table_ids and slip.table_id not in table_ids:
-            self._table = outside_tables(slip.table_id)
+        self._table = served if isinstance(served, Refusal) else admit(slip, served)
         self.claim = Claim(
             slip.player_id, slip.request_id, seats=isinstance(self._table, ServedTable), counts_losses=True
         )
@@ -94,8 +91,8 @@ class SeatOrder:
 class CancelOrder:
     """It seats a new player, so that there is a row for it and a racing slip to take turns on."""
 
-    def __init__(self, origin: str, player_id: str, request_id: str, actor: str, timing: WalletTiming) -> None:
-        self._key, self._actor, self._timing = (player_id, request_id), actor, timing
+    def __init__(self, origin: str, player_id: str, request_id: str, actor: str) -> None:
+        self._key, self._actor = (player_id, request_id), actor
         self.claim = Claim(player_id, request_id, bet_id=bet_id_of(origin, player_id, request_id))
 
     def carry_out(self, batch: Batch) -> Cancellation:
@@ -111,7 +108,7 @@ class CancelOrder:
         if wager and not wager.ending:
             if batch.snapshot.wallet_frozen:
                 raise still_open(FROZEN)
-            return Cancellation(None, roll_back(batch, wager, Cause.REQUEST_CANCELLED, "", self._timing, self._actor))
+            return Cancellation(None, roll_back(batch, wager, Cause.REQUEST_CANCELLED, "", self._actor))
         player = batch.players[player_id]
         return Cancellation(None, batch.add_event(player, CANCELLATION, request_id=request_id, actor=self._actor))
 
@@ -156,28 +153,19 @@ def deal(batch: Batch, player: Player, slip: Slip, served: ServedTable, time_us:
 
 
 def roll_back(
-    batch: Batch,
-    wager: Wager,
-    cause: Cause,
-    because: str,
-    timing: WalletTiming,
-    actor: str = "wallet",
-    *,
-    is_bet_answered: bool = False,
+    batch: Batch, wager: Wager, cause: Cause, because: str, actor: str = "wallet", *, is_bet_answered: bool = False
 ) -> Receipt:
     """Cancel the request id and queue the rollback. `is_bet_answered` says that no bet is on its way."""
     wager.ending, wager.slip, wager.cause, wager.because = Ending.ROLLBACK, None, cause.name, because
     wager.due_us = batch.now_us
-    wager.resend_until_us = 0 if is_bet_answered else batch.now_us + timing.late_bet_us
+    wager.resend_until_us = 0 if is_bet_answered else batch.now_us + batch.timing.late_bet_us
     batch.save(wager)
     player = batch.players[wager.player_id]
     return batch.add_event(player, CANCELLATION, request_id=wager.request_id, actor=actor)
 
 
-def admit(slip: Slip, served: ServedTable | None) -> ServedTable | Refusal:
+def admit(slip: Slip, served: ServedTable) -> ServedTable | Refusal:
     """The table, if the slip could play there."""
-    if served is None:
-        return table_not_found(slip.table_id)
     try:
         served.table.terms.check_stakes(slip.bets)
     except Refusal as refusal:
@@ -277,11 +265,3 @@ def check_balance(player: Player, *, takes: int, gives: int, field: str) -> None
     if player.balance + gives >= MONEY_LIMIT:
         message = "this could take the balance to 2^53, past what JSON holds exactly; cash out first"
         raise Refusal(Cause.BALANCE_TOO_HIGH, message, field, balance=str(player.balance))
-
-
-def outside_tables(table_id: str) -> Refusal:
-    return Refusal(Cause.NOT_ALLOWED, f"table {quote(table_id)} is not among the token's table_ids", "table_id")
-
-
-def table_not_found(table_id: str) -> Refusal:
-    return Refusal(Cause.TABLE_NOT_FOUND, f"there is no table {quote(table_id)}; ListTables gives the ids", "table_id")

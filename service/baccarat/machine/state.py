@@ -10,7 +10,7 @@ from baccarat.evidence.records import Record, Standing
 from baccarat.evidence.rounds import id_of_rules, round_type, rules_to_json
 from baccarat.game.protection import LimitKey, Loss
 from baccarat.game.tables import Table
-from baccarat.machine.wagers import Wager
+from baccarat.machine.wagers import USUAL_TIMING, Wager, WalletTiming
 
 
 @dataclass(kw_only=True)
@@ -110,6 +110,7 @@ class Setting(NamedTuple):
     random_bytes: Callable[[int], bytes]
     closed: Container[str | None] = ()
     welcome_credits: int = 0
+    timing: WalletTiming = USUAL_TIMING
 
 
 @dataclass(frozen=True, slots=True)

@@ -19,6 +19,7 @@ SESSION_REFUSED = "refused: SESSION_INVALID"
 STUCK_FAILURES = 5
 STUCK_OVERDUE_US = 30_000_000
 RESTORED = "RESTORED"
+ACCEPTED = "accepted"
 ON_STATEMENT = "on the operator's statement"
 
 
@@ -72,6 +73,16 @@ class Wager:
     @property
     def key(self) -> tuple[str, str]:
         return self.player_id, id_of_step(self.bet_id, Step.REFUND) if self.ending == Ending.REFUND else self.bet_id
+
+    @property
+    def is_on_its_way(self) -> bool:
+        """Whether money is being paid to the player, and the wallet has yet to answer."""
+        amount = self.returned if self.ending == Ending.WIN else self.bet_answer == ACCEPTED and self.staked
+        return bool(amount) and not self.attempts
+
+    @property
+    def needs_session(self) -> bool:
+        return self.session is None or (self.answer or "").startswith(SESSION_REFUSED)
 
     def is_stuck(self, now_us: int) -> bool:
         """It keeps failing, or nobody is sending it."""
@@ -128,13 +139,7 @@ class WalletTiming:
 
 
 USUAL_TIMING = WalletTiming()
-
-
-ACCEPTED = "accepted"
-ABANDONED = "ABANDONED"
 WAGER_OPEN_RETRY_MS = 200
-# The wallet has found the account and moved nothing, and Hub88 wants no rollback.
-DECLINED = (WalletStatus.NOT_ENOUGH_MONEY, WalletStatus.LIMIT_REACHED)
 FROZEN = "the operator's wallet is closed after a restore, until they run `baccarat wallet reconcile --settle`"
 
 WALLET_WORDS: dict[str, str] = {
@@ -154,16 +159,6 @@ def asked_of(wager: Wager) -> Asked:
     """The slip of an open wager."""
     stakes, client_seed, commitment = orjson.loads(str(wager.slip))
     return Asked(wager.table_id, dict(stakes), client_seed, commitment)
-
-
-def is_on_its_way(wager: Wager) -> bool:
-    """Whether money is being paid to the player, and the wallet has yet to answer."""
-    amount = wager.returned if wager.ending == Ending.WIN else wager.bet_answer == ACCEPTED and wager.staked
-    return bool(amount) and not wager.attempts
-
-
-def needs_session(wager: Wager) -> bool:
-    return wager.session is None or (wager.answer or "").startswith(SESSION_REFUSED)
 
 
 def refusal_of(wager: Wager, request_id: str) -> Refusal:

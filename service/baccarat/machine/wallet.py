@@ -15,9 +15,7 @@ from baccarat.machine.decide import Batch
 from baccarat.machine.play import Played, admit, check_may_play, check_not_cancelled, deal, find_repeat, roll_back
 from baccarat.machine.state import Claim, ServedTable
 from baccarat.machine.wagers import (
-    ABANDONED,
     ACCEPTED,
-    DECLINED,
     FROZEN,
     ON_STATEMENT,
     Answer,
@@ -25,16 +23,17 @@ from baccarat.machine.wagers import (
     Step,
     Wager,
     WalletStatus,
-    WalletTiming,
     bet_id_of,
     id_of_step,
-    is_on_its_way,
-    needs_session,
     refusal_of,
     still_open,
     wager_open,
     write_slip,
 )
+
+ABANDONED = "ABANDONED"
+# The wallet has found the account and moved nothing, and Hub88 wants no rollback.
+DECLINED = (WalletStatus.NOT_ENOUGH_MONEY, WalletStatus.LIMIT_REACHED)
 
 
 class OpenOrder:
@@ -45,17 +44,9 @@ class OpenOrder:
     """
 
     def __init__(
-        self,
-        origin: str,
-        slip: Slip,
-        session: str | None,
-        served: ServedTable,
-        timing: WalletTiming,
-        no_room: Refusal | None = None,
-        *,
-        waits: bool,
+        self, origin: str, slip: Slip, session: str | None, served: ServedTable, no_room: Refusal | None, *, waits: bool
     ) -> None:
-        self._slip, self._session, self._timing, self._no_room, self._waits = slip, session, timing, no_room, waits
+        self._slip, self._session, self._no_room, self._waits = slip, session, no_room, waits
         self._table = admit(slip, served)
         self._bet_id = bet_id_of(origin, slip.player_id, slip.request_id)
         seats = isinstance(self._table, ServedTable)
@@ -70,14 +61,14 @@ class OpenOrder:
         no_room = Refusal(Cause.WALLET_UNAVAILABLE, FROZEN) if batch.snapshot.wallet_frozen else self._no_room
         if (wager := batch.snapshot.wagers.get((slip.player_id, self._bet_id))) is None:
             wager = self._open(batch, no_room)
-            if self._waits and any(map(is_on_its_way, _owed(batch, slip.player_id, wager.currency))):
+            if self._waits and any(each.is_on_its_way for each in _owed(batch, slip.player_id, wager.currency)):
                 return None
         elif wager.ending:
             raise refusal_of(wager, slip.request_id)
         elif no_room:
             raise still_open(str(no_room))
         wager.bets_sent += 1
-        wager.due_us = batch.now_us + self._timing.lease_us
+        wager.due_us = batch.now_us + batch.timing.lease_us
         wager.session = self._session or wager.session
         batch.save(wager)
         return replace(wager)
@@ -119,8 +110,8 @@ class Closed(NamedTuple):
 class CloseOrder:
     """`sent` is the wager as the wallet was told it, and `slip` is the same as its slip."""
 
-    def __init__(self, sent: Wager, slip: Slip, served: ServedTable, answer: Answer, timing: WalletTiming) -> None:
-        self._sent, self._slip, self._served, self._answer, self._timing = sent, slip, served, answer, timing
+    def __init__(self, sent: Wager, slip: Slip, served: ServedTable, answer: Answer) -> None:
+        self._sent, self._slip, self._served, self._answer = sent, slip, served, answer
         self.claim = Claim(
             slip.player_id, slip.request_id, seats=False, bet_id=sent.bet_id, wants_owed=True, counts_losses=True
         )
@@ -136,10 +127,10 @@ class CloseOrder:
             return Closed(refusal_of(wager, self._slip.request_id))
         result = self._deal(batch, wager) if self._answer.accepted else self._cancel(batch, wager)
         session = self._sent.session if self._answer.accepted or self._answer.status in DECLINED else None
-        to_send = RenewOrder(wager.player_id, wager.currency, session, self._timing).carry_out(batch)
+        to_send = RenewOrder(wager.player_id, wager.currency, session).carry_out(batch)
         wager.bet_answer = self._answer.text
         if wager.due_us is not None:
-            wager.due_us = batch.now_us + self._timing.lease_us
+            wager.due_us = batch.now_us + batch.timing.lease_us
             to_send.append(replace(wager))
         batch.save(wager)
         return Closed(result, to_send)
@@ -152,7 +143,7 @@ class CloseOrder:
                 raise Refusal(Cause.RULES_STALE, "a replica with other rules opened the wager")
             check_may_play(batch, player, self._slip, self._served, time_us)
         except Refusal as refusal:
-            roll_back(batch, wager, Cause.WAGER_CANCELLED, refusal.cause.name, self._timing, is_bet_answered=True)
+            roll_back(batch, wager, Cause.WAGER_CANCELLED, refusal.cause.name, is_bet_answered=True)
             return refusal_of(wager, self._slip.request_id)
         played = deal(batch, player, self._slip, self._served, time_us)
         wager.ending, wager.slip = Ending.WIN, None
@@ -167,7 +158,7 @@ class CloseOrder:
             wager.ending, wager.cause, wager.slip, wager.due_us = Ending.LOST, Cause.ROUND_LOST.name, None, None
         else:
             cause = Cause.WALLET_REFUSED if status else Cause.WALLET_FAILED
-            roll_back(batch, wager, cause, status or "", self._timing, is_bet_answered=bool(status) and is_only_bet)
+            roll_back(batch, wager, cause, status or "", is_bet_answered=bool(status) and is_only_bet)
             if status in DECLINED and is_only_bet:
                 wager.due_us = wager.session = None
         return refusal_of(wager, self._slip.request_id)
@@ -176,7 +167,7 @@ class CloseOrder:
         """The rollback may have overtaken this bet, however long ago, so it goes again."""
         if wager.ending == Ending.ROLLBACK and self._answer.status is None:
             now_us = batch.now_us
-            until_us = now_us + (self._timing.late_bet_us if self._answer.is_unknown else 0)
+            until_us = now_us + (batch.timing.late_bet_us if self._answer.is_unknown else 0)
             wager.resend_until_us, wager.due_us = max(wager.resend_until_us, until_us), now_us
             wager.session = wager.session or self._sent.session
         if wager.bet_answer is None or self._answer.accepted:
@@ -198,16 +189,16 @@ class OwedOrder:
 class RenewOrder:
     """The wallet has accepted this session. Gives the wagers that waited for one, to send with it."""
 
-    def __init__(self, player_id: str, currency: str, session: str | None, timing: WalletTiming) -> None:
-        self._currency, self._session, self._timing = currency, session, timing
+    def __init__(self, player_id: str, currency: str, session: str | None) -> None:
+        self._currency, self._session = currency, session
         self.claim = Claim(player_id, seats=False, wants_owed=True)
 
     def carry_out(self, batch: Batch) -> list[Wager]:
         owed = _owed(batch, self.claim.player_id, self._currency) if self._session else []
-        waiting = list(filter(needs_session, owed))
+        waiting = [each for each in owed if each.needs_session]
         for wager in waiting:
             # A refund is left to the outbox, which sends it only after its win.
-            lease_us = 0 if wager.ending == Ending.REFUND else self._timing.lease_us
+            lease_us = 0 if wager.ending == Ending.REFUND else batch.timing.lease_us
             wager.session, wager.due_us = self._session, batch.now_us + lease_us
             batch.save(wager)
         return [replace(each) for each in waiting if each.ending != Ending.REFUND]
@@ -216,8 +207,8 @@ class RenewOrder:
 class TakeOrder:
     """Gives a wager that is due, and keeps other replicas from it for a while. A refund waits for its round's win."""
 
-    def __init__(self, key: tuple[str, str], timing: WalletTiming) -> None:
-        self._key, self._timing = key, timing
+    def __init__(self, key: tuple[str, str]) -> None:
+        self._key = key
         self.claim = _claim_of(key)
 
     def carry_out(self, batch: Batch) -> Wager | None:
@@ -225,8 +216,8 @@ class TakeOrder:
         if wager is None or wager.due_us is None or wager.due_us > batch.now_us or batch.snapshot.wallet_frozen:
             return None
         if not wager.ending:
-            roll_back(batch, wager, Cause.WAGER_CANCELLED, ABANDONED, self._timing)
-        wager.due_us = batch.now_us + self._timing.lease_us
+            roll_back(batch, wager, Cause.WAGER_CANCELLED, ABANDONED)
+        wager.due_us = batch.now_us + batch.timing.lease_us
         batch.save(wager)
         refunded = batch.snapshot.wagers.get((wager.player_id, wager.bet_id)) if wager.ending == Ending.REFUND else None
         if refunded and refunded.ending == Ending.ROLLBACK:
@@ -239,8 +230,8 @@ class TakeOrder:
 class AnswerOrder:
     """`sent` is the wager as it was taken, so its `due_us` tells when that was."""
 
-    def __init__(self, sent: Wager, answer: Answer, timing: WalletTiming) -> None:
-        self._sent, self._answer, self._timing = sent, answer, timing
+    def __init__(self, sent: Wager, answer: Answer) -> None:
+        self._sent, self._answer = sent, answer
         self.claim = _claim_of(sent.key)
 
     def carry_out(self, batch: Batch) -> None:
@@ -251,12 +242,12 @@ class AnswerOrder:
         is_settled = answer.accepted or _had_nothing_to_give_back(wager, answer.status)
         wager.failures = 0 if is_settled else wager.failures + 1
         if not is_settled:
-            wager.due_us = now + self._timing.backoff_us(wager.failures)
-        elif (self._sent.due_us or 0) - self._timing.lease_us >= wager.resend_until_us:
+            wager.due_us = now + batch.timing.backoff_us(wager.failures)
+        elif (self._sent.due_us or 0) - batch.timing.lease_us >= wager.resend_until_us:
             wager.due_us = wager.session = None
         else:
             # Even a wallet that says yes may not have remembered a rollback that came before its bet.
-            sooner_us = wager.resend_until_us if answer.accepted else now + self._timing.backoff_us(wager.attempts)
+            sooner_us = wager.resend_until_us if answer.accepted else now + batch.timing.backoff_us(wager.attempts)
             wager.due_us = min(wager.resend_until_us, sooner_us)
         batch.save(wager)
 

@@ -7,7 +7,7 @@ from typing import Any
 import orjson
 from sqlalchemy import Connection, Table, select
 
-from baccarat.evidence.records import CANCELLATION, LOST_RECORD, ROUND, Record
+from baccarat.evidence.records import CANCELLATION, LOST_RECORD, ROUND, TRANSFER, Record
 from baccarat.machine.decide import LATER, MAX_BATCH_ORDERS, Order, decide
 from baccarat.machine.limits import spans_to_read
 from baccarat.machine.state import Claim, Setting, Snapshot
@@ -16,7 +16,7 @@ from baccarat.store import schema
 from baccarat.store.citus import layout
 from baccarat.store.errors import StoreError
 from baccarat.store.location import is_postgres
-from baccarat.store.queries import log, players, records, refunds, state, wagers
+from baccarat.store.queries import log, players, records, state, wagers
 from baccarat.store.queries.state import Version
 from baccarat.store.statements import WRITE_BATCH, among_pairs, as_json, insert_rows
 
@@ -87,7 +87,7 @@ class BatchJob:
             snapshot.receipts += records.receipts_by_id(connection, origin, wanted, snapshot.players).values()
             snapshot.receipts += players.find_requests(connection, origin, earlier)
             snapshot.receipts += players.find_announcements(connection, origin, seated)
-            snapshot.receipts += refunds.find_corrections(connection, origin, corrected) if corrected else ()
+            snapshot.receipts += records.find_among(connection, origin, TRANSFER, "corrected_round_id", corrected)
             found_wagers = *(wagers.owed(connection, owing) if owing else ()), *wagers.find_payments(connection, paying)
             snapshot.wagers.update((each.key, each) for each in found_wagers)
             snapshot.losses = players.read_losses(connection, spans, self.most_losses)

@@ -23,10 +23,13 @@ from baccarat.store.errors import StoreError, StoreTimeout, StoreUnavailable
 SQLITE_FILE_NAME = "baccarat.sqlite3"
 CONNECT_TIMEOUT_SECONDS = 2
 SQLITE_BUSY_TIMEOUT_SECONDS = 10
+# PostgreSQL cuts a name at 63 bytes, and the longest role is named `{schema}_migrate`.
+MAX_SCHEMA_LENGTH = 55
 
 # Transactions are opened by our own SQL, and parameters, which hold seeds, stay out of errors.
 ENGINE_OPTIONS: dict[str, Any] = {"isolation_level": "AUTOCOMMIT", "hide_parameters": True}
 
+_SCHEMA_NAME = re.compile(rf"(?!pg_|pg$|information_schema$)[a-z][a-z0-9_]{{0,{MAX_SCHEMA_LENGTH - 1}}}")
 _POSTGRES_SCHEME = re.compile(r"postgres(ql)?(\+psycopg2?|\+asyncpg)?://", re.IGNORECASE)
 _LIBPQ_DEFAULTS = {
     "connect_timeout": str(CONNECT_TIMEOUT_SECONDS),
@@ -45,8 +48,11 @@ class PostgresLocation:
     schema: str | None = None
 
     def __post_init__(self) -> None:
-        if self.schema is not None:
-            check_schema_name(self.schema)
+        if self.schema is not None and not _SCHEMA_NAME.fullmatch(self.schema):
+            raise StoreError(
+                f"{quote(self.schema)} cannot name a schema: use 1 to {MAX_SCHEMA_LENGTH} lower-case letters, digits "
+                "and underscores, starting with a letter; pg, pg_* and information_schema are PostgreSQL's own"
+            )
 
     @classmethod
     def parse(cls, url: str, schema: str | None = None) -> "PostgresLocation":
@@ -157,20 +163,6 @@ def transaction(connection: Connection, *, snapshot: bool = False) -> Iterator[N
     driver = connection.connection.driver_connection
     with commit_warnings(driver) if is_postgres(connection) else nullcontext():
         connection.exec_driver_sql("COMMIT")
-
-
-# PostgreSQL cuts a name at 63 bytes, and the longest role is named `{schema}_migrate`.
-MAX_SCHEMA_LENGTH = 55
-
-_NAME = re.compile(rf"(?!pg_|pg$|information_schema$)[a-z][a-z0-9_]{{0,{MAX_SCHEMA_LENGTH - 1}}}")
-
-
-def check_schema_name(name: str) -> None:
-    if not _NAME.fullmatch(name):
-        raise StoreError(
-            f"{quote(name)} cannot name a schema: use 1 to {MAX_SCHEMA_LENGTH} lower-case letters, digits and "
-            "underscores, starting with a letter; pg, pg_* and information_schema are PostgreSQL's own"
-        )
 
 
 def schema_of(connection: Connection) -> str | None:

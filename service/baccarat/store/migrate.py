@@ -58,7 +58,7 @@ def migrate(
             _upgrade(connection, is_new=before is None)
         else:
             check_schema(connection)
-        granted = grant(connection, role_prefix(connection), serve_role, audit_role) if is_postgres(connection) else ()
+        granted = grant(connection, serve_role, audit_role) if is_postgres(connection) else ()
         missing = [each for each in indexes.ALL if not indexes.exists(connection, each)]
     if wanted := [each for each in missing if index_deals or each != indexes.DEALS]:
         with _turn_to_build(location), connect(location) as connection:
@@ -120,10 +120,6 @@ def _lock_key(connection: Connection) -> int:
     name = _brand(connection)
     key = hashlib.sha256(f"baccarat {name}".encode()).digest()[:8] if name else b"baccarat"
     return int.from_bytes(key, signed=True)
-
-
-def role_prefix(connection: Connection) -> str:
-    return _brand(connection) or "baccarat"
 
 
 def _brand(connection: Connection) -> str | None:
@@ -226,8 +222,9 @@ def check_may_enter(connection: Connection, name: str) -> None:
         )
 
 
-def grant(connection: Connection, prefix: str, serve_role: str | None, audit_role: str | None) -> tuple[str, ...]:
+def grant(connection: Connection, serve_role: str | None, audit_role: str | None) -> tuple[str, ...]:
     """A role that is named must exist; `{prefix}_serve` and `{prefix}_audit` are granted only if they do."""
+    prefix = _brand(connection) or "baccarat"
     everything = [*schema.metadata.tables, *schema.VIEWS, "alembic_version"]
     changed = ["players", "log_offers", "totals", *(table.name for table in schema.OUTBOXES)]
     serve_rights = {

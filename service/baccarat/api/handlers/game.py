@@ -9,12 +9,13 @@ from baccarat.base.refusals import Cause, Refusal
 from baccarat.evidence.records import ROUNDS
 from baccarat.evidence.rounds import Round
 from baccarat.game.slip import Slip
+from baccarat.game.tables import outside_tables
 from baccarat.game.terms import Wallet
 from baccarat.house.archive import Archive, round_not_found
 from baccarat.house.house import House
 from baccarat.house.paging import DEFAULT_PAGE_SIZE
 from baccarat.machine.decide import MAX_BATCH_ORDERS, read_round
-from baccarat.machine.play import Played, outside_tables
+from baccarat.machine.play import Played
 from baccarat.store.queries.search import RoundFilter
 from baccarat.v1 import game_pb2 as pb
 from baccarat.v1 import rehearsal_pb2, round_pb2

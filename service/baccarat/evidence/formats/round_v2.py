@@ -12,7 +12,7 @@ from baccarat.game.games.lines import Line
 from baccarat.game.games.registry import Game
 from baccarat.game.money import Currency
 from baccarat.game.slip import spot_named
-from baccarat.game.terms import SpotTerms, Terms, Wallet
+from baccarat.game.terms import LIMIT_KEYS, SpotTerms, Terms, Wallet
 
 Name = Annotated[str, Field(pattern="^[a-z][a-z0-9_]{0,31}$")]
 Digit = Annotated[int, Field(ge=0, le=9)]
@@ -100,17 +100,7 @@ def write_terms(terms: Terms) -> Record:
         "wallet": str(terms.wallet),
         "currency": terms.currency.code if terms.currency else None,
         "decimals": terms.currency.decimals if terms.currency else 0,
-        "spots": [
-            {
-                "spot": str(each.spot),
-                "min_stake": each.min_stake,
-                "max_stake": each.max_stake,
-                "stake_step": each.stake_step,
-                "commission_bps": each.commission_bps,
-                "lines": [_write_line(line) for line in each.lines],
-            }
-            for each in terms.spots
-        ],
+        "spots": list(map(_write_spot, terms.spots)),
     }
 
 
@@ -120,18 +110,18 @@ def read_terms(value: Record) -> Terms:
         decks=value["decks"],
         wallet=Wallet(value["wallet"]),
         currency=Currency(value["currency"], value["decimals"]) if value["currency"] else None,
-        spots=tuple(
-            SpotTerms(
-                spot=spot_named(each["spot"]),
-                min_stake=each["min_stake"],
-                max_stake=each["max_stake"],
-                stake_step=each["stake_step"],
-                commission_bps=each["commission_bps"],
-                lines=tuple(map(_read_line, each["lines"])),
-            )
-            for each in value["spots"]
-        ),
+        spots=tuple(map(_read_spot, value["spots"])),
     )
+
+
+def _write_spot(offered: SpotTerms) -> Record:
+    lines = list(map(_write_line, offered.lines))
+    return {"spot": str(offered.spot), **offered.limits, "commission_bps": offered.commission_bps, "lines": lines}
+
+
+def _read_spot(value: Record) -> SpotTerms:
+    numbers = {key: value[key] for key in (*LIMIT_KEYS, "commission_bps")}
+    return SpotTerms(spot=spot_named(value["spot"]), lines=tuple(map(_read_line, value["lines"])), **numbers)
 
 
 def _write_line(line: Line) -> Record:

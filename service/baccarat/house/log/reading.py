@@ -1,10 +1,9 @@
 """Reading the log: checkpoints, proofs, tiles and the feed of records."""
 
 import time
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import AsyncGenerator
 from dataclasses import dataclass
 from functools import partial
-from typing import Protocol, TypeVar
 
 from baccarat.base.refusals import Cause, Refusal
 from baccarat.evidence.files.documents import Document
@@ -13,10 +12,11 @@ from baccarat.evidence.log import merkle, tiles
 from baccarat.evidence.log.checkpoints import Checkpoint, Proof
 from baccarat.evidence.log.policy import WitnessPolicy
 from baccarat.evidence.receipts import Receipt
-from baccarat.evidence.records import RECOVERY, id_of
+from baccarat.evidence.records import COMMITMENT, RECOVERY, ROUND, id_of
 from baccarat.evidence.rounds import Round
+from baccarat.house.log.sealer import PolledHead, Sealer
 from baccarat.store.location import Connection
-from baccarat.store.queries import log, players, records
+from baccarat.store.queries import log, records
 from baccarat.store.queries.log import span_hashes
 from baccarat.store.queries.offers import Witnessed, find_witnessed
 from baccarat.store.store import Lane
@@ -26,8 +26,6 @@ FEED_RECORDS_A_PAGE = 200
 FEED_HEARTBEAT_SECONDS = 10.0
 MAX_FEEDS = 64
 MAX_RECOVERIES_SHOWN = 20
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,20 +43,8 @@ class FeedPage:
     checkpoint: Checkpoint
 
 
-class Head(Protocol):
-    """Whoever knows the log's newest checkpoint."""
-
-    async def read(self, lane: Lane, work: Callable[[Connection, Checkpoint], T]) -> T:
-        """Run a transaction that is given the checkpoint."""
-
-    async def wait_past(self, size: int, seconds: float) -> None:
-        """Until the log may be longer, or the time is up."""
-
-    def wake_waiters(self) -> None: ...
-
-
 class Log:
-    def __init__(self, head: Head, origin: str) -> None:
+    def __init__(self, head: Sealer | PolledHead, origin: str) -> None:
         self._head = head
         self._origin = origin
         self._feeds = 0
@@ -168,9 +154,10 @@ class Log:
     def _read_evidence(
         self, played: Round, witnessed: Witnessed | None, connection: Connection, head: Checkpoint
     ) -> tuple[int, Document]:
-        announcement = players.find_announcement(
-            connection, self._origin, played.player_id, played.number, played.fairness.commitment
-        )
+        find = partial(records.find_receipt, connection, self._origin, player_id=played.player_id)
+        # A commitment is made public by the player's round before, or by a commitment record.
+        before = find(ROUND, number=played.number - 1, next_commitment=played.fairness.commitment)
+        announcement = before or find(COMMITMENT, number=played.number, commitment=played.fairness.commitment)
         under = head
         if witnessed and (index := log.find_index(connection, played.round_id)) is not None:
             under = find_witnessed(connection, self._origin, range(index + 1, head.size + 1), witnessed) or head

@@ -41,7 +41,7 @@ from baccarat.store.batch import run_by_hand
 from baccarat.store.errors import StoreError
 from baccarat.store.location import Connection, Location, connect, transaction
 from baccarat.store.migrate import check_schema
-from baccarat.store.queries import log, offers, players, records, state, wagers
+from baccarat.store.queries import log, offers, records, state, wagers
 from baccarat.store.rewinding import Rewind, find_rewind, mend
 
 
@@ -101,7 +101,7 @@ def find_damage(
         for loss in [each.record for each in missing.values() if each.record["type"] == LOST_RECORD]:
             missing[loss["lost_record_id"]] = Receipt.parse(loss["receipt"])
         for record_id, receipt in sorted(missing.items()):
-            if records.find_loss(connection, keyring.origin, record_id):
+            if records.find_receipt(connection, keyring.origin, LOST_RECORD, lost_record_id=record_id):
                 damage.already_recorded += 1
             elif _is_overtaken(connection, receipt.record):
                 damage.conflicts.append(receipt)
@@ -133,7 +133,7 @@ def record_recovery(
     for other in (each.record for each in damage.lost_others):
         # A host has refunded on the strength of a cancellation, so it must still hold.
         if other["type"] == CANCELLATION:
-            orders.append(CancelOrder(keyring.origin, other["player_id"], other["request_id"], actor, timing))
+            orders.append(CancelOrder(keyring.origin, other["player_id"], other["request_id"], actor))
         elif other["type"] == REFUND:
             orders.append(RefundOrder.again(other, actor))
     with connect(location) as connection, transaction(connection):
@@ -158,11 +158,8 @@ def record_recovery(
             set_table_status(connection, keyring, None, False, actor, reason)
         # Thawed for this transaction alone, so that a lost cancellation can end its wager.
         wagers.set_frozen(connection, frozen=False)
-        run_by_hand(
-            connection,
-            Setting(keyring, os.urandom),
-            [*orders, *_protect_again(connection, keyring.origin, damage, actor)],
-        )
+        orders += _protect_again(connection, keyring.origin, damage, actor)
+        run_by_hand(connection, Setting(keyring, os.urandom, timing=timing), orders)
         wagers.set_frozen(connection, frozen=True)
         log.seal_all(connection, keyring, None)
     return receipt
@@ -182,16 +179,15 @@ def _protect_again(connection: Connection, origin: str, damage: Damage, actor: s
     for record in (each.record for each in damage.lost_others if each.record["type"] in PROTECTIONS):
         lost[record["player_id"]].append(record)
     for player_id, changes in lost.items():
-        kept = [each.record for each in players.read_changes(connection, origin, LOSS_LIMIT, player_id)]
+        kept = [each.record for each in records.all_receipts(connection, origin, LOSS_LIMIT, player_id=player_id)]
         yield from put_back(changes, kept, now_us(), actor)
 
 
 def _is_overtaken(connection: Connection, lost: Record) -> bool:
     """Whether the record's request id has met another fate since the restore."""
     others = (ROUND, CANCELLATION) if lost["type"] in ROUNDS else {CANCELLATION: (ROUND,)}.get(lost["type"], ())
-    return any(
-        players.find_request(connection, lost["origin"], lost["player_id"], lost["request_id"], each) for each in others
-    )
+    slip = {name: lost.get(name) for name in ("player_id", "request_id")}
+    return any(records.find_receipt(connection, lost["origin"], each, **slip) for each in others)
 
 
 def _find_break(connection: Connection, keyring: Keyring, kept: Checkpoint) -> str | None:

@@ -11,6 +11,7 @@ from typing import TypeVar
 from baccarat.base.clock import format_time, now_us
 from baccarat.base.refusals import Cause, Refusal
 from baccarat.evidence.findings import signed_recoveries
+from baccarat.evidence.keys import TrustedKeys
 from baccarat.evidence.log.checkpoints import Checkpoint
 from baccarat.evidence.records import RECOVERY
 from baccarat.house.chores import Chores
@@ -158,6 +159,28 @@ class Sealer:
             logger.error("halted: %s; after a restore, run `baccarat recover`", broken, extra=newest)
         self.halted = str(broken)
         return halted_refusal(self.halted)
+
+
+class PolledHead:
+    """In the place of a `Sealer`, for one who only reads a database that another process serves."""
+
+    def __init__(self, store: Store, keys: TrustedKeys) -> None:
+        self._store, self._keys = store, keys
+
+    async def read(self, lane: Lane, work: Callable[[Connection, Checkpoint], T]) -> T:
+        def with_head(connection: Connection) -> T:
+            return work(connection, log.read_head(connection, self._keys, None))
+
+        try:
+            return await run_or_refuse(self._store, lane, with_head)
+        except LogBroken as broken:
+            raise halted_refusal(str(broken)) from None
+
+    async def wait_past(self, size: int, seconds: float) -> None:
+        await asyncio.sleep(min(seconds, SEAL_SECONDS))
+
+    def wake_waiters(self) -> None:
+        """Each wakes soon by itself."""
 
 
 def halted_refusal(reason: str) -> Refusal:

@@ -15,7 +15,6 @@ from baccarat.evidence.records import (
     REFUND,
     ROUND,
     TRANSFER,
-    id_of,
 )
 from baccarat.evidence.rounds import Round
 from baccarat.game.money import Currency
@@ -26,7 +25,7 @@ from baccarat.machine.decide import read_round
 from baccarat.machine.refunds import Refund
 from baccarat.machine.wagers import bet_id_of
 from baccarat.store.location import Connection
-from baccarat.store.queries import events, records, refunds
+from baccarat.store.queries import events, records
 from baccarat.store.queries.events import WAGER, Position
 from baccarat.store.queries.search import RoundFilter
 
@@ -87,33 +86,31 @@ def read_events(
     player_id = str(wanted.player_id)
     start_us = to_microseconds(wanted.start_time) if wanted.start_time else 0
     end = Position(to_microseconds(wanted.end_time) if wanted.end_time else _LAST_TIME_US)
-    found = events.list_positions(
-        connection, player_id, start_us, min(after or end, end), size + 1, wanted.except_wallet, exclusions_only
-    )
+    sources = (EXCLUSION,) if exclusions_only else tuple(_KINDS)
+    before = min(after or end, end)
+    found = events.list_positions(connection, player_id, start_us, before, size + 1, wanted.except_wallet, sources)
     shown = found[:size]
     stored = records.receipts_by_id(connection, origin, ((source, at.id) for at, source in shown), [player_id])
     receipts = {record_id: receipt for (_, record_id), receipt in stored.items()}
-    rounds = {at.id: read_round(receipts[at.id]) for at, source in shown if source == ROUND}
-    refunded = refunds.with_payments(connection, [receipts[at.id] for at, source in shown if source == REFUND])
-    refund_of = {id_of(each.receipt.record): each for each in refunded}
     bet_ids = {at.id: at.id for at, source in shown if source == WAGER}
-    for played in (each for each in rounds.values() if each.terms.wallet is Wallet.OPERATOR):
-        bet_ids[played.round_id] = bet_id_of(origin, player_id, played.request_id)
+    for record_id, record in ((at.id, receipts[at.id].record) for at, source in shown if source in (ROUND, REFUND)):
+        if record.get("rules", record)["wallet"] == Wallet.OPERATOR:
+            bet_ids[record_id] = bet_id_of(origin, player_id, record["request_id"])
     told = read_wagers(connection, [(player_id, each) for each in bet_ids.values()])
     decimals = records.read_decimals(connection) if any(source == LOSS_LIMIT for _, source in shown) else {}
 
     def event(at: Position, source: str) -> Event:
-        record = receipts[at.id].record if source != WAGER else {}
-        code = record["currency"] if source == LOSS_LIMIT else None
-        return Event(
-            EventKind.REINSTATEMENT if record.get("suspended") is False else _KINDS[source],
-            from_microseconds(at.time_us),
-            receipts.get(at.id),
-            rounds.get(at.id),
-            told.get((player_id, bet_ids.get(at.id, ""))),
-            refund_of.get(at.id),
-            Currency(code, decimals[code]) if code in decimals else None,
-        )
+        kind, time, wager = _KINDS[source], from_microseconds(at.time_us), told.get((player_id, bet_ids.get(at.id, "")))
+        if source == WAGER:
+            return Event(kind, time, wager=wager)
+        record = (receipt := receipts[at.id]).record
+        if source == ROUND:
+            return Event(kind, time, receipt, read_round(receipt), wager)
+        if source == REFUND:
+            return Event(kind, time, receipt, refund=Refund(receipt, wager.refund_payment if wager else None))
+        if source == LOSS_LIMIT and (code := record["currency"]) in decimals:
+            return Event(kind, time, receipt, currency=Currency(code, decimals[code]))
+        return Event(EventKind.REINSTATEMENT if record.get("suspended") is False else kind, time, receipt)
 
     token = paging.write_position(shown[-1][0], wanted) if found[size:] else None
     return EventPage(tuple(event(*each) for each in shown), token)

@@ -9,6 +9,7 @@ from baccarat.machine.wagers import Ending, Wager, bet_id_of
 from baccarat.store.location import Connection
 from baccarat.store.queries import wagers
 from baccarat.store.queries.events import Position
+from baccarat.store.queries.search import RoundFilter
 from baccarat.store.store import Lane, Store
 
 
@@ -42,7 +43,11 @@ class WagerFilter:
     stuck: bool
 
 
-async def list_wagers(store: Store, wanted: WagerFilter, size: int, after: Position | None) -> WagerPage:
+async def list_wagers(store: Store, wanted: WagerFilter, size: int, page_token: str | None) -> WagerPage:
+    paging.check_filter(RoundFilter(player_id=wanted.player_id))
+    paging.check_page_size(size)
+    after = paging.read_position(page_token, wanted) if page_token else None
+
     def read(connection: Connection) -> tuple[list[tuple[Position, str]], list[ShownWager], tuple[int, int]]:
         found = wagers.list_unfinished(connection, wanted.player_id, after, size + 1, only_stuck=wanted.stuck)
         shown = read_wagers(connection, keys := [(player_id, at.id) for at, player_id in found[:size]])

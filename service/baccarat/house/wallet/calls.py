@@ -32,7 +32,7 @@ logger = logging.getLogger(__name__)
 
 class WalletCalls:
     def __init__(self, wallet: OperatorWallet, keys: Keys, timing: WalletTiming, tables: Iterable[Table]) -> None:
-        self._wallet, self._keys, self._timing = wallet, keys, timing
+        self._wallet, self._keys, self.timing = wallet, keys, timing
         # For a wager that only a statement has shown, and that names no table.
         self._table_of = {
             each.terms.currency_code: each.table_id for each in tables if each.terms.wallet is Wallet.OPERATOR
@@ -58,7 +58,7 @@ class WalletCalls:
 
     async def call(self, name: str, about: WalletAccount) -> Answer:
         try:
-            async with asyncio.timeout(self._timing.call_seconds):
+            async with asyncio.timeout(self.timing.call_seconds):
                 method = getattr(self._wallet, name)
                 value = method(about) if inspect.iscoroutinefunction(method) else await self._on_thread(method, about)
                 return Answer(ACCEPTED, True, value=await value if inspect.isawaitable(value) else value)
@@ -67,7 +67,7 @@ class WalletCalls:
                 f"refused: {refusal.status} {_without_session(refusal.detail, about)}".strip(), status=refusal.status
             )
         except TimeoutError:
-            text = f"no answer in {self._timing.call_seconds:g} s"
+            text = f"no answer in {self.timing.call_seconds:g} s"
         except Exception as error:
             text = f"failed: {type(error).__name__}: {_without_session(str(error), about)}"
         logger.warning("the wallet's %s: %s", name, text)

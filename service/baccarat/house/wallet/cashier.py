@@ -27,8 +27,6 @@ from baccarat.machine.wagers import (
     Wager,
     WalletStatus,
     WalletTiming,
-    is_on_its_way,
-    needs_session,
     still_open,
     wager_open,
 )
@@ -49,11 +47,9 @@ logger = logging.getLogger(__name__)
 
 
 class Cashier:
-    def __init__(
-        self, calls: WalletCalls, timing: WalletTiming, keys: Keys, orders: GroupCommit, outbox: Outbox
-    ) -> None:
-        self._calls, self._timing, self._keys, self._orders, self._outbox = calls, timing, keys, orders, outbox
-        self.shares = Shares(timing)
+    def __init__(self, calls: WalletCalls, keys: Keys, orders: GroupCommit, outbox: Outbox) -> None:
+        self._calls, self._keys, self._orders, self._outbox = calls, keys, orders, outbox
+        self.shares = Shares(calls.timing)
         self._playing: dict[Slip, asyncio.Task[Played | Refusal]] = {}
 
     async def play(self, slip: Slip, served: ServedTable) -> Played | Refusal:
@@ -72,11 +68,11 @@ class Cashier:
             with contextlib.suppress(Refusal):
                 for is_patient in self._patience():
                     owed = await self._orders.order(OwedOrder(account.player_id, account.currency.code))
-                    if not (is_patient and any(map(is_on_its_way, owed))):
+                    if not (is_patient and any(each.is_on_its_way for each in owed)):
                         break
                     await self._await_payment(account.player_id)
             answer = await self._calls.call("balance", account)
-            if answer.accepted and any(map(needs_session, owed)) and await self._renew(account):
+            if answer.accepted and any(each.needs_session for each in owed) and await self._renew(account):
                 answer = await self._calls.call("balance", account)
         if answer.status:
             message = f"the wallet gave no balance: {WALLET_WORDS.get(answer.status, 'it gave no reason')}"
@@ -101,7 +97,7 @@ class Cashier:
             del self._playing[slip]
 
     async def _wager(self, slip: Slip, served: ServedTable, no_room: Refusal | None) -> Played | Refusal:
-        opening = partial(OpenOrder, self._keys.current.origin, slip, self._seal(slip), served, self._timing, no_room)
+        opening = partial(OpenOrder, self._keys.current.origin, slip, self._seal(slip), served, no_room)
         patience = self._patience()
         while not (opened := await self._orders.order(opening(waits=next(patience)))):
             await self._await_payment(slip.player_id)
@@ -110,7 +106,7 @@ class Cashier:
         answer = await self._calls.send(Step.BET, opened)
         self.shares.note(opened, answer)
         try:
-            closed = await self._orders.order(CloseOrder(opened, slip, served, answer, self._timing))
+            closed = await self._orders.order(CloseOrder(opened, slip, served, answer))
         except Refusal as refusal:
             # Money may have moved, so no refusal that sounds final will do.
             raise refusal if refusal.cause is Cause.OUTCOME_UNKNOWN else still_open(str(refusal)) from None
@@ -120,12 +116,9 @@ class Cashier:
 
     async def _renew(self, account: WalletAccount) -> bool:
         """Whether anything that had waited for a session has been sent with this one."""
+        renewing = RenewOrder(account.player_id, account.currency.code, self._seal(account))
         with contextlib.suppress(Refusal):
-            for wager in (
-                renewed := await self._orders.order(
-                    RenewOrder(account.player_id, account.currency.code, self._seal(account), self._timing)
-                )
-            ):
+            for wager in (renewed := await self._orders.order(renewing)):
                 self._outbox.send(wager)
             await self._outbox.wait(account.player_id)
             return bool(renewed)
@@ -136,7 +129,7 @@ class Cashier:
 
     def _patience(self) -> Iterator[bool]:
         """True for as long as a call may wait for its player's win: the wallet's timeout."""
-        deadline = time.monotonic() + self._timing.call_seconds
+        deadline = time.monotonic() + self._calls.timing.call_seconds
         while True:
             yield time.monotonic() < deadline
 

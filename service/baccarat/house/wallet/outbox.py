@@ -10,7 +10,7 @@ from itertools import zip_longest
 from baccarat.base.refusals import Refusal
 from baccarat.house.group_commit import GroupCommit
 from baccarat.house.wallet.calls import WalletCalls
-from baccarat.machine.wagers import Wager, WalletTiming
+from baccarat.machine.wagers import Wager
 from baccarat.machine.wallet import AnswerOrder, TakeOrder
 from baccarat.store.location import Connection
 from baccarat.store.queries import wagers
@@ -37,14 +37,14 @@ class Backlog:
 class Outbox:
     """Whatever fails here is due again when its lease ends, on this replica or another. Without `calls` it counts."""
 
-    def __init__(self, store: Store, orders: GroupCommit, calls: WalletCalls | None, timing: WalletTiming) -> None:
-        self._store, self._orders, self._calls, self._timing = store, orders, calls, timing
+    def __init__(self, store: Store, orders: GroupCommit, calls: WalletCalls | None) -> None:
+        self._store, self._orders, self._calls = store, orders, calls
         self._sending: dict[tuple[str, str], asyncio.Task[None]] = {}
         # Each server's last counts, which stand while it cannot be read.
         self._counts: dict[Hashable, tuple[int, int]] = {}
         self._frozen = False
         self._has_warned = False
-        self.pause_seconds = min(LOOK_SECONDS, timing.first_retry_seconds) if calls else COUNT_SECONDS
+        self.pause_seconds = min(LOOK_SECONDS, calls.timing.first_retry_seconds) if calls else COUNT_SECONDS
 
     @property
     def backlog(self) -> Backlog:
@@ -80,7 +80,7 @@ class Outbox:
         self._has_warned = is_idle
         # From each server in turn. One that is taken without room to send it would wait for its lease to end.
         due = [key for turn in zip_longest(*(keys for _, keys in seen.values())) for key in turn if key][:room]
-        orders = [TakeOrder(key, self._timing) for key in due if not self._frozen]
+        orders = [TakeOrder(key) for key in due if not self._frozen]
         taken = [each for each in (await self._orders.submit(orders) if orders else ()) if isinstance(each, Wager)]
         for wager in taken:
             self.send(wager)
@@ -95,6 +95,6 @@ class Outbox:
         try:
             answer = await calls.send(str(wager.ending), wager)
             with contextlib.suppress(Refusal):
-                await self._orders.order(AnswerOrder(wager, answer, self._timing))
+                await self._orders.order(AnswerOrder(wager, answer))
         finally:
             del self._sending[wager.key]

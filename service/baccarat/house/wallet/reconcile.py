@@ -33,7 +33,7 @@ from baccarat.machine.wagers import (
 from baccarat.machine.wallet import RetryOrder, SettleOrder
 from baccarat.store.batch import run_by_hand
 from baccarat.store.location import Connection
-from baccarat.store.queries import records, refunds, state, wagers
+from baccarat.store.queries import records, state, wagers
 
 Key = tuple[str, str]
 Period = tuple[int, int] | None
@@ -125,7 +125,7 @@ def _compare_refunds(
 ) -> Iterator[Difference]:
     """Whoever pays a refund, it must be on the statement once. A failing payment that is there is settled."""
     payments = {each.key: each for each in wagers.unfinished(connection) if each.ending == Ending.REFUND}
-    for refund in refunds.at_operators_wallet(connection):
+    for refund in wagers.all_refunds(connection):
         key, bet_key = (
             (refund.player_id, refund.payment_id),
             (refund.player_id, id_of_step(refund.payment_id, Step.BET)),

@@ -1,4 +1,8 @@
-"""Taking each offer to the witnesses. Each has a task of its own, so a slow one delays no other."""
+"""Offering the log to the witnesses. Each has a task of its own, so a slow one delays no other.
+
+A quorum must cosign the same checkpoint, while the log grows and any replica may call. So the database holds one
+current offer, and the next is made only when that has its quorum, or has waited too long for one.
+"""
 
 import asyncio
 import logging
@@ -12,16 +16,17 @@ from typing import TypeVar
 
 from baccarat.base.clock import MICROSECONDS, now_us
 from baccarat.base.refusals import Refusal
+from baccarat.base.text import quote
 from baccarat.evidence.canonical import BadEvidence, Unreadable
+from baccarat.evidence.keys import SigningKey
 from baccarat.evidence.log import merkle
 from baccarat.evidence.log.checkpoints import Checkpoint, Signature
-from baccarat.evidence.log.policy import Witness
+from baccarat.evidence.log.policy import Witness, WitnessPolicy
 from baccarat.evidence.log.witnessing import is_believable
 from baccarat.house.chores import Chores
+from baccarat.house.keys.keyring import Keyring, Purpose
 from baccarat.house.keys.rotation import Keys
 from baccarat.house.log.sealer import Sealer
-from baccarat.house.witnesses import offering
-from baccarat.house.witnesses.offering import Enrolment
 from baccarat.house.witnesses.port import (
     CALLS_A_RATIONED_OFFER,
     AddCheckpoint,
@@ -36,6 +41,10 @@ from baccarat.store.queries.log import span_hashes
 from baccarat.store.queries.offers import Offer, read_note
 from baccarat.store.store import Lane
 
+# Between offers: while the log grows, while the last lacks its quorum, and while nothing is added.
+BUSY_SECONDS = 1.0
+STUCK_SECONDS = 30.0
+IDLE_SECONDS = 60.0
 POLL_SECONDS = 0.25
 CALL_SECONDS = 10.0
 RETRY_SECONDS = 2.0
@@ -69,6 +78,37 @@ class WitnessHealth:
     interval_seconds: float = 0
 
 
+@dataclass(frozen=True, slots=True)
+class Enrolment:
+    """How the witnesses know this log: by which origin line, and by which of the `signers`."""
+
+    line: str
+    signers: tuple[SigningKey, ...]
+    key_ids: frozenset[str]
+
+    @classmethod
+    def of(cls, policy: WitnessPolicy, keyring: Keyring) -> "Enrolment":
+        held = {key.public_key: key.key_id for key in keyring.verifier_keys}
+        named = [key for key in policy.logs if key.public_key in held]
+        if policy.logs and not named:
+            raise ValueError("no log line of the witness policy has a key of ours; `baccarat keys public` prints them")
+        if len(lines := sorted({key.origin for key in named})) > 1:
+            raise ValueError(f"the witness policy names this log as {' and '.join(map(quote, lines))}; keep one")
+        line, secrets = lines[0] if lines else keyring.origin, keyring.of_purpose(Purpose.SIGNING)
+        # Rotation drops old keys from plain checkpoints, but a witness may know only the one that it was given.
+        enrolled = [held[key.public_key] for key in named] or [next(iter(secrets))]
+        usual = [key.verifier.key_id for key in keyring.checkpoint_keys]
+        signers = {key_id: SigningKey(line, secrets[key_id].secret) for key_id in usual + enrolled}
+        shown = (signers[key_id].verifier.key_id for key_id in (enrolled if named else signers))
+        return cls(line, tuple(signers.values()), frozenset(shown))
+
+    def submission(self, note: Checkpoint) -> Checkpoint:
+        """With only the signatures that the witnesses need: some take no second one."""
+        return note.with_signatures(
+            each for each in note.signatures() if each.name == self.line and each.key_id in self.key_ids
+        )
+
+
 @dataclass(slots=True)
 class _Route:
     """What this replica knows of one witness. `size` is a guess, which the witness corrects."""
@@ -96,7 +136,9 @@ class WitnessCaller:
         self._started_us = now_us()
         self._witnessed: Offer | None = None
         self._others_offer: tuple[int, float] | None = None
-        self._own_number = self._passed_size = 0
+        self._own_number = 0
+        # The largest checkpoint of this log that a witness holds.
+        self._passed_size = 0
 
     @property
     def health(self) -> WitnessHealth:
@@ -137,10 +179,22 @@ class WitnessCaller:
         current = offers.newest(connection, self._enrolment.line)
         is_done = current is None or current.witnessed
         witnessed = current if is_done else offers.newest(connection, self._enrolment.line, witnessed=True)
-        return current, witnessed, offering.is_due(current, head, self._passed_size, now_us(), self._interval_seconds)
+        return current, witnessed, current is None or self._is_outdated(current, head)
+
+    def _is_outdated(self, current: Offer, head: Checkpoint) -> bool:
+        age_seconds = abs(now_us() - current.offered_us) / MICROSECONDS
+        if age_seconds < self._interval_seconds:
+            return False
+        if read_note(current) is None or not self._passed_size <= current.size <= head.size:
+            return True
+        wait = STUCK_SECONDS if not current.witnessed else BUSY_SECONDS if head.size > current.size else IDLE_SECONDS
+        return age_seconds >= wait
 
     def _offer_after(self, current: Offer | None, connection: Connection, head: Checkpoint) -> Offer | None:
-        return offering.make_offer(connection, self._enrolment, head, current, now_us())
+        """None if another replica was first."""
+        note = Checkpoint.sign(head.size, head.root, self._enrolment.signers)
+        offer = Offer(self._enrolment.line, current.number + 1 if current else 1, head.size, now_us(), note.text, False)
+        return offer if offers.add(connection, offer) else None
 
     def _learn(self, offer: Offer | None) -> None:
         """Take note of the cosignatures that other replicas have fetched."""
@@ -205,7 +259,7 @@ class WitnessCaller:
         raise WitnessError(f"it named another size {self._calls_an_offer} times running")
 
     def _keep(self, offer: Offer, signature: Signature, connection: Connection, head: Checkpoint) -> None:
-        offering.keep_cosignature(connection, self._policy, offer, signature)
+        offers.add_cosignature(connection, self._policy, offer, signature)
 
     async def _transact(self, lane: Lane, work: Callable[[Connection, Checkpoint], T]) -> T:
         async with self._turn:

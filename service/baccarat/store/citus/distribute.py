@@ -12,7 +12,7 @@ from baccarat.store.citus import functions, layout
 from baccarat.store.citus.layout import Node, Role
 from baccarat.store.errors import StoreError
 from baccarat.store.location import Location, PostgresLocation
-from baccarat.store.migrate import check_schema, grant, migrating, role_prefix
+from baccarat.store.migrate import check_schema, grant, migrating
 
 DEFAULT_SHARDS = 32
 MAX_SHARDS = 256
@@ -45,7 +45,7 @@ def distribute(
             indexes.build_missing(connection, indexes.ALL)
             _spread(connection, shards, on_table)
             connection.info[Role] = Role.COORDINATOR
-            grant(connection, role_prefix(connection), serve_role, audit_role)
+            grant(connection, serve_role, audit_role)
         return changed, Counter(layout.read_map(connection).nodes)
 
 

@@ -19,16 +19,7 @@ from sqlalchemy import (
 )
 
 from baccarat.base.clock import exact_time_of_id, first_id_at
-from baccarat.evidence.records import (
-    CANCELLATION,
-    EXCLUSION,
-    LOSS_LIMIT,
-    LOST_RECORD,
-    PLAYER_STATUS,
-    REFUND,
-    ROUND,
-    TRANSFER,
-)
+from baccarat.evidence.records import LOST_RECORD, REFUND, ROUND
 from baccarat.game.terms import Wallet
 from baccarat.store import schema
 from baccarat.store.citus.layout import own_rows
@@ -37,8 +28,6 @@ from baccarat.store.queries.search import has_wallet, newest_first
 # In place of a record type.
 WAGER = "wager"
 NO_ID = "00000000-0000-0000-0000-000000000000"
-
-_TYPES = (ROUND, TRANSFER, CANCELLATION, REFUND, PLAYER_STATUS, EXCLUSION, LOSS_LIMIT, LOST_RECORD)
 
 
 class Position(NamedTuple):
@@ -55,9 +44,9 @@ def list_positions(
     before: Position,
     limit: int,
     except_wallet: Wallet | None,
-    exclusions_only: bool = False,
+    sources: tuple[str, ...],
 ) -> list[tuple[Position, str]]:
-    """The player's newest events, each with its record type or `WAGER`."""
+    """The player's newest events, each with its source: a record type or `WAGER`."""
     # A record's id starts with its time, so the position becomes a bound on ids alone.
     before_id = min(max(before.id, first_id_at(before.time_us)), first_id_at(before.time_us + 1))
     bounds = {
@@ -67,14 +56,10 @@ def list_positions(
         "before_us": before.time_us,
         "before_bet_id": before.id,
     }
-    query = _timeline(except_wallet, exclusions_only)
+    query = _timeline(sources, except_wallet)
     rows = connection.execute(query, {"player_id": player_id, "limit": limit, **bounds})
     found = ((Position(time_us or exact_time_of_id(id_), id_), source) for source, id_, time_us in rows)
     return sorted(found, reverse=True)[:limit]
-
-
-def find_round(connection: Connection, round_id: str) -> Row[Any] | None:
-    return _find_row(connection, schema.rounds.c.round_id, round_id)
 
 
 def find_wager(connection: Connection, bet_id: str) -> Row[Any] | None:
@@ -94,12 +79,11 @@ def _find_row(connection: Connection, column: Column[Any], wanted_id: str, *more
 
 
 @cache
-def _timeline(except_wallet: Wallet | None, exclusions_only: bool) -> Executable:
+def _timeline(sources: tuple[str, ...], except_wallet: Wallet | None) -> Executable:
     """One statement, so that a wager which is being dealt is seen once: as itself or as its round."""
-    if exclusions_only:
-        return _records_of(EXCLUSION, except_wallet).limit(bindparam("limit"))
-    sources = (*(_records_of(each, except_wallet) for each in _TYPES), *_wagers_without_rounds())
-    return union_all(*(select(each.limit(bindparam("limit")).subquery()) for each in sources))
+    queries = [_records_of(each, except_wallet) for each in sources if each != WAGER]
+    queries += _wagers_without_rounds() if WAGER in sources else ()
+    return union_all(*(select(each.limit(bindparam("limit")).subquery()) for each in queries))
 
 
 def _records_of(record_type: str, except_wallet: Wallet | None) -> Select[Any]:

@@ -4,17 +4,17 @@ from collections.abc import Iterator, Sequence
 from itertools import product
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Select, Text, cast, exists, func, select, text
+from sqlalchemy import Connection, Select, Text, cast, except_, exists, func, select, text
 
 from baccarat.base.clock import first_id_at, is_id, time_of_id
 from baccarat.evidence.records import EXCLUSION, LOSS_LIMIT, RECOVERY
 from baccarat.game.protection import Period
-from baccarat.game.terms import Wallet
+from baccarat.machine.refunds import Payer
 from baccarat.store import schema
 from baccarat.store.citus import layout, queue
 from baccarat.store.location import transaction
 from baccarat.store.migrate import check_schema
-from baccarat.store.queries import log, state
+from baccarat.store.queries import log, state, wagers
 from baccarat.store.statements import among
 
 _ROWS_A_PAGE = 5000
@@ -142,6 +142,14 @@ def _find_strays_on_workers(connection: Connection, types: list[str], ids: Selec
 
 def find_unpaid_rounds(connection: Connection) -> Iterator[str]:
     """The id of each round at the operator's wallet that has no wager with its stakes and its win."""
-    terms = schema.terms.c
-    if connection.execute(select(terms.rules_id).where(terms.wallet == Wallet.OPERATOR.value).limit(1)).first():
+    if wagers.currencies(connection):
         yield from map(str, connection.execute(_UNPAID).scalars())
+
+
+def find_unmatched_refunds(connection: Connection) -> Iterator[str]:
+    """The id of each round whose refund's payment is missing, differs from its record, or has no record."""
+    recorded = select(*schema.refunds.c["refunded_round_id", "player_id", "request_id", "currency", "amount"])
+    recorded = recorded.where(schema.refunds.c.payer == Payer.WALLET.value)
+    queued = select(*schema.refund_payments.c["round_id", "player_id", "request_id", "currency", "returned"])
+    either = (except_(*sides) for sides in ((recorded, queued), (queued, recorded)))
+    return iter(sorted({str(round_id) for query in either for round_id in connection.scalars(query)}))

@@ -1,18 +1,20 @@
 """The checkpoints that were offered to witnesses, each with the cosignatures that it got."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, delete, select, update
+from sqlalchemy import ColumnElement, Connection, Select, delete, select, update
 
+from baccarat.base.clock import MICROSECONDS
 from baccarat.evidence.canonical import BadEvidence, Unreadable
-from baccarat.evidence.log.checkpoints import Checkpoint
+from baccarat.evidence.log.checkpoints import Checkpoint, Signature
 from baccarat.evidence.log.policy import WitnessPolicy
 from baccarat.store.schema import log_offers
 from baccarat.store.statements import insert_if_new
 
 RECENT_OFFERS = 64
+# Offers older than the recent ones are thinned to one in each such span. They date the rounds that they cover.
+KEPT_EVERY_SECONDS = 60
 
 _offers = log_offers.c
 
@@ -29,41 +31,40 @@ class Offer(NamedTuple):
 
 
 def add(connection: Connection, offer: Offer) -> bool:
-    """False if another replica took that number first."""
-    return insert_if_new(connection, log_offers, offer._asdict())
+    """False if another replica took that number first. The offer that is now no longer recent may be removed."""
+    if not insert_if_new(connection, log_offers, offer._asdict()):
+        return False
+    key = _key(offer.origin_line, offer.number - RECENT_OFFERS)
+    if (old := _first(connection, select(log_offers).where(key))) and not _is_worth_keeping(connection, old):
+        connection.execute(delete(log_offers).where(key))
+    return True
 
 
-def find(connection: Connection, line: str, number: int, *, lock: bool = False) -> Offer | None:
-    query = select(log_offers).where(*_key(line, number))
-    row = connection.execute(query.with_for_update() if lock else query).first()
-    return Offer(*row) if row else None
+def _is_worth_keeping(connection: Connection, old: Offer) -> bool:
+    if not old.witnessed:
+        return False
+    kept = newest(connection, old.origin_line, witnessed=True, before=old.number)
+    if kept is None or old == newest(connection, old.origin_line, witnessed=True):
+        return True
+    return old.size > kept.size and old.offered_us - kept.offered_us >= KEPT_EVERY_SECONDS * MICROSECONDS
+
+
+def add_cosignature(connection: Connection, policy: WitnessPolicy, offer: Offer, signature: Signature) -> None:
+    """The caller has checked it against `offer`."""
+    key = _key(offer.origin_line, offer.number)
+    stored = _first(connection, select(log_offers).where(key).with_for_update())
+    if stored is None or not (note := read_note(stored)) or note.body != Checkpoint.parse(offer.note).body:
+        return
+    if all((each.name, each.key_id) != (signature.name, signature.key_id) for each in note.signatures()):
+        note = note.with_signatures([*note.signatures(), signature])
+        witnessed = stored.witnessed or policy.is_met_by(policy.named_in(note))
+        connection.execute(update(log_offers).where(key).values(note=note.text, witnessed=witnessed))
 
 
 def newest(connection: Connection, line: str, *, witnessed: bool = False, before: int | None = None) -> Offer | None:
-    query = select(log_offers).where(_offers.origin_line == line).order_by(_offers.number.desc()).limit(1)
+    query = select(log_offers).where(_offers.origin_line == line).order_by(_offers.number.desc())
     query = query.where(_offers.witnessed) if witnessed else query
-    row = connection.execute(query if before is None else query.where(_offers.number < before)).first()
-    return Offer(*row) if row else None
-
-
-def within(
-    connection: Connection, sizes: range, lines: Collection[str] | None, *, witnessed: bool, earliest: bool, limit: int
-) -> list[Offer]:
-    """Those of these sizes, from the newest or from the earliest."""
-    query = select(log_offers).where(_offers.size >= sizes.start, _offers.size < sizes.stop).limit(limit)
-    query = query.where(_offers.witnessed) if witnessed else query
-    query = query if lines is None else query.where(_offers.origin_line.in_(sorted(lines)))
-    order = (each if earliest else each.desc() for each in (_offers.size, _offers.offered_us))
-    return [Offer(*row) for row in connection.execute(query.order_by(*order))]
-
-
-def amend(connection: Connection, offer: Offer) -> None:
-    changed = update(log_offers).where(*_key(offer.origin_line, offer.number))
-    connection.execute(changed.values(note=offer.note, witnessed=offer.witnessed))
-
-
-def remove(connection: Connection, offer: Offer) -> None:
-    connection.execute(delete(log_offers).where(*_key(offer.origin_line, offer.number)))
+    return _first(connection, query if before is None else query.where(_offers.number < before))
 
 
 def remove_beyond(connection: Connection, size: int) -> None:
@@ -74,8 +75,13 @@ def list_lines(connection: Connection) -> list[str]:
     return list(connection.execute(select(_offers.origin_line).distinct().order_by(_offers.origin_line)).scalars())
 
 
-def _key(line: str, number: int) -> tuple[ColumnElement[bool], ...]:
-    return _offers.origin_line == line, _offers.number == number
+def _key(line: str, number: int) -> ColumnElement[bool]:
+    return (_offers.origin_line == line) & (_offers.number == number)
+
+
+def _first(connection: Connection, query: Select[Any]) -> Offer | None:
+    row = connection.execute(query.limit(1)).first()
+    return Offer(*row) if row else None
 
 
 def read_note(offer: Offer) -> Checkpoint | None:
@@ -98,10 +104,12 @@ class Witnessed:
 
 def find_witnessed(connection: Connection, origin: str, sizes: range, wanted: Witnessed) -> Checkpoint | None:
     """One that meets the caller's policy or, failing that, the service's. The caller checks its signatures."""
+    order = (each if wanted.earliest else each.desc() for each in (_offers.size, _offers.offered_us))
+    query = select(log_offers).where(_offers.size >= sizes.start, _offers.size < sizes.stop).order_by(*order)
     if policy := wanted.policy:
-        lines = policy.origin_lines(origin)
-        near = within(connection, sizes, lines, witnessed=False, earliest=wanted.earliest, limit=RECENT_OFFERS)
-        for note in filter(None, map(read_note, near)):
+        under_its_lines = query.where(_offers.origin_line.in_(sorted(policy.origin_lines(origin))))
+        near = connection.execute(under_its_lines.limit(RECENT_OFFERS)).all()
+        for note in filter(None, (read_note(Offer(*row)) for row in near)):
             if policy.is_met_by(policy.named_in(note)):
                 return note
         # The caller's witnesses may have joined later.
@@ -109,12 +117,6 @@ def find_witnessed(connection: Connection, origin: str, sizes: range, wanted: Wi
             return find_witnessed(connection, origin, sizes, Witnessed(policy))
         # Before the first cosignature under a new line, one under the old would only look like a fault.
         if policy.logs and near:
-            return _find_by_our_quorum(connection, sizes, lines, earliest=False)
-    return _find_by_our_quorum(connection, sizes, None, earliest=wanted.earliest)
-
-
-def _find_by_our_quorum(
-    connection: Connection, sizes: range, lines: set[str] | None, *, earliest: bool
-) -> Checkpoint | None:
-    found = within(connection, sizes, lines, witnessed=True, earliest=earliest, limit=1)
-    return read_note(found[0]) if found else None
+            query = under_its_lines
+    found = _first(connection, query.where(_offers.witnessed))
+    return read_note(found) if found else None

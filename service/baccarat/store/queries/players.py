@@ -6,19 +6,18 @@ from dataclasses import astuple
 from typing import Any
 
 import orjson
-from sqlalchemy import Column, ColumnElement, Connection, and_, func, or_, select, union
+from sqlalchemy import ColumnElement, Connection, and_, func, or_, select, union
 
 from baccarat.base.clock import first_id_at, parse_time
 from baccarat.base.text import fold_id
 from baccarat.evidence.receipts import Receipt
-from baccarat.evidence.records import COMMITMENT, ROUND, Record
+from baccarat.evidence.records import COMMITMENT, EXCLUSION, ROUND, Record
 from baccarat.game.protection import Limit, Loss, LossCounter, Period, Protection
 from baccarat.game.slip import SPOTS
 from baccarat.machine.state import Losses, Player, Span
 from baccarat.store import schema
 from baccarat.store.citus.layout import is_sharded
 from baccarat.store.queries import records
-from baccarat.store.statements import among_pairs
 
 MAX_SIMILAR_IDS = 5
 SCAN_PAGE_SIZE = 1000
@@ -89,49 +88,20 @@ def wait_for(connection: Connection, player_ids: Iterable[str]) -> None:
         connection.execute(select(player_id).where(player_id.in_(some)).order_by(player_id).with_for_update())
 
 
-def find_request(
-    connection: Connection, origin: str, player_id: str, request_id: str, record_type: str = ROUND
-) -> Receipt | None:
-    columns = schema.RECORD_TABLES[record_type].c
-    return records.find_receipt(
-        connection, origin, record_type, columns.player_id == player_id, columns.request_id == request_id
-    )
-
-
 def find_requests(connection: Connection, origin: str, wanted: Collection[tuple[str, str, str]]) -> Iterator[Receipt]:
     """For each player, record type and request id, the record if there is one. It takes a query for each type."""
     for record_type in {each for _, each, _ in wanted}:
         pairs = {(player_id, request_id) for player_id, each, request_id in wanted if each == record_type}
-        yield from _find_by_pairs(connection, origin, record_type, "request_id", pairs)
+        yield from records.find_among(connection, origin, record_type, "request_id", pairs)
 
 
 def find_announcements(connection: Connection, origin: str, players: Collection[Player]) -> list[Receipt]:
     """Records among which is the one that announces each player's open commitment."""
     last_rounds = {(each.player_id, each.next_number - 1) for each in players if each.next_number > 1}
-    found = _find_by_pairs(connection, origin, ROUND, "number", last_rounds)
+    found = records.find_among(connection, origin, ROUND, "number", last_rounds)
     announced = {None, *(each.record["next_commitment"] for each in found)}
     others = {(each.player_id, each.next_number) for each in players if each.commitment not in announced}
-    return found + _find_by_pairs(connection, origin, COMMITMENT, "number", others)
-
-
-def _find_by_pairs(
-    connection: Connection, origin: str, record_type: str, column: str, pairs: Collection[tuple[str, object]]
-) -> list[Receipt]:
-    if not pairs:
-        return []
-    wanted = among_pairs(schema.RECORD_TABLES[record_type].c["player_id", column], pairs)
-    return records.read_receipts(connection, origin, record_type, records.select_records(record_type).where(*wanted))
-
-
-def find_announcement(
-    connection: Connection, origin: str, player_id: str, number: int, commitment: str
-) -> Receipt | None:
-    """The record that made a commitment public: the player's round before, or a commitment record."""
-    seated, played = schema.commitments.c, schema.rounds.c
-    wanted = played.player_id == player_id, played.number == number - 1, played.next_commitment == commitment
-    before = records.find_receipt(connection, origin, ROUND, *wanted)
-    wanted = seated.player_id == player_id, seated.number == number, seated.commitment == commitment
-    return before or records.find_receipt(connection, origin, COMMITMENT, *wanted)
+    return found + records.find_among(connection, origin, COMMITMENT, "number", others)
 
 
 def read_losses(connection: Connection, spans: Collection[Span], most: int | None) -> dict[Span, Losses]:
@@ -168,24 +138,10 @@ def read_rounds(connection: Connection, player_id: str, start_us: int) -> Iterat
         after = rows[-1].round_id
 
 
-def read_changes(connection: Connection, origin: str, record_type: str, player_id: str) -> list[Receipt]:
-    """A player's records of one type, oldest first."""
+def read_last_reason(connection: Connection, record_type: str, player_id: str) -> str:
+    """That of the player's last change of status, or of the exclusion that ends last."""
     columns = schema.RECORD_TABLES[record_type].c
-    query = records.select_records(record_type).where(columns.player_id == player_id).order_by(columns.record_id)
-    return records.read_receipts(connection, origin, record_type, query)
-
-
-def read_suspension_reason(connection: Connection, player_id: str) -> str:
-    return _read_last_reason(connection, schema.player_statuses.c.record_id, player_id)
-
-
-def read_exclusion_reason(connection: Connection, player_id: str) -> str:
-    return _read_last_reason(connection, schema.exclusions.c.until, player_id)
-
-
-def _read_last_reason(connection: Connection, order: Column[Any], player_id: str) -> str:
-    """That of the player's record which is last by that column."""
-    columns = order.table.c
+    order = columns.until if record_type == EXCLUSION else columns.record_id
     query = select(columns.reason).where(columns.player_id == player_id).order_by(order.desc()).limit(1)
     return connection.execute(query).scalar() or ""
 

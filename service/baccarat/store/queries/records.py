@@ -5,26 +5,16 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 import orjson
-from sqlalchemy import ColumnElement, Connection, Select, Table, select
+from sqlalchemy import Connection, Select, Table, select
 
 from baccarat.evidence.canonical import canonical
 from baccarat.evidence.formats.round_v1 import SPOTS, result_of
 from baccarat.evidence.receipts import Receipt
-from baccarat.evidence.records import (
-    LOST_RECORD,
-    ROUND,
-    ROUND_V2,
-    ROUNDS,
-    RULES,
-    RULES_V2,
-    WIDE_TWINS,
-    Record,
-    type_for,
-)
+from baccarat.evidence.records import ROUND, ROUND_V2, ROUNDS, RULES, RULES_V2, WIDE_TWINS, Record, type_for
 from baccarat.evidence.rounds import id_of_rules
 from baccarat.store import schema
 from baccarat.store.schema import id_column
-from baccarat.store.statements import among
+from baccarat.store.statements import among, among_pairs
 
 PAYOUT_FIELDS = ("spot", "stake", "line", "result", "commission", "returned")
 TERMS_COLUMNS = ("game", "deal", "decks", "wallet", "currency", "decimals", "spots")
@@ -55,32 +45,44 @@ SELECT_ROUNDS: Select[Any] = (
 )
 
 
-def select_records(record_type: str) -> Select[Any]:
+def select_records(record_type: str, **values: object) -> Select[Any]:
     """A query whose rows `read_receipts` can rebuild. Types that share a table give the records of all."""
-    if record_type in ROUNDS:
-        return SELECT_ROUNDS
     table = schema.RECORD_TABLES[record_type]
-    if record_type not in _NAMED_RULES:
-        return select(table)
-    named, columns, _ = _NAMED_RULES[record_type]
-    return select(table, *named.c[columns]).outerjoin_from(table, named, table.c.rules_id == named.c.rules_id)
+    query = SELECT_ROUNDS if record_type in ROUNDS else select(table)
+    if record_type in _NAMED_RULES:
+        named, columns, _ = _NAMED_RULES[record_type]
+        query = select(table, *named.c[columns]).outerjoin_from(table, named, table.c.rules_id == named.c.rules_id)
+    return query.where(*(table.c[name] == value for name, value in values.items()))
 
 
-def read_receipts(
-    connection: Connection, origin: str, record_type: str, query: Select[Any], **parameters: object
-) -> list[Receipt]:
+def read_receipts(connection: Connection, origin: str, record_type: str, query: Select[Any]) -> list[Receipt]:
     """The receipts as stored. Nothing is checked: a damaged row gives a receipt that fails its checks."""
-    rows = connection.execute(query, parameters).all()
+    rows = connection.execute(query).all()
     if record_type in ROUNDS:
         return [_receipt(rebuild_round(origin, tuple(row)), *tuple(row)[-2:]) for row in rows]
     return [_event_receipt(origin, record_type, row._asdict()) for row in rows]
 
 
-def find_receipt(
-    connection: Connection, origin: str, record_type: str, *conditions: ColumnElement[bool]
-) -> Receipt | None:
-    query = select_records(record_type).where(*conditions).limit(1)
+def find_receipt(connection: Connection, origin: str, record_type: str, **values: object) -> Receipt | None:
+    """A record that has these values in its columns."""
+    query = select_records(record_type, **values).limit(1)
     return next(iter(read_receipts(connection, origin, record_type, query)), None)
+
+
+def all_receipts(connection: Connection, origin: str, record_type: str, **values: object) -> list[Receipt]:
+    """Every record that has these values, oldest first. Only for those that stay few."""
+    query = select_records(record_type, **values).order_by(id_column(record_type))
+    return read_receipts(connection, origin, record_type, query)
+
+
+def find_among(
+    connection: Connection, origin: str, record_type: str, column: str, pairs: Collection[tuple[str, object]]
+) -> list[Receipt]:
+    """The records that have any of these pairs of a player and a value in that column."""
+    if not pairs:
+        return []
+    wanted = among_pairs(schema.RECORD_TABLES[record_type].c["player_id", column], pairs)
+    return read_receipts(connection, origin, record_type, select_records(record_type).where(*wanted))
 
 
 def receipts_by_id(
@@ -99,16 +101,6 @@ def receipts_by_id(
         for receipt in read_receipts(connection, origin, record_type, query):
             found[receipt.record["type"], receipt.record[column.name]] = receipt
     return found
-
-
-def all_receipts(connection: Connection, origin: str, record_type: str) -> list[Receipt]:
-    """Every record of a type that stays small, oldest first."""
-    query = select_records(record_type).order_by(id_column(record_type))
-    return read_receipts(connection, origin, record_type, query)
-
-
-def find_loss(connection: Connection, origin: str, lost_record_id: str) -> Receipt | None:
-    return find_receipt(connection, origin, LOST_RECORD, schema.losses.c.lost_record_id == lost_record_id)
 
 
 def rows_of(receipts: Iterable[Receipt]) -> dict[Table, list[Record]]:

@@ -1,7 +1,8 @@
 """Finding rounds, newest first."""
 
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
@@ -22,7 +23,7 @@ from sqlalchemy import (
 from baccarat.base.clock import first_id_at, to_microseconds
 from baccarat.evidence.formats.round_v1 import SPOTS
 from baccarat.evidence.receipts import Receipt
-from baccarat.evidence.records import COMMITMENT, ROUND
+from baccarat.evidence.records import ROUND
 from baccarat.game.cards import Card, Winner
 from baccarat.game.terms import Wallet
 from baccarat.store import indexes, schema
@@ -57,24 +58,20 @@ class RoundFilter:
 
 def get_round(connection: Connection, origin: str, round_id: str) -> Receipt | None:
     """On one of Citus's workers, only if it is there."""
-    wanted = [schema.rounds.c.round_id == round_id]
-    if (own := own_rows(connection, schema.rounds)) is not schema.rounds:
-        if (
-            player_id := connection.execute(select(own.c.player_id).where(own.c.round_id == round_id)).scalar()
-        ) is None:
-            return None
-        wanted.append(schema.rounds.c.player_id == player_id)
-    return records.find_receipt(connection, origin, ROUND, *wanted)
+    if (own := own_rows(connection, schema.rounds)) is schema.rounds:
+        return records.find_receipt(connection, origin, ROUND, round_id=round_id)
+    if (player_id := connection.scalar(select(own.c.player_id).where(own.c.round_id == round_id))) is None:
+        return None
+    return records.find_receipt(connection, origin, ROUND, round_id=round_id, player_id=player_id)
 
 
 def list_rounds(
     connection: Connection, origin: str, wanted: RoundFilter, before_round_id: str | None, limit: int
 ) -> list[Receipt]:
     round_id = schema.rounds.c.round_id
-    query = records.select_records(ROUND).where(*_narrowing(connection, wanted)).limit(limit)
+    narrowing = conditions(connection, replace(wanted, player_id=None), end_id=before_round_id)
+    query = records.SELECT_ROUNDS.where(*narrowing).limit(limit)
     query = newest_first(query, round_id, wanted.player_id) if wanted.player_id else query.order_by(round_id.desc())
-    if before_round_id:
-        query = query.where(round_id < before_round_id)
     return records.read_receipts(connection, origin, ROUND, query)
 
 
@@ -84,23 +81,28 @@ def newest_first(query: Select[Any], record_id: Column[str], player_id: object) 
     return query.where(player.in_([player_id, player_id])).order_by(player.desc(), record_id.desc())
 
 
-def conditions(connection: Connection, wanted: RoundFilter) -> list[ColumnElement[bool]]:
-    of_player = [] if wanted.player_id is None else [schema.rounds.c.player_id == wanted.player_id]
-    return [*of_player, *_narrowing(connection, wanted)]
+def in_range(
+    record_id: Column[str], wanted: RoundFilter, start_id: str | None, end_id: str | None = None
+) -> Iterator[ColumnElement[bool]]:
+    """The conditions that a record is of the wanted time, and from one id until just before the other."""
+    # Of two bounds on one side SQLite seeks by either, and would then read the whole period for each page.
+    first, last = (moment and first_id_at(to_microseconds(moment)) for moment in (wanted.start_time, wanted.end_time))
+    if start_id or first:
+        yield record_id >= max(filter(None, (start_id, first)))
+    if end_id or last:
+        yield record_id < min(filter(None, (end_id, last)))
 
 
-def _narrowing(connection: Connection, wanted: RoundFilter) -> list[ColumnElement[bool]]:
-    """The conditions besides the player."""
+def conditions(
+    connection: Connection, wanted: RoundFilter, start_id: str | None = None, end_id: str | None = None
+) -> list[ColumnElement[bool]]:
     rounds = schema.rounds.c
     found = [
         rounds[name] == value
-        for name in ("table_id", "winner", "number", "request_id")
+        for name in ("player_id", "table_id", "winner", "number", "request_id")
         if (value := getattr(wanted, name)) is not None
     ]
-    if wanted.start_time:
-        found.append(rounds.round_id >= first_id_at(to_microseconds(wanted.start_time)))
-    if wanted.end_time:
-        found.append(rounds.round_id < first_id_at(to_microseconds(wanted.end_time)))
+    found += in_range(rounds.round_id, wanted, start_id, end_id)
     if wanted.wallet:
         found.append(has_wallet(wanted.wallet))
     if wanted.except_wallet:
@@ -116,18 +118,6 @@ def _narrowing(connection: Connection, wanted: RoundFilter) -> list[ColumnElemen
         listed = and_(rounds.payouts.is_not(None), _lists_stake(connection, wanted.stake))
         found.append(in_columns | listed)
     return found
-
-
-def find_commitment_ending(
-    connection: Connection, origin: str, player_id: str, number: int, commitment: str
-) -> Receipt | None:
-    """The round that played a commitment, or the record that retired it. `number` lets an index find either."""
-    for record_type, column in ((ROUND, "commitment"), (COMMITMENT, "retired_commitment")):
-        columns = schema.RECORD_TABLES[record_type].c
-        wanted = (columns.player_id == player_id, columns.number == number, columns[column] == commitment)
-        if found := records.find_receipt(connection, origin, record_type, *wanted):
-            return found
-    return None
 
 
 def has_wallet(wallet: Wallet) -> ColumnElement[bool]:

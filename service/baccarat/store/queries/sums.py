@@ -3,19 +3,18 @@
 import operator
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import reduce
 from typing import Any, TypeAlias
 
 import orjson
 from sqlalchemy import ColumnElement, Connection, Double, Integer, Row, cast, func, literal_column, select
 
-from baccarat.base.clock import first_id_at, to_microseconds
 from baccarat.game.cards import Winner
 from baccarat.game.odds.returns import Product, SpotSums, products_of
 from baccarat.game.slip import SPOTS
 from baccarat.store import schema
-from baccarat.store.queries.search import RoundFilter, conditions
+from baccarat.store.queries.search import RoundFilter, conditions, in_range
 
 # SQLite's sums stop at 2^63. The halves of a round's money, which is under 2^53, leave room for 2^36 rounds.
 _HALF = 2**27
@@ -57,7 +56,7 @@ def nth_round_id(
     connection: Connection, wanted: RoundFilter, start_id: str, skip: int = 0, end_id: str | None = None
 ) -> str | None:
     """Among the wanted rounds in a range of ids, the id of the one that comes after `skip` others."""
-    query = select(_ROUNDS.round_id).where(*_within(connection, wanted, start_id, end_id))
+    query = select(_ROUNDS.round_id).where(*conditions(connection, wanted, start_id, end_id))
     return connection.execute(query.order_by(_ROUNDS.round_id).offset(skip).limit(1)).scalar()
 
 
@@ -68,18 +67,15 @@ def list_refunds(connection: Connection, wanted: RoundFilter, start_id: str, lim
     for name in ("player_id", "table_id"):
         if (value := getattr(wanted, name)) is not None:
             query = query.where(refunds[name] == value)
-    if wanted.start_time:
-        start_id = max(start_id, first_id_at(to_microseconds(wanted.start_time)))
-    if wanted.end_time:
-        query = query.where(refunds.record_id < first_id_at(to_microseconds(wanted.end_time)))
-    return connection.execute(query.where(refunds.record_id >= start_id).order_by(refunds.record_id).limit(limit)).all()
+    query = query.where(*in_range(refunds.record_id, wanted, start_id))
+    return connection.execute(query.order_by(refunds.record_id).limit(limit)).all()
 
 
 def sum_rounds(connection: Connection, wanted: RoundFilter, start_id: str, end_id: str) -> ByTable:
     """The wanted rounds from one id until just before the other."""
     found: ByTable = defaultdict(Sums)
     listed: defaultdict[tuple[str, str, Product], list[tuple[int, list[list[Any]]]]] = defaultdict(list)
-    for row in connection.execute(_SUMS.where(*_within(connection, wanted, start_id, end_id))).all():
+    for row in connection.execute(_SUMS.where(*conditions(connection, wanted, start_id, end_id))).all():
         table_id, rules_id, payouts = row[:3]
         sums, wins = found[table_id, rules_id], row[3:_MONEY_AT]
         for winner, rounds in zip(_WINNERS, wins, strict=True):
@@ -93,17 +89,6 @@ def sum_rounds(connection: Connection, wanted: RoundFilter, start_id: str, end_i
     for (table_id, rules_id, spots), alike in listed.items():
         found[table_id, rules_id].add(_sum_listed(spots, alike))
     return found
-
-
-def _within(
-    connection: Connection, wanted: RoundFilter, start_id: str, end_id: str | None
-) -> list[ColumnElement[bool]]:
-    # Of two bounds on one side SQLite seeks by either, and would then read the whole period for each slice.
-    if wanted.start_time:
-        start_id = max(start_id, first_id_at(to_microseconds(wanted.start_time)))
-    ends = [end_id, wanted.end_time and first_id_at(to_microseconds(wanted.end_time))]
-    found = [*conditions(connection, replace(wanted, start_time=None, end_time=None)), _ROUNDS.round_id >= start_id]
-    return [*found, _ROUNDS.round_id < min(filter(None, ends))] if any(ends) else found
 
 
 def _spot_sums(spot: str) -> list[ColumnElement[Any]]:

@@ -1,7 +1,7 @@
 """Reading wagers, and the payments of refunds. Only a batch writes them, with their player locked."""
 
 import heapq
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache
 from typing import Any
 
@@ -9,6 +9,7 @@ from sqlalchemy import (
     BindParameter,
     ColumnElement,
     Connection,
+    Row,
     Select,
     bindparam,
     exists,
@@ -37,10 +38,6 @@ _wagers = schema.wagers.c
 _ALL = select(schema.wagers)
 
 
-def find(connection: Connection, player_id: str, bet_id: str) -> Wager | None:
-    return next(_read(connection, _ALL.where(_wagers.player_id == player_id, _wagers.bet_id == bet_id)), None)
-
-
 def find_many(connection: Connection, keys: Iterable[tuple[str, str]]) -> Iterator[Wager]:
     """Those that exist, of some hundreds."""
     player_ids, bet_ids = zip(*keys, strict=True)
@@ -59,12 +56,15 @@ def find_payments(connection: Connection, bets: Collection[tuple[str, object]]) 
     return _read(connection, select(schema.refund_payments).where(*wanted)) if wanted else iter(())
 
 
-def unfinished(connection: Connection, *, only_stuck: bool = False) -> Iterator[Wager]:
+def all_refunds(connection: Connection) -> Sequence[Row[Any]]:
+    """Those of rounds at the operator's wallet, whoever pays them."""
+    return connection.execute(select(schema.refunds).where(schema.refunds.c.wallet == Wallet.OPERATOR.value)).all()
+
+
+def unfinished(connection: Connection) -> Iterator[Wager]:
     """Open wagers, all that is in the outbox, and wagers that only a statement can settle. The oldest come first."""
-    found = []
-    for table in schema.OUTBOXES:
-        query = select(table).where(_is_unfinished(table.c)).order_by(table.c.opened_us)
-        found.append(_read(connection, query.where(_is_stuck(table.c)) if only_stuck else query))
+    queries = (select(table).where(_is_unfinished(table.c)).order_by(table.c.opened_us) for table in schema.OUTBOXES)
+    found = [_read(connection, query) for query in queries]
     return heapq.merge(*found, key=lambda each: each.opened_us)
 
 
