@@ -18,31 +18,6 @@ from baccarat.evidence.formats.fields import NarrowCode, WideCode
 from baccarat.evidence.formats.fields import Record as Record
 from baccarat.game.protection import Limit, Loss, Period, Protection
 
-ROUND = "baccarat.round.v1"
-COMMITMENT = "baccarat.commitment.v1"
-KEY = "baccarat.key.v1"
-TRANSFER = "baccarat.transfer.v1"
-CANCELLATION = "baccarat.cancellation.v1"
-RULES = "baccarat.rules.v1"
-TABLE_STATUS = "baccarat.table-status.v1"
-PLAYER_STATUS = "baccarat.player-status.v1"
-RECOVERY = "baccarat.recovery.v1"
-LOST_RECORD = "baccarat.loss.v1"
-ROUND_V2 = "baccarat.round.v2"
-RULES_V2 = "baccarat.rules.v2"
-EXCLUSION = "baccarat.exclusion.v1"
-LOSS_LIMIT = "baccarat.loss-limit.v1"
-REFUND = "baccarat.refund.v1"
-ROUND_V3 = "baccarat.round.v3"
-RULES_V3 = "baccarat.rules.v3"
-LOSS_LIMIT_V2 = "baccarat.loss-limit.v2"
-
-ROUNDS = (ROUND, ROUND_V2, ROUND_V3)
-LOSS_LIMITS = (LOSS_LIMIT, LOSS_LIMIT_V2)
-PROTECTIONS = (EXCLUSION, *LOSS_LIMITS)
-# These types hold only codes of three capitals. Each has a twin for any other code, which is stored with it.
-WIDE_TWINS = {ROUND_V2: ROUND_V3, RULES_V2: RULES_V3, LOSS_LIMIT: LOSS_LIMIT_V2}
-
 
 @dataclass
 class Standing:
@@ -58,7 +33,8 @@ class Standing:
 
 def apply(player: Standing, record: Record) -> None:
     """The only way in which a record changes its player: in play, in a recovery and in the audit."""
-    RECORD_TYPES[record["type"]].apply(player, record)
+    if change := RECORD_TYPES[record["type"]].apply:
+        change(player, record)
 
 
 def loss_of(played: Record) -> Loss:
@@ -103,29 +79,41 @@ class RecordType(NamedTuple):
 
     shape: Any
     table: str
-    apply: Callable[[Standing, Record], None] = lambda player, record: None
+    apply: Callable[[Standing, Record], None] | None
 
 
-RECORD_TYPES = {
-    ROUND: RecordType(round_v1.RoundShape, "rounds", _play),
-    ROUND_V2: RecordType(round_v2.RoundShape[NarrowCode], "rounds", _play),
-    ROUND_V3: RecordType(round_v2.RoundShape[WideCode], "rounds", _play),
-    COMMITMENT: RecordType(events_v1.CommitmentShape, "commitments", _commit),
-    TRANSFER: RecordType(events_v1.TransferShape, "transfers", _move_credits),
-    REFUND: RecordType(events_v1.RefundShape, "refunds", _move_credits),
-    CANCELLATION: RecordType(events_v1.CancellationShape, "cancellations"),
-    PLAYER_STATUS: RecordType(events_v1.PlayerStatusShape, "player_statuses", _suspend),
-    EXCLUSION: RecordType(events_v1.ExclusionShape, "exclusions", _exclude),
-    LOSS_LIMIT: RecordType(events_v1.LossLimitShape[NarrowCode], "loss_limits", _limit),
-    LOSS_LIMIT_V2: RecordType(events_v1.LossLimitShape[WideCode], "loss_limits", _limit),
-    LOST_RECORD: RecordType(events_v1.LossShape, "losses"),
-    KEY: RecordType(events_v1.KeyShape, "keys"),
-    RULES: RecordType(events_v1.RulesChangeShape, "rules_changes"),
-    RULES_V2: RecordType(round_v2.TermsChangeShape[NarrowCode], "terms_changes"),
-    RULES_V3: RecordType(round_v2.TermsChangeShape[WideCode], "terms_changes"),
-    TABLE_STATUS: RecordType(events_v1.TableStatusShape, "table_statuses"),
-    RECOVERY: RecordType(events_v1.RecoveryShape, "recoveries"),
-}
+RECORD_TYPES: dict[str, RecordType] = {}
+
+
+def _define(name: str, shape: Any, table: str, apply: Callable[[Standing, Record], None] | None = None) -> str:
+    RECORD_TYPES[name] = RecordType(shape, table, apply)
+    return name
+
+
+ROUND = _define("baccarat.round.v1", round_v1.RoundShape, "rounds", _play)
+ROUND_V2 = _define("baccarat.round.v2", round_v2.RoundShape[NarrowCode], "rounds", _play)
+ROUND_V3 = _define("baccarat.round.v3", round_v2.RoundShape[WideCode], "rounds", _play)
+COMMITMENT = _define("baccarat.commitment.v1", events_v1.CommitmentShape, "commitments", _commit)
+TRANSFER = _define("baccarat.transfer.v1", events_v1.TransferShape, "transfers", _move_credits)
+REFUND = _define("baccarat.refund.v1", events_v1.RefundShape, "refunds", _move_credits)
+CANCELLATION = _define("baccarat.cancellation.v1", events_v1.CancellationShape, "cancellations")
+PLAYER_STATUS = _define("baccarat.player-status.v1", events_v1.PlayerStatusShape, "player_statuses", _suspend)
+EXCLUSION = _define("baccarat.exclusion.v1", events_v1.ExclusionShape, "exclusions", _exclude)
+LOSS_LIMIT = _define("baccarat.loss-limit.v1", events_v1.LossLimitShape[NarrowCode], "loss_limits", _limit)
+LOSS_LIMIT_V2 = _define("baccarat.loss-limit.v2", events_v1.LossLimitShape[WideCode], "loss_limits", _limit)
+LOST_RECORD = _define("baccarat.loss.v1", events_v1.LossShape, "losses")
+KEY = _define("baccarat.key.v1", events_v1.KeyShape, "keys")
+RULES = _define("baccarat.rules.v1", events_v1.RulesChangeShape, "rules_changes")
+RULES_V2 = _define("baccarat.rules.v2", round_v2.TermsChangeShape[NarrowCode], "terms_changes")
+RULES_V3 = _define("baccarat.rules.v3", round_v2.TermsChangeShape[WideCode], "terms_changes")
+TABLE_STATUS = _define("baccarat.table-status.v1", events_v1.TableStatusShape, "table_statuses")
+RECOVERY = _define("baccarat.recovery.v1", events_v1.RecoveryShape, "recoveries")
+
+ROUNDS = (ROUND, ROUND_V2, ROUND_V3)
+LOSS_LIMITS = (LOSS_LIMIT, LOSS_LIMIT_V2)
+PROTECTIONS = (EXCLUSION, *LOSS_LIMITS)
+# These types hold only codes of three capitals. Each has a twin for any other code, which is stored with it.
+WIDE_TWINS = {ROUND_V2: ROUND_V3, RULES_V2: RULES_V3, LOSS_LIMIT: LOSS_LIMIT_V2}
 
 
 def type_for(record_type: str, code: object) -> str:
