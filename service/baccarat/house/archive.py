@@ -201,7 +201,9 @@ class Archive:
         return
 
     async def _find(self, record_type: str, player_id: str, **values: object) -> Receipt | None:
-        find = partial(records.find_receipt, origin=self.origin, record_type=record_type, player_id=player_id, **values)
+        def find(connection: Connection) -> Receipt | None:
+            return records.find_receipt(connection, self.origin, record_type, player_id=player_id, **values)
+
         return await self._read(find, player_id=player_id)
 
     async def _read(self, work: Callable[[Connection], T], lane: Lane = Lane.READ, player_id: str | None = None) -> T:

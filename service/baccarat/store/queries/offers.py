@@ -81,7 +81,7 @@ def _key(line: str, number: int) -> ColumnElement[bool]:
 
 def _first(connection: Connection, query: Select[Any]) -> Offer | None:
     row = connection.execute(query.limit(1)).first()
-    return Offer(*row) if row else None
+    return Offer._make(row) if row else None
 
 
 def read_note(offer: Offer) -> Checkpoint | None:
@@ -108,8 +108,8 @@ def find_witnessed(connection: Connection, origin: str, sizes: range, wanted: Wi
     query = select(log_offers).where(_offers.size >= sizes.start, _offers.size < sizes.stop).order_by(*order)
     if policy := wanted.policy:
         under_its_lines = query.where(_offers.origin_line.in_(sorted(policy.origin_lines(origin))))
-        near = connection.execute(under_its_lines.limit(RECENT_OFFERS)).all()
-        for note in filter(None, (read_note(Offer(*row)) for row in near)):
+        near = list(map(Offer._make, connection.execute(under_its_lines.limit(RECENT_OFFERS))))
+        for note in filter(None, map(read_note, near)):
             if policy.is_met_by(policy.named_in(note)):
                 return note
         # The caller's witnesses may have joined later.
