@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from baccarat import Cause, Period
+from baccarat import Cause, Period, Refusal
 from baccarat.game.terms import Wallet
 from baccarat.machine.accounts import ExclusionOrder, LimitOrder, PlayerStatusOrder
 from baccarat.machine.decide import decide
@@ -45,7 +45,7 @@ def test_a_request_id_with_another_slip_names_the_field(machine):
         ({"stakes": {"banker": 120}}, "bets[0].stake"),
         ({"stakes": {"banker": 30}}, "bets[0].stake"),
         ({"stakes": {"banker": 100, "tie": 20}}, "bets"),
-        ({"table_id": "nowhere", "table": None}, "table_id"),
+        ({"table_id": "nowhere", "table": Refusal(Cause.TABLE_NOT_FOUND, "no such table")}, "table_id"),
         ({"client_seed": "x"}, "client_seed"),
         ({"commitment": first.round.fairness.commitment}, "commitment"),
     ]:
