@@ -5,6 +5,7 @@ import json
 import threading
 from contextlib import asynccontextmanager
 from types import SimpleNamespace
+from urllib.parse import urljoin
 
 import pytest
 from starlette.applications import Starlette
@@ -81,6 +82,8 @@ async def test_keys_work_under_any_prefix(house, prefix):
             assert verify(json.dumps(played.body), house.verifier_keys).verified
         assert [(await host.fetch(path))[0] for path in ("/", "/replay", "/desk", "/assets/icon.svg")] == [200] * 4
         assert "playerId" not in json.loads((await host.fetch("/config.json"))[2])
+        [server] = json.loads((await host.fetch("/openapi.json"))[2])["servers"]
+        assert urljoin(f"{host.http}/openapi.json", server["url"]) == f"{host.http}/"
 
 
 @pytest.mark.parametrize("protocol", ["connect", "grpc-web"])
@@ -174,6 +177,22 @@ async def test_a_host_may_mount_first_and_open_a_house_for_each_lifespan(tmp_pat
             async with open_house(tmp_path / name, rehearsal=True) as state.house:
                 assert await host.play(ALICE, tableId="three-card") == "alice"
                 assert len((await state.house.list_rounds()).rounds) == 1
+
+
+@pytest.mark.parametrize("mount", ["", "/casino"])
+@pytest.mark.parametrize("is_in_the_path", [False, True], ids=["as FastAPI does", "as uvicorn does"])
+async def test_a_proxy_may_strip_a_prefix(house, mount, is_in_the_path):
+    def behind_the_proxy(app):
+        async def with_root(scope, receive, send):
+            await app(
+                scope | {"root_path": "/baccarat", "path": "/baccarat" * is_in_the_path + scope["path"]}, receive, send
+            )
+
+        return with_root
+
+    async with hosting(asgi_app(house, by_cookie), mount, behind_the_proxy) as host:
+        assert await host.play(ALICE) == "alice"
+        assert [(await host.fetch(path))[0] for path in ("/", "/assets/icon.svg", "/log/checkpoint")] == [200] * 3
 
 
 async def test_a_prefix_without_its_slash_is_redirected(house):
