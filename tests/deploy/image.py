@@ -15,7 +15,10 @@ TIMEOUT_SECONDS = 600
 BASE = CHECKOUT / ".tools/image-base"
 BASE_PACKAGES = "python3-pip,python-is-python3"
 # Each stage copies the whole base. In a container, debootstrap makes /proc a link, over which buildah cannot mount.
-LEFT_OUT = ("debootstrap", "dev", "proc", "var/*/apt", "usr/share/doc", "usr/share/locale", "usr/share/man")
+LEFT_OUT = (
+    *("debootstrap", "dev", "proc", "var/*/apt"),
+    *(f"usr/share/{name}" for name in ("doc", "info", "locale", "man", "perl*", "zoneinfo")),
+)
 CERTIFICATES = "/etc/ssl/certs/ca-certificates.crt"
 
 
