@@ -2,14 +2,16 @@
 
 import html
 import re
+from functools import cache
 
 import iso4217
 import openpyxl
 import pytest
 from babel.numbers import get_currency_symbol
+from typer.main import get_command
 
 from baccarat import CallError, Client, Connection, Period
-from baccarat.cli.commands import controls, dispute, play, players, report, rounds, verify
+from baccarat.cli.main import build_app
 from tests.support.server import Server
 
 DECIMALS = {each.code: each.exponent or 0 for each in iso4217.Currency}
@@ -35,8 +37,11 @@ def test_an_amount_reads_the_same_everywhere(sqlite_site, tmp_path, capsys):
         assert not re.findall(r".{9}\\[xu].{9}", text)
         assert [code for code in wanted if stake_in(code) not in text] == []
 
-    def printed(command, *args, **options):
-        command.__wrapped__(connection, *args, **options)
+    command = cache(lambda name: get_command(build_app(name)))
+
+    def printed(name, *args):
+        at = [] if name == "verify" else ["--server", server.address]
+        assert not command(name).main([name, *map(str, args), *at], standalone_mode=False)
         return capsys.readouterr().out
 
     def page(name):
@@ -46,25 +51,24 @@ def test_an_amount_reads_the_same_everywhere(sqlite_site, tmp_path, capsys):
         Server(*sqlite_site.flags, "--tables", tmp_path / "tables.toml") as server,
         Connection(server.address) as connection,
     ):
-        client, key, round_ids = Client(connection), [sqlite_site.key], {}
+        client, key, round_ids = Client(connection), f"--key={sqlite_site.key}", {}
         for code in CODES:
-            told = printed(play.play, "alice", ["banker=2000"], code, key=key)
+            told = printed("play", "--player=alice", "--bet=banker=2000", "--table", code, key)
             check(told, code)
             round_ids[code] = told.split()[1]
             client.set_loss_limit("bob", Period.DAY, 2000, code)
         for code, round_id in round_ids.items():
-            check(printed(play.replay, round_id), code)
-            check(printed(dispute.dispute, round_id, key=key, output=tmp_path), code)
+            check(printed("replay", round_id), code)
+            check(printed("dispute", round_id, key, "-o", tmp_path), code)
             check(page(f"round-{round_id}.html"), code)
-            verify.verify(tmp_path / f"round-{round_id}.json", key)
-            check(capsys.readouterr().out, code)
+            check(printed("verify", tmp_path / f"round-{round_id}.json", key), code)
             with pytest.raises(CallError) as refused:
                 client.play("bob", code, {"banker": 2000, "tie": 20})
             check(str(refused.value), code)
-        check(printed(controls.tables), *CODES)
-        check(printed(players.player_, "bob"), *CODES)
-        check(printed(rounds.rounds, limit=len(CODES)), *CODES)
-        check(printed(report.report, outputs=[tmp_path / "report.html"], revenue=[tmp_path / "revenue.xlsx"]), *CODES)
+        check(printed("tables"), *CODES)
+        check(printed("player", "--player=bob"), *CODES)
+        check(printed("rounds", "--limit", len(CODES)), *CODES)
+        check(printed("report", "-o", tmp_path / "report.html", "--revenue", tmp_path / "revenue.xlsx"), *CODES)
     check(page("report.html"), *CODES)
     formats = [row[-1].number_format for row in list(openpyxl.load_workbook(tmp_path / "revenue.xlsx")["Totals"])[1:]]
     assert {each.split('"')[1] for each in formats} == {

@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from baccarat.cli.render.spreadsheet import Sheet, keep_text
+from baccarat.cli.render.spreadsheet import keep_text, write_csv
 from baccarat.client.connection import Connection
 from baccarat.client.feed import stream_records
 from baccarat.evidence.log.checkpoints import Checkpoint
@@ -199,7 +199,7 @@ def test_a_failed_export_leaves_the_old_file(export, home, log, tmp_path):
 @given(st.text("=+-@;,'\" a1\uff1d"))
 def test_no_text_starts_a_formula_and_the_marks_can_be_undone(text):
     file = io.BytesIO()
-    Sheet(file, ["id", "net"]).add([text, -5])
+    write_csv(file, ["id", "net"], [[text, -5]])
     for delimiter in ",;":
         _, row = csv.reader(io.StringIO(file.getvalue().decode("utf-8-sig")), delimiter=delimiter)
         assert not [cell for cell in row if cell != "-5" and cell.lstrip().startswith(tuple("=+-@"))]

@@ -1,6 +1,8 @@
 """What holds for every command: repeated flags, and output that nobody reads."""
 
 import os
+import subprocess
+import sys
 
 import pytest
 from typer.main import get_command
@@ -36,6 +38,29 @@ def test_every_flag_that_drops_a_value_says_so_without_showing_it(capsys):
                 warned |= set() if option.multiple else {(command.name, flag)}
     assert {("close", "--table"), ("init", "--origin"), ("report", "--api-key")} <= warned
     assert ("report", "--table") not in warned
+
+
+@pytest.mark.parametrize(
+    ("args", "spared"),
+    [
+        (["--version"], {"grpc", "sqlalchemy", "pydantic", "cryptography", "baccarat.cli.commands.play"}),
+        (["--help"], {"grpc", "sqlalchemy", "pydantic", "cryptography", "baccarat.cli.commands.play"}),
+        (["play", "--help"], {"sqlalchemy", "jinja2", "baccarat.machine"}),
+        (["verify", "--help"], {"grpc", "sqlalchemy", "jinja2"}),
+    ],
+)
+def test_a_command_imports_only_what_it_needs(args, spared):
+    script = (
+        "import atexit, sys; atexit.register(lambda: print(*sys.modules)); from baccarat.cli.main import main; main()"
+    )
+    modules = subprocess.check_output([sys.executable, "-c", script, *args], text=True, timeout=60).split()
+    assert "typer" in modules and not spared & set(modules)
+
+
+def test_the_help_tells_of_each_command_what_that_says_itself():
+    listed, whole = (get_command(build_app(wanted)).commands for wanted in ("", None))
+    assert {name: each.help for name, each in listed.items()} == {name: each.help for name, each in whole.items()}
+    assert all(each.help for each in listed.values())
 
 
 def test_the_last_value_wins(tmp_path):

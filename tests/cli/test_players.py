@@ -9,7 +9,7 @@ import pytest
 
 from baccarat import BadEvidence, CallError, Client, Connection, Currency, Period
 from baccarat.api.access import Role, new_api_key
-from baccarat.cli.options import read_amount
+from baccarat.cli.read.amounts import read_amount
 from baccarat.v1 import player_pb2
 from tests.support.server import Server, run
 from tests.support.site import Site

@@ -7,6 +7,7 @@ import pytest
 
 from baccarat import Spot
 from baccarat.api.access import Role, new_api_key
+from baccarat.cli.read.selection import Selection
 from baccarat.cli.read.times import Period
 from baccarat.cli.render.conclusion import conclude
 from baccarat.cli.render.report import ReportResult, report_json
@@ -145,7 +146,7 @@ def test_an_alarm_in_one_currency_is_the_reports_verdict_and_leaves_the_others_a
     wins = {"CHF": (96, 96, 8), "EUR": (140, 52, 8), "USD": (116, 76, 8)}
     rules = {code: replace(RULES, currency=Currency(code, 2)) for code in wins}
     rows = {TableDay(START.date(), code, code): figures(BANKER, wins[code]) for code in wins}
-    result = report_json(ReportResult([], [], Period(), UTC, Report(rows, rules)))
+    result = report_json(ReportResult(Selection([], [], Period(), UTC), Report(rows, rules)))
     assert [each["verdict"] for each in result["currencies"]] == ["within range", "investigate", "outside range"]
     assert result["verdict"] == "investigate"
     assert "returned €21.88, against €39.04 expected" in " ".join(result["conclusion"])

@@ -4,7 +4,8 @@ from datetime import UTC, timedelta, timezone
 
 import pytest
 
-from baccarat.cli.commands.rounds import PAGE_SIZE, read_cards
+from baccarat.cli.commands.rounds import read_cards
+from baccarat.cli.read.selection import PAGE_SIZE
 from baccarat.client.connection import Connection
 from baccarat.v1 import round_pb2
 from tests.support.calls import BANKER, PLAYER, TIE, play_request

@@ -3,14 +3,18 @@
 import csv
 import io
 import json
+import tracemalloc
+from types import SimpleNamespace
 
 import pytest
 from babel.numbers import format_currency, get_territory_currencies
 
 from baccarat import Currency, PracticeWallet
 from baccarat.cli.read import statement
-from baccarat.cli.read.statement import DecimalMark, Units, read_amounts, read_statement
+from baccarat.cli.read.statement import DecimalMark, Statement, Units
+from baccarat.house.wallet.reconcile import reconcile
 from baccarat.machine.wagers import bet_id_of, id_of_step
+from baccarat.store import schema
 from tests.support.server import run
 from tests.support.site import ORIGIN
 from tests.support.wallets import TABLES, drained, euro_slip
@@ -21,11 +25,19 @@ WIN = id_of_step(BET, "win")
 CLEAN = f"transaction_id,player_id,amount,currency\n{BET},Zoë,10.00,EUR\n{WIN},Zoë,1234.50,EUR\n"
 
 
+def read_statement(path, currencies, units=None, mark=None):
+    read = Statement(path, ORIGIN, currencies, units, mark)
+    ours = list(read.lines(with_others=False))
+    others = [each for each in read.lines(with_others=True) if each not in ours]
+    assert read.others == len(others)
+    return SimpleNamespace(ours=ours, others=others)
+
+
 @pytest.fixture
 def read(tmp_path):
     def read(text, units=None, mark=None):
         (tmp_path / "statement.csv").write_bytes(text.encode() if isinstance(text, str) else text)
-        return read_statement(tmp_path / "statement.csv", ORIGIN, {"EUR": EUROS}, units, mark)
+        return read_statement(tmp_path / "statement.csv", {"EUR": EUROS}, units, mark)
 
     return read
 
@@ -118,13 +130,15 @@ def test_an_amount_is_read_as_its_country_writes_it(read, written):
     assert read(with_amounts("10", written), Units.MAJOR).ours[1].amount == 24_000_000
 
 
-def test_amounts_are_read_as_cldr_writes_them():
+def test_amounts_are_read_as_cldr_writes_them(read):
     written = {
-        format_currency(240_000, code, locale=f"und_{country}", currency_digits=False): 1
+        format_currency(240_000, code, locale=f"und_{country}", currency_digits=False): code
         for country in ("BR", "CH", "CZ", "GH", "HU", "ID", "JP", "KE", "KZ", "MX", "PH", "SE", "TH", "TR", "UA", "VN")
         for code in get_territory_currencies(country)
     }
-    assert {read_amounts({text: 1}, None)[text].size for text in written} == {240_000}
+    for text, code in written.items():
+        [line] = read(f"id;user;amount;currency\n{BET};Zoë;{text};{code}\n", Units.MAJOR).ours
+        assert line.currency.major_units(line.amount) == 240_000
 
 
 TAKEN_PAID_REFUNDED = [False, True, True]
@@ -164,7 +178,7 @@ def test_a_wide_code_is_read_in_any_case_and_beside_its_amount(tmp_path, code, a
         (tmp_path / "statement.csv").write_text(
             f"transaction_id,player_id,amount,currency\n{BET},Zoë,{amount},{code}\n"
         )
-        return read_statement(tmp_path / "statement.csv", ORIGIN, ours, None, None)
+        return read_statement(tmp_path / "statement.csv", ours)
 
     assert [(each.amount, each.currency) for each in read(amount).ours] == [(1000, ours["mBTC"])]
     for other in ("USDT", "uBTC"):
@@ -209,6 +223,36 @@ def test_a_flag_settles_the_decimal_mark(read):
 def test_lines_of_other_games_are_set_apart_unread(read):
     found = read(f"{CLEAN}slot-7,Zoë,0.00000001,BTC\n{BET},Zoe,10.00,EUR\n")
     assert (len(found.ours), [each.line for each in found.others]) == (2, [4, 5])
+
+
+async def test_reconciling_holds_a_small_multiple_of_the_statement(site, tmp_path):
+    books, path = PracticeWallet(tmp_path / "books.db"), tmp_path / "statement.csv"
+    async with site.open(tables=TABLES, wallet=books) as house:
+        await house.play(euro_slip())
+        await drained(site)
+    books.write_statement(text := io.StringIO())
+    header, *lines = text.getvalue().splitlines(keepends=True)
+    bet_id, names = lines[0][:36], [name for name in schema.wagers.c.keys() if name != "bet_id"]  # noqa: SIM118
+    copies = [bet_id_of(ORIGIN, "alice", str(number)) for number in range(4000)]
+    ids = ", ".join(f"('{each}')" for each in copies)
+    new_id = "CAST(copies.column1 AS uuid)" if site.url else "copies.column1"
+    site.sql(
+        f"INSERT INTO wagers (bet_id, {', '.join(names)}) SELECT {new_id}, {', '.join(names)} FROM wagers, (VALUES {ids}) copies"
+    )
+    path.write_text(
+        header + "".join(line.replace(bet_id[:-1], each[:-1]) for each in (bet_id, *copies) for line in lines)
+    )
+
+    def agreed():
+        read = Statement(path, ORIGIN, {"EUR": EUROS}, Units.MINOR, None)
+        return reconcile(site.location, ORIGIN, read.lines(with_others=True)).agreed
+
+    tracemalloc.start()
+    try:
+        assert agreed() == 4001
+        assert tracemalloc.get_traced_memory()[1] < 10 * path.stat().st_size
+    finally:
+        tracemalloc.stop()
 
 
 def test_it_has_a_size_limit(read, monkeypatch):

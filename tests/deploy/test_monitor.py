@@ -5,8 +5,7 @@ import subprocess
 
 import pytest
 
-from baccarat.cli.commands.monitor import ConfigMapStorage
-from baccarat.evidence.keys import TrustedKeys
+from baccarat.cli.commands.monitor import NEWEST
 from baccarat.evidence.log.checkpoints import Checkpoint
 from baccarat.outbound.configmap import ConfigMap, KubernetesBusy
 from tests.deploy.control_plane import ApiError
@@ -84,13 +83,12 @@ async def test_a_write_that_another_monitor_overtook_is_refused(account, namespa
         [played] = await play_some(house, 1)
         await house.log.prove(played)
         newer = await house.log.checkpoint()
-    keys = TrustedKeys([sqlite_site.key])
-    slow, fast = (ConfigMapStorage(ConfigMap(NAME, account)) for _ in range(2))
-    assert (slow.load(keys), fast.load(keys)) == (None, None)
-    fast.save(newer)
+    slow, fast = (ConfigMap(NAME, account) for _ in range(2))
+    assert (slow.read(NEWEST), fast.read(NEWEST)) == (None, None)
+    fast.write(NEWEST, newer.text)
     with pytest.raises(KubernetesBusy, match="409"):
-        slow.save(older)
-    assert slow.load(keys) == newer != older
+        slow.write(NEWEST, older.text)
+    assert slow.read(NEWEST).decode() == newer.text != older.text
 
 
 def test_the_role_reaches_nothing_else(account, namespace):
@@ -99,7 +97,7 @@ def test_the_role_reaches_nothing_else(account, namespace):
         with pytest.raises(ApiError, match=r"^403"):
             namespace.request(method, path, token=(account / "token").read_text())
     with pytest.raises(ValueError, match=r"403.*forbidden") as refusal:
-        ConfigMap("another", account).read()
+        ConfigMap("another", account).read(NEWEST)
     assert not isinstance(refusal.value, KubernetesBusy)
 
 

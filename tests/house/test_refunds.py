@@ -21,7 +21,6 @@ from baccarat import (
 from baccarat.game.terms import Wallet
 from baccarat.house.log.recovery import find_damage, record_recovery
 from baccarat.house.wallet.reconcile import StatementLine, reconcile, settle
-from baccarat.store.location import connect, transaction
 from tests.support.audits import findings_of, read_feed, recoveries_of
 from tests.support.site import ORIGIN, Site, buy_in, cause_of, refusal_of, slip, table_like
 from tests.support.waiting import until
@@ -59,10 +58,9 @@ def reconciled(site, entries, *, settles=False):
         StatementLine(number, told.player_id, told.transaction_id, told.amount, told.currency)
         for number, told in enumerate(entries, 2)
     ]
-    with connect(site.location) as connection, transaction(connection):
-        found = reconcile(connection, ORIGIN, lines)
-        if settles:
-            settle(connection, site.keyring, found, "test", WalletTiming())
+    found = reconcile(site.location, ORIGIN, lines)
+    if settles:
+        settle(site.location, site.keyring, found, "test", WalletTiming())
     return [each.fault for each in found.differences]
 
 

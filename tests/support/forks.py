@@ -23,7 +23,7 @@ START_TIMEOUT_SECONDS = 60
 # Loaded late by the commands that need them.
 LATE_IMPORTS = (
     *("sqlalchemy.dialects.postgresql.psycopg", "sqlalchemy.dialects.sqlite", "uvicorn.protocols.http.auto"),
-    *("dateutil.parser", "xlsxwriter"),
+    *("dateutil.parser", "xlsxwriter", "baccarat.outbound.witnesses"),
 )
 
 
@@ -110,15 +110,15 @@ def _fork_for_each_order():
 def _warm_up():
     """Do once what many commands would each do for themselves: import, compile the templates, count the deals."""
     from baccarat.cli.main import build_app
-    from baccarat.cli.render.html import _environment
+    from baccarat.cli.render.html import templates
     from baccarat.game.odds.exact import spot_odds
     from baccarat.game.tables import DEFAULT_TABLES
 
     build_app()
     for name in LATE_IMPORTS:
         import_module(name)
-    for name in _environment().list_templates():
-        _environment().get_template(name)
+    for name in templates.list_templates():
+        templates.get_template(name)
     for table in DEFAULT_TABLES:
         spot_odds(table.rules, "banker")
 

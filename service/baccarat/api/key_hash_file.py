@@ -6,6 +6,7 @@ the very key that the edit was meant to revoke.
 
 import asyncio
 import io
+import json
 import logging
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,7 +14,6 @@ from typing import NamedTuple
 
 from baccarat.api.access import Access, parse_key_hash
 from baccarat.base.files import read_limited
-from baccarat.base.text import saved_encoding
 
 MAX_FILE_BYTES = 256 * 1024
 MAX_LOGGED_FAULTS = 10
@@ -64,7 +64,7 @@ class KeyHashFile:
         except (OSError, ValueError) as error:
             return _Listing(set(), [getattr(error, "strerror", None) or str(error)])
         # A byte that does not decode spoils only its own line, and in a comment nothing.
-        lines = io.TextIOWrapper(io.BytesIO(data), saved_encoding(data), errors="replace")
+        lines = io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data), errors="replace")
         entries: dict[bytes, set[str]] = {}
         faults = []
         for number, line in enumerate(lines, 1):

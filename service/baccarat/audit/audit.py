@@ -15,7 +15,7 @@ from typing import Any, ClassVar, TypeAlias, TypeVar
 from baccarat.audit.auditor import CHAINED, Auditor, Examined
 from baccarat.audit.spill import Spill
 from baccarat.base.clock import now_us
-from baccarat.base.files import writing_whole
+from baccarat.base.files import writing_together
 from baccarat.base.process import collect_garbage_seldom
 from baccarat.evidence.canonical import BadEvidence, Unreadable
 from baccarat.evidence.files.documents import Document
@@ -216,7 +216,7 @@ class AuditState:
         # A cosigned mirror's checkpoint may be under another origin line than its records'.
         if not self.checkpoint.text.startswith(f"{self.checkpoint.origin}\n"):
             header["origin"] = self.checkpoint.origin
-        with writing_whole(path) as file:
+        with writing_together([path]) as (file,):
             file.write(f"{json.dumps(header)}\n".encode())
             for player_id, chain in self.chains.items():
                 file.write(f"{json.dumps([player_id, *chain])}\n".encode())

@@ -11,6 +11,7 @@ from typing import BinaryIO
 from typing_extensions import Buffer
 
 DEFAULT_DATA_DIR = Path("baccarat-data")
+KEYS_FILE_NAME = "keys.json"
 # The most that a file allows. The umask, and the mode of a file that it replaces, can only take from it.
 PRIVATE, PUBLIC = 0o600, 0o644
 
@@ -24,20 +25,16 @@ def read_limited(path: Path, max_bytes: int) -> bytes:
 
 
 def write_whole(path: Path, data: bytes, *, overwrite: bool = True, mode: int = PRIVATE) -> None:
-    with writing_whole(path, overwrite=overwrite, mode=mode) as file:
+    with writing_together([path], overwrite=overwrite, mode=mode) as (file,):
         file.write(data)
 
 
 @contextmanager
-def writing_whole(path: Path, *, overwrite: bool = True, mode: int = PRIVATE) -> Iterator[BinaryIO]:
-    """Write so that a crash leaves the old content or the new. Raises `FileExistsError` unless `overwrite`."""
-    with writing_together([path], overwrite=overwrite, mode=mode) as (file,):
-        yield file
-
-
-@contextmanager
 def writing_together(paths: Iterable[Path], *, overwrite: bool = True, mode: int = PRIVATE) -> Iterator[list[BinaryIO]]:
-    """`writing_whole` for several files: none appears until all are on the disk."""
+    """A crash leaves each file's old content or its new, and none appears until all are on the disk.
+
+    Raises `FileExistsError` unless `overwrite`.
+    """
     with ExitStack() as stack:
         drafts = [stack.enter_context(_Draft(path, mode)) for path in paths]
         files: list[BinaryIO] = [io.BufferedWriter(draft) for draft in drafts]

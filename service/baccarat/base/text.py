@@ -1,6 +1,6 @@
 """Text from users: what we accept, how files are decoded, and how it is shown."""
 
-import codecs
+import json
 import re
 import unicodedata
 
@@ -17,12 +17,6 @@ _FORBIDDEN = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 # What word processors and chats put in place of plain quotes, spaces and hyphens, or hide between them.
 _CURLY_QUOTES = "\u2018\u2019\u201a\u201c\u201d\u201e\u00ab\u00bb"
 _STRAY = re.compile(f"[{_CURLY_QUOTES}\u00a0\u00ad\u2000-\u2013\u202f\u2060\u2212\u3000\ufeff]")
-_ENCODING_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 
 
 def check_id(value: str, field: str) -> None:
@@ -57,25 +51,18 @@ def check_text(value: str, field: str, cause: Cause, max_bytes: int = MAX_TEXT_B
         raise Refusal(cause, f"{field} is {size} bytes long; the limit is {max_bytes}", field)
 
 
-def saved_encoding(start: bytes) -> str:
-    """The encoding of a text file, from its first four bytes."""
-    encoding = next((name for mark, name in _ENCODING_MARKS if start.startswith(mark)), "utf-8")
-    if encoding == "utf-8" and len(start) >= 2 and (start[0] == 0) != (start[1] == 0):
-        return "utf-16-be" if start[0] == 0 else "utf-16-le"
-    return encoding
-
-
 def decode_saved(data: bytes) -> str:
     """Text as editors save it (UTF-8 or UTF-16, a BOM or none, any line ending), as plain text."""
-    encoding = saved_encoding(data)
     try:
-        text = data.decode(encoding)
+        text = data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
         raise ValueError(describe_undecodable(error)) from None
     return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def describe_undecodable(error: UnicodeDecodeError, lines_before: int = 0) -> str:
+    if error.reason in ("unexpected end of data", "truncated data"):
+        return "the file is cut off in the middle of a character"
     before = error.object[: error.start].decode(error.encoding, "replace")
     line = lines_before + len(re.findall("\r\n?|\n", before)) + 1
     return f"line {line} is not {error.encoding.upper()} text; save the file as UTF-8"

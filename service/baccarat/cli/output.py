@@ -8,15 +8,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, NoReturn
 
-from google.protobuf.json_format import MessageToDict
-from google.protobuf.message import Message
+import typer
 from rich.cells import cell_len
 
 from baccarat.base.text import printable
-from baccarat.evidence.rounds import Round
-from baccarat.game.money import Currency
 
 EXIT_EVIDENCE_FAILS = 1
 EXIT_NOT_DONE = 2
@@ -26,25 +23,41 @@ PROGRESS_EVERY_SECONDS = 10
 wants_json = ContextVar("wants_json", default=False)
 
 
-def answer(value: object, text: Iterable[str]) -> None:
-    """Print what a command has to tell: the value under --json, and otherwise the text."""
+def answer(value: object, text: Iterable[str], *, failed: bool = False, undone: bool = False) -> None:
+    """Print the value under --json, and otherwise the text. Then exit, if evidence has failed or work is undone."""
     if wants_json.get():
         say_json(value)
     else:
         say(*text)
+    if failed or undone:
+        raise typer.Exit(EXIT_EVIDENCE_FAILS if failed else EXIT_NOT_DONE)
+
+
+def fail(message: str, *, failed: bool = False, **facts: object) -> NoReturn:
+    warn(message)
+    say_json({"error": {"message": message, **facts}})
+    raise typer.Exit(EXIT_EVIDENCE_FAILS if failed else EXIT_NOT_DONE)
 
 
 def say(*lines: str) -> None:
-    """Print lines. Whatever text they hold, it cannot steer the terminal or forge a line."""
-    print("\n".join(map(printable, lines)), flush=True)
+    """Print lines, unless JSON is wanted. Whatever text they hold, it cannot steer the terminal or forge a line."""
+    if lines and not wants_json.get():
+        print("\n".join(map(printable, lines)), flush=True)
+
+
+def say_json(value: object, *, indent: int | None = 2) -> None:
+    """Print it only if JSON is wanted."""
+    if wants_json.get():
+        print(json.dumps(value, indent=indent, default=to_json), flush=True)
 
 
 def warn(message: str) -> None:
     print(f"baccarat: {printable(message)}", file=sys.stderr, flush=True)
 
 
-def say_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    say(*columns(headings, rows))
+def confirm(question: str) -> bool:
+    """A script is never asked."""
+    return not wants_json.get() and sys.stdin.isatty() and typer.confirm(question, err=True)
 
 
 def columns(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterator[str]:
@@ -57,25 +70,11 @@ def columns(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterat
         yield "  ".join(cells).rstrip()
 
 
-def say_json(value: object, *, indent: int | None = 2) -> None:
-    print(json.dumps(value, indent=indent, default=to_json), flush=True)
+def to_json(message: Any) -> dict[str, Any]:
+    # Slow to import, and not every command has a message to show.
+    from google.protobuf.json_format import MessageToDict
 
-
-def to_json(message: Message) -> dict[str, Any]:
     return MessageToDict(message, preserving_proto_field_name=True)
-
-
-class _HasCurrency(Protocol):
-    currency: str
-    decimals: int
-
-
-def currency_of(message: _HasCurrency) -> Currency | None:
-    return Currency(message.currency, message.decimals) if message.currency else None
-
-
-def rehearsal_mark(played: Round | None) -> dict[str, bool]:
-    return {"rehearsal": True} if played and played.rehearsal else {}
 
 
 def program() -> str:

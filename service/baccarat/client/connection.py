@@ -11,7 +11,7 @@ from typing import Any, Self, TypeVar
 from urllib.parse import urlsplit
 
 import grpc
-from google.rpc import error_details_pb2
+from google.rpc.error_details_pb2 import BadRequest, ErrorInfo, RetryInfo
 from grpc_status import rpc_status
 
 from baccarat.v1 import (
@@ -59,11 +59,7 @@ class CallError(Exception):
         super().__init__(error.details() or self.code.name)
         call: Any = error
         status = rpc_status.from_call(call)
-        info, request, retry = (
-            error_details_pb2.ErrorInfo(),
-            error_details_pb2.BadRequest(),
-            error_details_pb2.RetryInfo(),
-        )
+        info, request, retry = ErrorInfo(), BadRequest(), RetryInfo()
         for detail in status.details if status else ():
             if detail.Unpack(info):
                 self.reason, self.details = info.reason, dict(info.metadata)

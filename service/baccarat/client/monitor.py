@@ -42,10 +42,7 @@ class ServedLog:
 
     def read_newest(self) -> tuple[Checkpoint, Iterable[Receipt]]:
         response = self._connection.call(self._connection.audit.GetCheckpoint, audit_pb2.GetCheckpointRequest())
-        try:
-            return Checkpoint.parse(response.checkpoint), _readable(response.recoveries)
-        except Unreadable as garbled:
-            raise BadEvidence(f"the service's checkpoint is garbled: {garbled}") from None
+        return _parse_served(response.checkpoint, "checkpoint"), _readable(response.recoveries)
 
     def prove_consistency(self, old_size: int, new_size: int) -> list[bytes]:
         request = audit_pb2.GetConsistencyProofRequest(old_size=old_size, new_size=new_size)
@@ -151,10 +148,14 @@ def fetch_witnessed(connection: Connection, policy: WitnessPolicy) -> Checkpoint
     """What the service gives as its witnessed checkpoint, unchecked."""
     request = audit_pb2.GetCheckpointRequest(witnessed=witnessed_under(policy))
     text = connection.call(connection.audit.GetCheckpoint, request).witnessed_checkpoint
+    return _parse_served(text, "witnessed checkpoint") if text else None
+
+
+def _parse_served(text: str, what: str) -> Checkpoint:
     try:
-        return Checkpoint.parse(text) if text else None
+        return Checkpoint.parse(text)
     except Unreadable as garbled:
-        raise BadEvidence(f"the service's witnessed checkpoint is garbled: {garbled}") from None
+        raise BadEvidence(f"the service's {what} is garbled: {garbled}") from None
 
 
 def witnessed_under(policy: WitnessPolicy | None, *, earliest: bool = False) -> audit_pb2.Witnessed | None:

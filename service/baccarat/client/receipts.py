@@ -72,9 +72,9 @@ _FACT_VALUES = {"true": True, "false": False} | {str(digit): digit for digit in 
 def shown_terms(table: table_pb2.Table) -> Record:
     """The terms that a table shows, under the names that a round's `rules` gives them, in either version."""
     shown = {
-        "game": _name(table_pb2.Game, table.game),
+        "game": name_of(table_pb2.Game, table.game),
         "decks": table.decks,
-        "wallet": _name(table_pb2.Wallet, table.wallet),
+        "wallet": name_of(table_pb2.Wallet, table.wallet),
         "currency": table.currency or None,
         "decimals": table.decimals,
         **{name: getattr(table, name) for name in LIMIT_KEYS},
@@ -84,7 +84,7 @@ def shown_terms(table: table_pb2.Table) -> Record:
     if table.spots:
         spots = sorted(table.spots, key=lambda terms: terms.spot)
         paytable = {
-            _name(round_pb2.Spot, terms.spot): {"pays": terms.pays, "commission_bps": terms.commission_bps}
+            name_of(round_pb2.Spot, terms.spot): {"pays": terms.pays, "commission_bps": terms.commission_bps}
             for terms in spots
         }
         # A spot that is listed twice could show one price and pay the other.
@@ -148,7 +148,7 @@ def _as_read(value: Any) -> Any:
     return value if isinstance(value, str | int | float | bytes) else [_as_read(each) for each in value]
 
 
-def _name(enum: Any, number: int) -> str:
+def name_of(enum: Any, number: int) -> str:
     """GAME_THREE_CARD is "three-card"."""
     name: str = enum.Name(number) if number in enum.values() else f"_{number}"
     return name.partition("_")[2].lower().replace("_", "-")

@@ -6,14 +6,14 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from baccarat.base.files import DEFAULT_DATA_DIR
+from baccarat.base.files import DEFAULT_DATA_DIR, KEYS_FILE_NAME
 from baccarat.evidence.log.checkpoints import Checkpoint
 from baccarat.evidence.rounds import REHEARSAL_ORIGIN
 from baccarat.game.tables import DEFAULT_TABLES, REHEARSAL_TABLES, Table, TableError
 from baccarat.game.terms import Wallet
 from baccarat.house.group_commit import DEFAULT_MAX_QUEUED
 from baccarat.house.house import House
-from baccarat.house.keys.keyring import KEYS_FILE_NAME, Keyring
+from baccarat.house.keys.keyring import Keyring
 from baccarat.house.keys.rotation import Keys, register_keys
 from baccarat.house.log.recovery import check_kept
 from baccarat.house.log.sealer import Sealer

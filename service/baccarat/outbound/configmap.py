@@ -37,9 +37,12 @@ class ConfigMap:
         self._path = f"/api/v1/namespaces/{(account / 'namespace').read_text().strip()}/configmaps/{name}"
         self._object: dict[str, Any] = {}
 
-    def read(self) -> dict[str, str]:
+    def locate(self, key: str) -> str:
+        return f"configmap/{self.name}/{key}"
+
+    def read(self, key: str) -> bytes | None:
         self._object = self._request("GET")
-        return dict(self._object.get("data", {}))
+        return str(data[key]).encode() if key in (data := self._object.get("data", {})) else None
 
     def write(self, key: str, text: str) -> None:
         """Set one entry. Raises `KubernetesBusy` if someone else has written since `read`."""

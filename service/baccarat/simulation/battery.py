@@ -3,7 +3,7 @@
 import hashlib
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sized
 from dataclasses import dataclass
 from itertools import combinations
 from typing import TypeAlias
@@ -92,6 +92,16 @@ class Sample:
         copies = np.unique(deals, return_counts=True)[1]
         return len(deals), int((copies * (copies - 1) // 2).sum())
 
+    def sum_spots(self) -> Iterator[dict[str, object]]:
+        """What each spot won and returned, beside what the odds expect."""
+        for spot, offered in self.rules.by_spot.items():
+            odds, staked = spot_odds(self.rules, spot), self.rounds * offered.min_stake
+            wins = sum(self.lines[spot, line.name] for line in offered.lines if line.price)
+            low, high = spread_of_slip(self.rules, {spot: offered.min_stake}, self.rounds).usual_range()
+            won = {"spot": spot, "wins": wins, "win_share": wins / self.rounds, "win_chance": float(odds.win_chance)}
+            paid = {"actual_return": self.returned[spot] / staked, "expected_return": float(odds.expected_return)}
+            yield {**won, **paid, "low_return": low / staked, "high_return": high / staked}
+
     def _add_cards(self, cards: Counts) -> None:
         for position in range(MAX_CARDS_DEALT):
             self.by_position[position] += np.bincount(cards[:, position], minlength=CARDS)
@@ -145,7 +155,7 @@ def examine(sample: Sample) -> list[Finding]:
     return [finding for family in families for finding in family(sample)]
 
 
-def least_p_value(findings: Sequence[Finding]) -> float:
+def least_p_value(findings: Sized) -> float:
     """Bonferroni's threshold: a fair deal passes them all 99 times in 100 or more, however they are related."""
     return (1 - CONFIDENCE) / len(findings)
 

@@ -9,7 +9,6 @@ from baccarat import Cause, Refusal, WalletStatus, WalletTiming
 from baccarat.evidence.files.documents import Document
 from baccarat.house.log.recovery import find_damage, record_recovery
 from baccarat.house.wallet.reconcile import StatementLine, reconcile, settle
-from baccarat.store.location import connect, transaction
 from tests.support.audits import findings_of, recoveries_of
 from tests.support.site import ORIGIN, Site, cause_of, slip
 from tests.support.waiting import until
@@ -43,12 +42,10 @@ class Restored:
             StatementLine(number, told.player_id, told.transaction_id, told.amount, told.currency, **shown)
             for number, told in enumerate(entries, 2)
         ]
-        with connect(self.site.location) as connection, transaction(connection):
-            return reconcile(connection, ORIGIN, lines)
+        return reconcile(self.site.location, ORIGIN, lines)
 
     def settle(self, found):
-        with connect(self.site.location) as connection, transaction(connection):
-            settle(connection, self.site.keyring, found, "test", WalletTiming())
+        settle(self.site.location, self.site.keyring, found, "test", WalletTiming())
 
     async def delivered(self):
         """Each has been answered, though a rollback may be due again for fear of a late bet."""

@@ -2,7 +2,7 @@
 
 import heapq
 import json
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import UTC, tzinfo
@@ -10,21 +10,22 @@ from enum import StrEnum
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import Annotated, BinaryIO, TypeAlias, TypeVar
+from typing import Annotated, BinaryIO, TypeVar
 
 import typer
 
-from baccarat.base.files import writing_whole
+from baccarat.base.files import writing_together
 from baccarat.base.text import count, quote
 from baccarat.cli.commands.dispute import fetch_evidence
-from baccarat.cli.commands.rounds import PAGE_SIZE, Players, Tables, distinct, search, search_requests
-from baccarat.cli.options import reads_house, setting
+from baccarat.cli.connecting import ServerOrDatabase
+from baccarat.cli.options import setting
 from baccarat.cli.output import answer, progress, to_json, warn
-from baccarat.cli.read.times import From, Period, To, Zone, read_period, read_zone
+from baccarat.cli.read.selection import PAGE_SIZE, Selected, Selection
+from baccarat.cli.read.times import Period
 from baccarat.cli.read.trust import load_policy
 from baccarat.cli.render.events import event_row
 from baccarat.cli.render.html import render
-from baccarat.cli.render.spreadsheet import Cell, Money, Sheet, Verbatim, currency_cells
+from baccarat.cli.render.spreadsheet import Cell, Money, Verbatim, currency_cells, write_csv
 from baccarat.client.client import Client
 from baccarat.client.connection import Connection, if_allowed
 from baccarat.client.feed import read_log
@@ -40,7 +41,7 @@ from baccarat.evidence.receipts import Receipt
 from baccarat.evidence.rounds import Round
 from baccarat.game.games.registry import GAMES
 from baccarat.game.slip import SPOTS
-from baccarat.v1 import audit_pb2, game_pb2, support_pb2
+from baccarat.v1 import audit_pb2, support_pb2
 
 PROOFS_IN_FLIGHT = 4
 SIDE_SPOTS = tuple(dict.fromkeys(spot for game in GAMES.values() for spot in game.spots if spot not in SPOTS))
@@ -53,7 +54,6 @@ COLUMNS = (
     *(f"{spot}_{part}" for spot in SIDE_SPOTS for part in ("stake", "returned")),
 )
 
-Advance: TypeAlias = Callable[[int, int], None]
 T = TypeVar("T")
 
 
@@ -64,114 +64,79 @@ class Format(StrEnum):
     HTML = "html"
 
 
-_SUFFIXES = {".jsonl": Format.JSONL, ".ndjson": Format.JSONL, ".csv": Format.CSV, ".html": Format.HTML}
-
-
-@reads_house
 def export(
-    connection: Connection,
-    output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="FILE", help="The file to write, or a mirror's folder.")
-    ],
-    file_format: Annotated[
-        Format | None, typer.Option("--format", case_sensitive=False, help="By default, the file's suffix.")
-    ] = None,
-    players: Players = None,
-    tables: Tables = None,
-    start: From = None,
-    end: To = None,
-    zone: Zone = None,
-    witness_policy: Annotated[
-        Path | None,
-        setting("--witness-policy", "Include the cosignatures that this C2SP policy asks for.", metavar="FILE"),
-    ] = None,
+    house: ServerOrDatabase,
+    wanted: Selected,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The file to write, or a mirror's folder.")],
+    form: Annotated[Format | None, typer.Option("--format", case_sensitive=False, help="Or else the suffix.")] = None,
+    witness_policy: Annotated[Path | None, setting("--witness-policy", "Include the cosignatures it asks for.")] = None,
 ) -> None:
     """Save the whole log, all of a player's data, or some rounds.
 
     JSON Lines are for `verify`, CSV has rounds for a spreadsheet, HTML is a player's statement, and tiles a mirror.
     """
-    file_format = file_format or _SUFFIXES.get(output.suffix.lower())
-    if file_format is None:
-        raise ValueError(
-            f"cannot tell the format of {quote(output.name)}; end it in .jsonl, .csv or .html, or give --format"
-        )
-    local, policy = read_zone(zone), load_policy(witness_policy)
-    period = read_period(start, end, local)
-    whole_log = not (players or tables) and period == Period()
-    if file_format is Format.TILES:
+    suffixes = {".jsonl": Format.JSONL, ".ndjson": Format.JSONL, ".csv": Format.CSV, ".html": Format.HTML}
+    if (form := form or suffixes.get(output.suffix.lower())) is None:
+        raise ValueError(f"{quote(output.name)} has no known format; end it in .jsonl, .csv or .html, or give --format")
+    policy, players, zone = load_policy(witness_policy), wanted.players, wanted.zone
+    whole_log, during = not (players or wanted.tables) and wanted.period == Period(), wanted.period.describe(zone)
+    if form is Format.TILES:
         if not whole_log:
             raise ValueError("a mirror holds the whole log, so --format tiles takes no player, table or time")
-        _export_mirror(connection, output, policy)
+        _export_mirror(house, output, policy)
         return
-    requests, players = search_requests(players, tables, period), distinct(players)
-    if file_format is Format.HTML and (len(players) != 1 or tables):
+    if form is Format.HTML and (len(players) != 1 or wanted.tables):
         raise ValueError("a statement is of one player at all tables, so HTML takes one --player and no --table")
 
     checkpoint, noun = None, "round"
-    with writing_whole(output) as file, progress("records" if whole_log else "found so far") as advance:
-        if file_format is Format.CSV:
-            refunded = _fetch_refunded(connection, requests)
+    with writing_together([output]) as (file,), progress("records" if whole_log else "found so far") as advance:
+        if form is Format.CSV:
+            refunded = _fetch_refunded(house, wanted)
             if whole_log:
-                checkpoint, receipts = read_log(connection, advance)
+                checkpoint, receipts = read_log(house, advance)
             else:
-                receipts = (each.receipt for page in _pages(search(connection, requests), advance) for each in page)
-            written = _write_csv(file, receipts, refunded, local)
+                receipts = (each.receipt for page in _pages(wanted.search(house), advance) for each in page)
+            rows = (_row(played, zone or UTC, refunded) for played in map(_read_round, receipts) if played)
+            written = write_csv(file, COLUMNS if refunded is None else (*COLUMNS, "refunded"), rows)
         elif whole_log:
-            cosigned = witnessed_head(connection, policy) if policy else None
-            checkpoint, lines = read_log(connection, advance, until=cosigned)
+            checkpoint, lines = read_log(house, advance, until=witnessed_head(house, policy) if policy else None)
             noun, written = "record", _write_jsonl(file, header_line(checkpoint), lines)
-        elif tables or not players:
-            pages = _pages((each.round_id for each in search(connection, requests)), advance)
-            lines = chain.from_iterable(_evidence(connection, policy, page).values() for page in pages)
+        elif wanted.tables or not players:
+            pages = _pages((each.round_id for each in wanted.search(house)), advance)
+            lines = chain.from_iterable(_evidence(house, policy, page).values() for page in pages)
             written = _write_jsonl(file, header_line(None), lines)
         else:
-            events = _pages(_list_events(connection, players, period), advance)
-            if file_format is Format.HTML:
-                rows = [event_row(each, local) for page in events for each in page]
-                file.write(render("statement.html", player_id=players[0], period=period.describe(local), rows=rows))
-                noun, written = "event", len(rows)
+            lists = (Client(house).events(each, wanted.period.start, wanted.period.end) for each in players)
+            events = _pages(heapq.merge(*lists, key=lambda each: each.time.ToMicroseconds(), reverse=True), advance)
+            if form is Format.HTML:
+                told = [event_row(each, zone) for page in events for each in page]
+                file.write(render("statement.html", player_id=players[0], period=during, rows=told))
+                noun, written = "event", len(told)
             else:
-                lines = chain.from_iterable(_event_lines(connection, policy, page) for page in events)
+                lines = chain.from_iterable(_event_lines(house, policy, page) for page in events)
                 noun, written = "line", _write_jsonl(file, header_line(None, PLAYER_FORMAT), lines)
-
-    facts = {
-        "file": str(output),
-        "format": file_format,
-        "records": written,
-        "checkpoint": checkpoint and checkpoint.text,
-    }
-    scope = ", the whole log," if whole_log and noun == "record" else f" {period.describe(local)}".rstrip()
+    facts = {"file": str(output), "format": form, "records": written, "checkpoint": checkpoint and checkpoint.text}
+    scope = ", the whole log," if noun == "record" else f" {during}".rstrip()
     answer(facts, [f"Wrote {count(written, noun)}{scope} to {output}"])
 
 
 def _export_mirror(connection: Connection, folder: Path, policy: WitnessPolicy | None) -> None:
-    with progress("records") as advance:
-        head, added = _update_mirror(connection, folder, advance, policy)
-    text = [
-        f"Added {count(added, 'record')} to the mirror {folder}, which now has {head.size:,}.",
-        "Its entries hold players' ids and bets: keep them confidential.",
-    ]
-    counts = {"records": head.size, "added": added}
-    answer({"file": str(folder), "format": Format.TILES, **counts, "checkpoint": head.text}, text)
-
-
-def _update_mirror(
-    connection: Connection, folder: Path, advance: Advance, policy: WitnessPolicy | None
-) -> tuple[Checkpoint, int]:
-    """The mirror's checkpoint now, and the number of records that are new to it."""
     log = ServedLog(connection)
-    with writing_mirror(folder) as writer:
-        kept, head = writer.kept, log.read_newest()[0]
+    with progress("records") as advance, writing_mirror(folder) as writer:
+        kept, newest = writer.kept, log.read_newest()[0]
         if kept:
-            kept = _as_of_records(connection, kept, head.origin)
+            kept = _as_of_records(connection, kept, newest.origin)
             # Before the feed, which can only say that it has been rewound.
-            _check_extends(log, folder, kept, head)
-        cosigned = _as_of_records(connection, witnessed_head(connection, policy), head.origin) if policy else None
-        checkpoint, receipts = read_log(connection, advance, writer.start, writer.previous_leaf_hash, cosigned)
+            _check_extends(log, folder, kept, newest)
+        cosigned = _as_of_records(connection, witnessed_head(connection, policy), newest.origin) if policy else None
+        head, receipts = read_log(connection, advance, writer.start, writer.previous_leaf_hash, cosigned)
         if kept:
-            _check_extends(log, folder, kept, checkpoint)
-        writer.extend(checkpoint, map(Receipt.parse, receipts))
-    return checkpoint, checkpoint.size - (kept.size if kept else 0)
+            _check_extends(log, folder, kept, head)
+        writer.extend(head, map(Receipt.parse, receipts))
+    added = head.size - (kept.size if kept else 0)
+    facts = {"file": str(folder), "format": Format.TILES, "records": head.size, "added": added, "checkpoint": head.text}
+    done = f"Added {count(added, 'record')} to the mirror {folder}, which now has {head.size:,}."
+    answer(facts, [done, "Its entries hold players' ids and bets: keep them confidential."])
 
 
 def _as_of_records(connection: Connection, checkpoint: Checkpoint, origin: str) -> Checkpoint:
@@ -192,18 +157,13 @@ def _check_extends(log: ServedLog, folder: Path, kept: Checkpoint, offered: Chec
         ) from None
 
 
-def _pages(items: Iterator[T], advance: Advance) -> Iterator[list[T]]:
+def _pages(items: Iterator[T], advance: Callable[[int, int], None]) -> Iterator[list[T]]:
     """A search has no total, so progress counts towards what has been found so far."""
     done = 0
     while page := list(islice(items, PAGE_SIZE)):
         advance(done, done + len(page))
         yield page
         done += len(page)
-
-
-def _list_events(connection: Connection, players: list[str], period: Period) -> Iterator[support_pb2.Event]:
-    lists = (Client(connection).events(each, period.start, period.end) for each in players)
-    return heapq.merge(*lists, key=lambda event: event.time.ToMicroseconds(), reverse=True)
 
 
 def _event_lines(connection: Connection, policy: WitnessPolicy | None, page: list[support_pb2.Event]) -> Iterator[str]:
@@ -223,21 +183,19 @@ def _evidence(connection: Connection, policy: WitnessPolicy | None, round_ids: l
     lines = {}
     with ThreadPoolExecutor(PROOFS_IN_FLIGHT) as pool:
         fetched = pool.map(partial(fetch_evidence, connection, policy=policy), round_ids)
-        for round_id, evidence in zip(round_ids, fetched, strict=True):
-            for gap in evidence.gaps:
+        for round_id, (evidence, gaps) in zip(round_ids, fetched, strict=True):
+            for gap in gaps:
                 warn(f"round {round_id}: {gap}")
-            lines[round_id] = json.dumps(evidence.content, separators=(",", ":"))
+            lines[round_id] = json.dumps(evidence, separators=(",", ":"))
     return lines
 
 
-def _fetch_refunded(connection: Connection, requests: list[game_pb2.ListRoundsRequest]) -> dict[str, int] | None:
+def _fetch_refunded(connection: Connection, wanted: Selection) -> dict[str, int] | None:
     """What has been given back of each round, however long after it. None if the caller may not know."""
     with if_allowed():
         refunded: dict[str, int] = {}
-        for each in requests:
-            asked = audit_pb2.GetReportRequest(
-                player_id=each.player_id, table_id=each.table_id, start_time=each.start_time, only_refunds=True
-            )
+        for each in wanted.filters:
+            asked = audit_pb2.GetReportRequest(**each | {"end_time": None}, only_refunds=True)
             for page in connection.pages(connection.audit.GetReport, asked):
                 for row in page.refunds:
                     refunded.update(row.rounds)
@@ -256,14 +214,6 @@ def _write_jsonl(file: BinaryIO, header: str, lines: Iterable[str]) -> int:
     return written
 
 
-def _write_csv(file: BinaryIO, receipts: Iterable[str], refunded: Mapping[str, int] | None, zone: tzinfo | None) -> int:
-    sheet, written = Sheet(file, COLUMNS if refunded is None else (*COLUMNS, "refunded")), 0
-    for played in filter(None, map(_read_round, receipts)):
-        sheet.add([*_row(played, zone or UTC), *([] if refunded is None else [refunded.get(played.round_id)])])
-        written += 1
-    return written
-
-
 def _read_round(receipt: str) -> Round | None:
     """None for any other kind of record, known or not. A round is never passed over: the sums would be wrong."""
     match value := parse_json(receipt):
@@ -279,7 +229,7 @@ def _read_round(receipt: str) -> Round | None:
         raise BadEvidence(f"{subject} cannot be put in a row: {bad}; a JSON Lines export keeps it as it is") from None
 
 
-def _row(played: Round, zone: tzinfo) -> list[Cell]:
+def _row(played: Round, zone: tzinfo, refunded: dict[str, int] | None) -> list[Cell]:
     outcome, currency = played.outcome, played.currency
     row: list[Cell] = [Verbatim(played.round_id), Verbatim(played.receipt.record["played_at"])]
     row += [played.played_at.astimezone(zone), Verbatim(zone)]
@@ -291,7 +241,7 @@ def _row(played: Round, zone: tzinfo) -> list[Cell]:
     row += [*_bets(played, SPOTS), sum(payout.commission for payout in played.payouts), *totals, played.balance]
     row += [*currency_cells(currency), *(Money(amount, currency) for amount in totals)]
     row.append(" ".join(f"{payout.spot}.{payout.line}" for payout in played.payouts if payout.line))
-    return [*row, *_bets(played, SIDE_SPOTS)]
+    return [*row, *_bets(played, SIDE_SPOTS), *([] if refunded is None else [refunded.get(played.round_id)])]
 
 
 def _bets(played: Round, spots: Sequence[str]) -> Iterator[Cell]:

@@ -9,18 +9,15 @@ from typing import Annotated
 import typer
 
 from baccarat.api.access import Role, new_api_key
-from baccarat.cli.options import given, keys_path, setting
+from baccarat.cli.options import KeysPath, setting
 from baccarat.cli.output import answer, columns
 from baccarat.evidence.keys import VerifierKey, check_origin
 from baccarat.house.keys.keyring import Keyring, Purpose
 
 
-@given(keys_path)
 def init(
-    path: Path,
-    origin: Annotated[
-        str, setting("--origin", "The log's name for good, such as casino.example/baccarat.", metavar="NAME")
-    ],
+    path: KeysPath,
+    origin: Annotated[str, setting("--origin", "The log's name for good, such as casino.example/baccarat.")],
 ) -> None:
     """Write the secret keys file. Never overwrites one."""
     keyring = Keyring.generate(origin)
@@ -30,9 +27,8 @@ def init(
     answer({"keys_file": str(path), "verifier_key": verifier_key}, [wrote, f"Public key: {verifier_key}"])
 
 
-@given(keys_path)
 def public(
-    path: Path,
+    path: KeysPath,
     origin_line: Annotated[
         str | None, typer.Option(metavar="NAME", help="As they are for witnesses that know the log by this name.")
     ] = None,
@@ -44,24 +40,22 @@ def public(
     answer({"verifier_keys": verifier_keys}, verifier_keys)
 
 
-@given(keys_path)
-def list_(path: Path) -> None:
+def list_(path: KeysPath) -> None:
     """Show each key's id and purpose, oldest first. No secret is shown."""
     _show(Keyring.load(path))
 
 
-@given(keys_path)
 def add(
-    path: Path, purpose: Annotated[list[Purpose] | None, typer.Option(help="Repeats. One of each by default.")] = None
+    path: KeysPath,
+    purpose: Annotated[list[Purpose] | None, typer.Option(help="Repeats. One of each by default.")] = None,
 ) -> None:
     """Start a rotation: add new keys, not yet active."""
     keyring = _change(path, lambda old: old.with_new_keys(dict.fromkeys(purpose or Purpose)))
     _show(keyring, "", "Give every replica this file, and publish `keys public`. Then run `keys activate`.")
 
 
-@given(keys_path)
 def activate(
-    path: Path,
+    path: KeysPath,
     key_ids: Annotated[
         list[str] | None, typer.Argument(metavar="[KEY_ID]...", help="The newest of each purpose by default.")
     ] = None,
@@ -75,9 +69,9 @@ def activate(
     _show(_change(path, change))
 
 
-@given(keys_path)
 def remove(
-    path: Path, key_id: Annotated[str, typer.Argument(metavar="KEY_ID", help="A token key that is no longer active.")]
+    path: KeysPath,
+    key_id: Annotated[str, typer.Argument(metavar="KEY_ID", help="A token key that is no longer active.")],
 ) -> None:
     """Remove an old token key, which ends every player token that it signed."""
     _show(_change(path, lambda keyring: keyring.without(key_id)))

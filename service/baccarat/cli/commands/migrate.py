@@ -1,28 +1,22 @@
-"""`baccarat migrate`."""
+"""`baccarat migrate` and `distribute`."""
 
 from dataclasses import asdict
 from typing import Annotated
 
 import typer
 
-from baccarat.base.files import DEFAULT_DATA_DIR
-from baccarat.cli.options import DatabaseUrl, DataDir, Schema, setting
-from baccarat.cli.output import answer
+from baccarat.base.text import count
+from baccarat.cli.options import Database, DatabaseUrl, Schema, locate_database, setting
+from baccarat.cli.output import answer, say
 from baccarat.store import migrate as store
-from baccarat.store.location import locate
+from baccarat.store.citus import distribute as citus
 
-ServeRole = Annotated[
-    str | None, setting("--serve-role", "The role that serves, if not baccarat_serve or SCHEMA_serve.")
-]
-AuditRole = Annotated[
-    str | None, setting("--audit-role", "The role that audits, if not baccarat_audit or SCHEMA_audit.")
-]
+ServeRole = Annotated[str | None, setting("--serve-role", "Who serves, if not baccarat_serve or SCHEMA_serve.")]
+AuditRole = Annotated[str | None, setting("--audit-role", "Who audits, if not baccarat_audit or SCHEMA_audit.")]
 
 
 def migrate(
-    database_url: DatabaseUrl = None,
-    schema: Schema = None,
-    data_dir: DataDir = DEFAULT_DATA_DIR,
+    location: Database,
     serve_role: ServeRole = None,
     audit_role: AuditRole = None,
     index_deals: Annotated[
@@ -30,7 +24,6 @@ def migrate(
     ] = False,
 ) -> None:
     """Bring the database's schema up to date. Safe to repeat, and to run several times at once."""
-    location = locate(database_url, data_dir, schema)
     done = store.migrate(location, serve_role, audit_role, index_deals=index_deals)
     text = [f"The {location} {'is already at' if done.before == done.after else 'is now at'} revision {done.after}."]
     if done.granted_roles:
@@ -38,3 +31,20 @@ def migrate(
     if not done.deals_indexed:
         text.append("A search by cards alone reads every round. To build its index at any time, add --index-deals.")
     answer(asdict(done), text)
+
+
+def distribute(
+    database_url: DatabaseUrl = None,
+    schema: Schema = None,
+    shards: Annotated[
+        int, setting("--shards", "How many, for good: the most workers that can be used.", min=1, max=citus.MAX_SHARDS)
+    ] = citus.DEFAULT_SHARDS,
+    serve_role: ServeRole = None,
+    audit_role: AuditRole = None,
+) -> None:
+    """With every replica stopped, shard the database by player over Citus's workers. Safe to repeat."""
+    location = locate_database(database_url, schema)
+    changed, workers = citus.distribute(location, shards, serve_role, audit_role, lambda table: say(f"Moving {table}"))
+    text = [f"The {location} {'is now' if changed else 'was already'} distributed. Replicas must reach each worker:"]
+    text += [f"  {node} has {count(number, 'shard')}" for node, number in workers.items()]
+    answer({"changed": changed, "shards": {str(node): number for node, number in workers.items()}}, text)

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from baccarat.base.text import quote
-from baccarat.cli.options import TablesFile, given
+from baccarat.cli.options import TablesFile
 from baccarat.cli.output import answer, columns
 from baccarat.cli.render.words import describe_limits, describe_price, describe_rules
 from baccarat.evidence.rounds import id_of_rules, rules_to_json
@@ -41,8 +41,10 @@ def choose_tables(path: TablesFile = None, table_ids: TableIds = None, demo: Dem
     return [table for table in tables if not table_ids or table.table_id in table_ids]
 
 
-@given(choose_tables)
-def odds(tables: list[Table]) -> None:
+Tables = Annotated[list[Table], choose_tables]
+
+
+def odds(tables: Tables) -> None:
     """Print each spot's exact chance, return, house edge and standard deviation, from counting every deal."""
     note = "Return includes the stake, and a push counts as a bet. Variance and deviation are for a stake of 1."
     answer({"tables": list(map(_as_json, tables))}, [*chain.from_iterable(map(_describe, tables)), note])

@@ -1,7 +1,6 @@
 """`baccarat player`, `events`, `exclude` and `limit`."""
 
 import json
-import sys
 from collections.abc import Iterator
 from datetime import UTC, tzinfo
 from itertools import islice
@@ -9,16 +8,19 @@ from typing import Annotated
 
 import typer
 
-from baccarat.base.process import local_actor
-from baccarat.base.text import check_author, check_id, count, quote
-from baccarat.cli.options import Actor, PlayerId, calls_server, read_amount, reads_house
-from baccarat.cli.output import answer, columns, currency_of, warn
-from baccarat.cli.read.times import From, To, Zone, read_end, read_period, read_zone, show_time
-from baccarat.cli.render.events import event_row
+from baccarat.base.text import check_author, count, quote
+from baccarat.cli.connecting import Server, ServerOrDatabase
+from baccarat.cli.options import Actor, PlayerId, Reason
+from baccarat.cli.output import answer, columns, confirm, warn
+from baccarat.cli.read.amounts import read_amount
+from baccarat.cli.read.times import When, Zone, read_end, show_time
+from baccarat.cli.render.events import event_row, show_stamp
+from baccarat.cli.render.words import currency_of
 from baccarat.client.client import Client
 from baccarat.client.connection import SEARCH_PATIENCE_SECONDS, CallError, Connection
+from baccarat.client.receipts import name_of
 from baccarat.client.support import EVENTS_A_PAGE
-from baccarat.game.money import Currency, read_code, show_amount
+from baccarat.game.money import read_code, show_amount
 from baccarat.game.protection import Period
 from baccarat.v1 import player_pb2 as pb
 
@@ -27,95 +29,79 @@ MAX_EVENTS = 10_000
 ExactId = Annotated[bool, typer.Option("--exact-id", help="This id is meant, even if a player has one much like it.")]
 
 
-@reads_house
-def player_(connection: Connection, player: PlayerId, zone: Zone = None) -> None:
+def player_(house: ServerOrDatabase, zone: Zone, player: PlayerId) -> None:
     """Show whether a player may play, why not, and what is left of their limits."""
-    local, found = read_zone(zone), _look_up(connection, player, find_similar=True)
-    answer(found.player, _describe(found.player, local))
+    found = _look_up(house, player, find_similar=True)
+    answer(found.player, _describe(found.player, zone))
 
 
-@reads_house
 def events(
-    connection: Connection,
+    house: ServerOrDatabase,
+    period: When,
+    zone: Zone,
     player: PlayerId,
-    start: From = None,
-    end: To = None,
-    zone: Zone = None,
     limit: Annotated[int, typer.Option(min=1, max=MAX_EVENTS, help="The most events to list.")] = 50,
 ) -> None:
     """List a player's rounds, failed bets, transfers, refunds, exclusions and limits, newest first."""
-    check_id(player, "--player")
-    period = read_period(start, end, local := read_zone(zone))
-    listed = Client(connection).events(player, period.start, period.end, page_size=min(limit + 1, EVENTS_A_PAGE))
+    listed = Client(house).events(player, period.start, period.end, page_size=min(limit + 1, EVENTS_A_PAGE))
     shown, more = list(islice(listed, limit)), next(listed, None) is not None
-    rows = [(*event_row(each, local), ": ".join(filter(None, (each.actor, each.reason)))) for each in shown]
-    text = [*columns([f"Time ({local or UTC})", "Round or request", "What happened", "By"], rows), ""] if rows else []
-    summary = f"{count(len(shown), 'event')} {period.describe(local)}".rstrip()
+    rows = [(*event_row(each, zone), ": ".join(filter(None, (each.actor, each.reason)))) for each in shown]
+    text = [*columns([f"Time ({zone or UTC})", "Round or request", "What happened", "By"], rows), ""] if rows else []
+    summary = f"{count(len(shown), 'event')} {period.describe(zone)}".rstrip()
     text.append(f"The newest {summary}. There are more: give --to, or raise --limit." if more else f"Found {summary}.")
     answer({"events": shown, "more": more}, text)
 
 
-@calls_server
 def exclude(
-    connection: Connection,
+    server: Server,
+    zone: Zone,
+    actor: Actor,
     player: PlayerId,
     until: Annotated[str | None, typer.Option(metavar="TIME", help="Until this time, or the end of this day.")] = None,
-    length: Annotated[
-        str | None, typer.Option("--for", metavar="LENGTH", help='From now, such as 24h, "7 days" or "6 months".')
-    ] = None,
-    reason: Annotated[str, typer.Option(help="Why. It stays in the log for good.")] = "",
+    length: Annotated[str | None, typer.Option("--for", help='From now, such as 24h, "7 days" or "6 months".')] = None,
+    reason: Reason = "",
     yes: Annotated[bool, typer.Option("--yes", help="Do it without asking.")] = False,
     exact_id: ExactId = False,
-    zone: Zone = None,
-    actor: Actor = None,
 ) -> None:
     """Bar a player from all tables for a time. It can be lengthened, and nobody can shorten or lift it."""
-    check_id(player, "--player")
-    check_author(actor := actor or local_actor(), reason, needs_reason=False)
-    local, now = read_zone(zone), Client(connection).server_time(player)
-    end = read_end(until, length, local, now)
+    check_author(actor, reason, needs_reason=False)
+    now = Client(server).server_time(player)
+    end = read_end(until, length, zone, now)
     if end <= now:
-        raise ValueError(f"--until {show_time(end, local)} has passed; give a time in the future")
-    check_meant(connection, player, exact_id)
-    what = f"player {quote(player)} until {show_time(end, local)}"
-    if not (yes or (sys.stdin.isatty() and typer.confirm(f"Exclude {what}? Nobody can undo it.", err=True))):
+        raise ValueError(f"--until {show_time(end, zone)} has passed; give a time in the future")
+    check_meant(server, player, exact_id)
+    what = f"player {quote(player)} until {show_time(end, zone)}"
+    if not (yes or confirm(f"Exclude {what}? Nobody can undo it.")):
         raise ValueError(f"nothing was changed; add --yes to exclude {what}, which nobody can undo")
-    response = Client(connection).exclude_player(player, end, reason=reason, actor=actor)
+    response = Client(server).exclude_player(player, end, reason=reason, actor=actor)
     unchanged = [] if response.changed else ["Nothing was changed: an exclusion can only be lengthened."]
-    answer(response, [*unchanged, *_describe(response.player, local)])
+    answer(response, [*unchanged, *_describe(response.player, zone)])
 
 
-@calls_server
 def limit(
-    connection: Connection,
+    server: Server,
+    zone: Zone,
+    actor: Actor,
     player: PlayerId,
     period: Annotated[Period, typer.Option(case_sensitive=False, help="Any 24 hours, 7 days or 30 days.")],
-    amount: Annotated[
-        str | None, typer.Option(metavar="NUMBER", help="The most to lose: 50.00 for fifty euros, or whole credits.")
-    ] = None,
+    amount: Annotated[str | None, typer.Option(help="The most to lose: 50.00 for fifty euros, or credits.")] = None,
     lift: Annotated[bool, typer.Option("--lift", help="Have no limit, after 24 hours.")] = False,
-    currency: Annotated[
-        str, typer.Option(metavar="CODE", help="Such as EUR. Without it, the tables that have none.")
-    ] = "",
+    currency: Annotated[str, typer.Option(help="Such as EUR. Without it, the tables that have none.")] = "",
     exact_id: ExactId = False,
-    zone: Zone = None,
-    actor: Actor = None,
 ) -> None:
     """Set or lift a player's loss limit. A lower one holds at once; a higher one, or none, after 24 hours."""
-    check_id(player, "--player")
-    check_author(actor := actor or local_actor(), "", needs_reason=False)
     if (amount is not None) == lift:
         raise ValueError("give either --amount NUMBER or --lift")
-    local, client, code = read_zone(zone), Client(connection), read_code(currency)
+    client, code = Client(server), read_code(currency)
     served = {table.currency: currency_of(table) for table in client.tables().values()}
     if code not in served:
         choices = " or ".join(f"give --currency {each}" if each else "leave --currency out" for each in sorted(served))
         raise ValueError(f"no table plays {f'in {quote(code)}' if code else 'without a currency'}; {choices}")
     minor_units = None if amount is None else read_amount(amount, served[code], "--amount")
-    check_meant(connection, player, exact_id)
+    check_meant(server, player, exact_id)
     response = client.set_loss_limit(player, period, minor_units, code, actor=actor)
     unchanged = [] if response.changed else ["Nothing was changed: that is already so, or waiting."]
-    answer(response, [*unchanged, *_describe(response.player, local)])
+    answer(response, [*unchanged, *_describe(response.player, zone)])
 
 
 def check_meant(connection: Connection, player_id: str, exact_id: bool) -> None:
@@ -126,7 +112,6 @@ def check_meant(connection: Connection, player_id: str, exact_id: bool) -> None:
 
 def _look_up(connection: Connection, player_id: str, *, find_similar: bool) -> pb.GetPlayerResponse:
     """Warns of an id that has never played."""
-    check_id(player_id, "--player")
     asked = pb.GetPlayerRequest(player_id=player_id, find_similar=find_similar)
     try:
         found = connection.call(connection.player.GetPlayer, asked, patience=SEARCH_PATIENCE_SECONDS)
@@ -149,20 +134,19 @@ def _spell(player_id: str) -> str:
 def _describe(player: pb.Player, zone: tzinfo | None) -> Iterator[str]:
     bars = {"suspended": player.suspension_reason} if player.suspended else {}
     if player.HasField("excluded_until"):
-        bars[f"excluded until {show_time(player.excluded_until.ToDatetime(UTC), zone)}"] = player.exclusion_reason
+        bars[f"excluded until {show_stamp(player.excluded_until, zone)}"] = player.exclusion_reason
     for bar, reason in (bars or {"neither suspended nor excluded": ""}).items():
         yield f"Player {quote(player.player_id)} is {bar}." + (f" Reason: {reason}" if reason else "")
     if player.limits:
         headings = ["Period", "Currency", ">Loss limit", ">Lost", ">Left", "Waiting"]
-        yield from columns(headings, (_limit_row(each, currency_of(each), zone) for each in player.limits))
+        yield from columns(headings, (_limit_row(each, zone) for each in player.limits))
     else:
         yield "They have no loss limit."
 
 
-def _limit_row(limit: pb.LossLimit, currency: Currency | None, zone: tzinfo | None) -> list[str]:
-    waiting = ""
-    if limit.HasField("next_at"):
-        coming = show_amount(limit.next_amount, currency) if limit.HasField("next_amount") else "no limit"
-        waiting = f"{coming} from {show_time(limit.next_at.ToDatetime(UTC), zone)}"
+def _limit_row(limit: pb.LossLimit, zone: tzinfo | None) -> list[str]:
+    currency = currency_of(limit)
+    coming = show_amount(limit.next_amount, currency) if limit.HasField("next_amount") else "no limit"
+    waiting = f"{coming} from {show_stamp(limit.next_at, zone)}" if limit.HasField("next_at") else ""
     amounts = (show_amount(int(each), currency) for each in (limit.amount, limit.lost, limit.left))
-    return [pb.Period.Name(limit.period).removeprefix("PERIOD_").lower(), limit.currency or "none", *amounts, waiting]
+    return [name_of(pb.Period, limit.period), limit.currency or "none", *amounts, waiting]

@@ -3,8 +3,8 @@
 import asyncio
 import shlex
 import signal
-from collections.abc import Callable
-from contextlib import AbstractAsyncContextManager, AbstractContextManager, ExitStack, aclosing, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, aclosing, nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -18,20 +18,9 @@ from baccarat.api.transport.listening import Address, Tls
 from baccarat.api.transport.sites import parse_origin
 from baccarat.base.files import DEFAULT_DATA_DIR
 from baccarat.base.process import collect_garbage_seldom
-from baccarat.cli.options import (
-    Checkpoints,
-    DatabaseUrl,
-    DataDir,
-    Json,
-    KeysFile,
-    LateBetSeconds,
-    Schema,
-    TablesFile,
-    setting,
-    split_list,
-)
+from baccarat.cli.options import DatabaseUrl, DataDir, KeysFile, LateBetSeconds, Schema, TablesFile, setting, split_list
 from baccarat.cli.output import program, say, say_json
-from baccarat.cli.read.evidence_files import load_checkpoints
+from baccarat.cli.read.evidence_files import Checkpoints, load_checkpoints
 from baccarat.cli.read.trust import load_policy
 from baccarat.client.connection import DEFAULT_SERVER
 from baccarat.game.tables import DEFAULT_TABLES, DEMO_TABLES, Table, with_credits
@@ -41,7 +30,6 @@ from baccarat.house.group_commit import DEFAULT_MAX_QUEUED
 from baccarat.house.house import House
 from baccarat.house.opening import open_house
 from baccarat.machine.wagers import USUAL_TIMING, WalletTiming
-from baccarat.outbound.witnesses import HttpWitnesses
 
 OFF = "off"
 
@@ -120,7 +108,6 @@ def serve(
     otlp_endpoint: Annotated[
         str | None, setting("--otlp-endpoint", "Send traces to this OTLP gRPC collector.", metavar="URL")
     ] = None,
-    as_json: Json = False,
 ) -> None:
     """Run the service until SIGTERM or Ctrl-C."""
     if (tls_cert or tls_key or tls_client_ca) and not (tls_cert and tls_key):
@@ -152,7 +139,11 @@ def serve(
         wallet = Hub88Wallet(
             wallet_url, wallet_key_file, ca_file=wallet_ca, allow_http=wallet_allow_http, tables=served
         )
-    policy = load_policy(witness_policy)
+    witnesses = None
+    if policy := load_policy(witness_policy):
+        from baccarat.outbound.witnesses import HttpWitnesses
+
+        witnesses = HttpWitnesses(policy, calls_per_day=witness_calls_per_day)
     opening = open_house(
         data_dir,
         database_url=database_url,
@@ -166,32 +157,24 @@ def serve(
         wallet=wallet,
         wallet_timing=WalletTiming(call_seconds=wallet_timeout, late_bet_seconds=wallet_late_bet_seconds),
         wallet_refunds=wallet_refunds,
-        witnesses=HttpWitnesses(policy, calls_per_day=witness_calls_per_day) if policy else None,
+        witnesses=witnesses,
     )
-    with Logs(log_level) as logs, ExitStack() as stack:
-        observers = [stack.enter_context(_tracing(otlp_endpoint))] if otlp_endpoint else []
-        asyncio.run(_run(opening, aclosing(wallet) if wallet else nullcontext(), replica, logs, observers, as_json))
 
-
-async def _run(
-    opening: AbstractAsyncContextManager[House],
-    wallet: AbstractAsyncContextManager[object],
-    replica: Replica,
-    logs: Logs,
-    observers: list[Callable[[Attempt], None]],
-    as_json: bool,
-) -> None:
-    stop = asyncio.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(number, stop.set)
-    async with wallet, opening as house, replica.serving(house, logs, observers) as bound:
-        collect_garbage_seldom()
-        if as_json:
+    async def run() -> None:
+        stop = asyncio.Event()
+        for number in (signal.SIGINT, signal.SIGTERM):
+            asyncio.get_running_loop().add_signal_handler(number, stop.set)
+        closing = aclosing(wallet) if wallet else nullcontext()
+        async with closing, opening as house, replica.serving(house, logs, observers) as bound:
+            collect_garbage_seldom()
             ports = {"grpc": str(bound.grpc), "http": bound.http_url, "probe": bound.probe and f"http://{bound.probe}"}
             say_json({**ports, "verifier_key": str(house.active_key)}, indent=None)
-        else:
             say(*_banner(house, bound))
-        await stop.wait()
+            await stop.wait()
+
+    with Logs(log_level) as logs, ExitStack() as stack:
+        observers = [stack.enter_context(_tracing(otlp_endpoint))] if otlp_endpoint else []
+        asyncio.run(run())
 
 
 def _tracing(endpoint: str) -> AbstractContextManager[Callable[[Attempt], None]]:
@@ -213,26 +196,18 @@ def _play_command(table: Table, replica: Replica, rehearsal: bool) -> str:
     return f"  {shlex.join(command)}"
 
 
-def _banner(house: House, replica: Replica) -> list[str]:
-    url, (first, *_) = replica.http_url, house.tables.values()
-    at_wallet = [each for each in house.tables.values() if each.rules.wallet is Wallet.OPERATOR and house.rehearsal]
-    practice = (
-        [
-            "Play against a practice wallet, which takes the bet and pays the win as an operator's would:",
-            _play_command(at_wallet[0], replica, house.rehearsal),
-            "`dispute` with that round's id then shows what the wallet was told, and what it answered.",
-        ]
-        if at_wallet
-        else []
-    )
-    return [
-        f"Serving gRPC on {replica.grpc}{f', and Connect and gRPC-Web on {url}' if url else ''}. Ctrl-C stops it.",
-        f"Public key: {house.active_key}",
-        "",
-        *([f"This is a demo, with play money. Play in a browser: {url}/"] if replica.demo and url else []),
-        *([f"The support desk: {url}/desk"] if url else []),
-        *(["This is a rehearsal: add --outcome tie to the command to get a tie."] if house.rehearsal else []),
-        "Play a round from another terminal:",
-        _play_command(first, replica, house.rehearsal),
-        *practice,
-    ]
+def _banner(house: House, replica: Replica) -> Iterator[str]:
+    url, tables = replica.http_url, list(house.tables.values())
+    yield f"Serving gRPC on {replica.grpc}{f', and Connect and gRPC-Web on {url}' if url else ''}. Ctrl-C stops it."
+    yield from (f"Public key: {house.active_key}", "")
+    if url and replica.demo:
+        yield f"This is a demo, with play money. Play in a browser: {url}/"
+    if url:
+        yield f"The support desk: {url}/desk"
+    if house.rehearsal:
+        yield "This is a rehearsal: add --outcome tie to the command to get a tie."
+    yield from ("Play a round from another terminal:", _play_command(tables[0], replica, house.rehearsal))
+    if house.rehearsal and (at_wallet := [each for each in tables if each.rules.wallet is Wallet.OPERATOR]):
+        yield "Play against a practice wallet, which takes the bet and pays the win as an operator's would:"
+        yield _play_command(at_wallet[0], replica, house.rehearsal)
+        yield "`dispute` with that round's id then shows what the wallet was told, and what it answered."

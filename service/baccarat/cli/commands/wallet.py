@@ -1,124 +1,187 @@
 """What the operator's wallet has been told: compare it with their statement, and see to what is stuck."""
 
-import sys
-from itertools import chain
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC
+from itertools import chain, islice
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from baccarat.base.clock import now_us, to_microseconds
 from baccarat.base.files import DEFAULT_DATA_DIR
-from baccarat.base.process import local_actor
-from baccarat.base.text import check_author, count
-from baccarat.cli.commands.wagers import FROZEN, list_, retry, writing
-from baccarat.cli.options import Actor, DatabaseUrl, DataDir, Json, KeysFile, LateBetSeconds, Schema, keys_path
-from baccarat.cli.output import EXIT_EVIDENCE_FAILS, EXIT_NOT_DONE, say, say_json, say_table, warn
-from baccarat.cli.read.statement import DecimalMark, Statement, Units, read_statement
-from baccarat.cli.read.times import From, Period, To, Zone, read_period, read_zone
+from baccarat.base.text import count, quote
+from baccarat.cli import connecting
+from baccarat.cli.options import Actor, Database, DataDir, KeysPath, LateBetSeconds, was_typed
+from baccarat.cli.output import answer, columns, confirm, say, warn
+from baccarat.cli.read.statement import DecimalMark, Statement, Units
+from baccarat.cli.read.times import When, Zone
+from baccarat.cli.render.events import show_stamp
+from baccarat.cli.render.words import currency_of
+from baccarat.client.connection import Connection
+from baccarat.game.money import show_amount
 from baccarat.house.keys.keyring import Keyring
+from baccarat.house.paging import MAX_PAGE_SIZE
 from baccarat.house.wallet import reconcile as books
-from baccarat.machine.wagers import USUAL_TIMING, WalletTiming
-from baccarat.store.location import locate
+from baccarat.machine.wagers import ACCEPTED, USUAL_TIMING, Step, WalletTiming
+from baccarat.store.location import SQLITE_FILE_NAME, Location
 from baccarat.store.migrate import reading
 from baccarat.store.queries import state, wagers
+from baccarat.v1 import audit_pb2, support_pb2
+
+_FROZEN = "The wallet is frozen after a restore: nothing is sent until `baccarat wallet reconcile STATEMENT --settle`."
+_DUPLICATE = "A bet that was answered DUPLICATE may have been debited. `baccarat wallet reconcile --settle` settles it."
+
+Player = Annotated[str | None, typer.Option("--player", metavar="ID", help="Only this player's.")]
+# A transaction that the wallet has yet to settle, and its wager.
+Pending = tuple[support_pb2.Wager, audit_pb2.WalletTransaction]
 
 
 def reconcile(
-    statement: Annotated[Path, typer.Argument(metavar="STATEMENT.csv", help="The wallet's transactions, one a row.")],
-    start: From = None,
-    end: To = None,
-    zone: Zone = None,
-    units: Annotated[
-        Units | None, typer.Option(case_sensitive=False, help="One euro is 1.00, 100 or 100000. Usually major.")
-    ] = None,
-    decimal_mark: Annotated[
-        DecimalMark | None, typer.Option(case_sensitive=False, help="Needed only if the amounts leave it in doubt.")
-    ] = None,
-    ignore_others: Annotated[
-        bool, typer.Option("--ignore-others", help="Lines that are not this house's are those of other games.")
-    ] = False,
-    settle: Annotated[
-        bool, typer.Option("--settle", help="Bar lost ids, queue what players are owed, and open frozen tables.")
-    ] = False,
-    complete: Annotated[
-        bool, typer.Option("--complete", help="Your word that the statement has everything since the backup.")
-    ] = False,
+    location: Database,
+    keys_path: KeysPath,
+    period: When,
+    actor: Actor,
+    path: Annotated[Path, typer.Argument(metavar="STATEMENT.csv", help="The wallet's transactions, one a row.")],
+    units: Annotated[Units | None, typer.Option(case_sensitive=False, help="One euro is 1.00, 100 or 100000.")] = None,
+    decimal_mark: Annotated[DecimalMark | None, typer.Option(case_sensitive=False, help="If it is in doubt.")] = None,
+    ignore_others: Annotated[bool, typer.Option("--ignore-others", help="It has other games' lines too.")] = False,
+    settle: Annotated[bool, typer.Option("--settle", help="Bar lost ids, send what is owed, open the tables.")] = False,
+    complete: Annotated[bool, typer.Option("--complete", help="Your word that it has all since the backup.")] = False,
     yes: Annotated[bool, typer.Option("--yes", help="Settle without asking.")] = False,
-    actor: Actor = None,
     wallet_late_bet_seconds: LateBetSeconds = USUAL_TIMING.late_bet_seconds,
-    database_url: DatabaseUrl = None,
-    schema: Schema = None,
-    data_dir: DataDir = DEFAULT_DATA_DIR,
-    keys_file: KeysFile = None,
-    as_json: Json = False,
 ) -> None:
     """Compare our transactions with the operator's statement, and name each difference. Exit 1 if there is any."""
-    check_author(actor := actor or local_actor(), "", needs_reason=False)
-    location, period = locate(database_url, data_dir, schema), read_period(start, end, read_zone(zone))
-    keyring = Keyring.load(keys_path(data_dir, keys_file)) if settle else None
+    keyring = Keyring.load(keys_path) if settle else None
     with reading(location) as connection:
         origin, currencies = state.read_origin(connection) or "", wagers.currencies(connection)
-    # Between transactions, since a large file or a pipe can take long.
-    read = read_statement(statement, origin, currencies, units, decimal_mark)
-    with reading(location) as connection:
-        lines = chain(read.ours, () if ignore_others else read.others)
-        found = books.reconcile(connection, origin, lines, _in_microseconds(period))
-    if not as_json:
-        _show(found, read, ignore_others)
-    obstacle = _find_obstacle(found, read, complete, ignore_others) if keyring else None
-    if keyring and not obstacle and (found.frozen or found.settled):
-        question = f"Settle {count(len(found.settled), 'wager')} in the {location}, for good?"
-        if yes or (not as_json and sys.stdin.isatty() and typer.confirm(question)):
-            with writing(location, keyring) as connection:
-                books.settle(connection, keyring, found, actor, WalletTiming(late_bet_seconds=wallet_late_bet_seconds))
-        else:
-            obstacle = "add --yes to settle"
-    settled = {each.key for each in found.settled} if settle and not obstacle else set()
-    frozen = found.frozen and (not settle or obstacle is not None)
-    if as_json:
-        differences = [each._asdict() for each in found.differences]
-        facts = {"agreed": found.agreed, "others": len(read.others), "reaches_back": found.reaches_back}
-        say_json({**facts, "differences": differences, "settled": len(settled), "frozen": frozen})
-    elif settle and not obstacle:
-        opened = " The wallet's tables are open again." if found.frozen else ""
-        say(f"Settled {count(len(settled), 'wager')}. Replicas send whatever is owed.{opened}")
-    elif frozen and not settle:
-        say(FROZEN)
-    if obstacle:
-        warn(f"nothing was changed; {obstacle}")
-        raise typer.Exit(EXIT_NOT_DONE)
-    if any((each.player_id, each.transaction_id) not in settled for each in found.differences):
-        raise typer.Exit(EXIT_EVIDENCE_FAILS)
+    statement = Statement(path, origin, currencies, units, decimal_mark)
+    first_us = to_microseconds(period.start) if period.start else 0
+    last_us = to_microseconds(period.end) - 1 if period.end else now_us()
+    lines = statement.lines(with_others=not ignore_others)
+    found = books.reconcile(location, origin, lines, (first_us, last_us) if period.start or period.end else None)
+    if found.differences:
+        say(*columns(["Player", "Transaction", "Difference"], found.differences))
+    others = count(statement.others, "line")
+    ignored = f" {others} of others ignored." if ignore_others and statement.others else ""
+    say(f"{count(found.agreed, 'wager')} in agreement, {count(len(found.differences), 'difference')}.{ignored}")
 
-
-def _in_microseconds(period: Period) -> tuple[int, int] | None:
-    if not (period.start or period.end):
-        return None
-    first = to_microseconds(period.start) if period.start else 0
-    return first, to_microseconds(period.end) - 1 if period.end else now_us()
-
-
-def _find_obstacle(found: books.Reconciliation, read: Statement, complete: bool, ignore_others: bool) -> str | None:
-    """An id that the statement hides would never be barred, and could then play for free."""
-    if read.others and not ignore_others:
-        return (
-            f"the statement has {count(len(read.others), 'line')} that this house did not make; see that no "
+    obstacle, settled, frozen = None, set(), found.frozen
+    # An id that the statement hides would never be barred, and could then play for free.
+    if settle and statement.others and not ignore_others:
+        obstacle = (
+            f"the statement has {others} that this house did not make; see that no "
             "spreadsheet has changed the players' ids, and give --ignore-others if they are other games'"
         )
-    if found.frozen and not (found.reaches_back or complete):
-        return (
+    elif settle and frozen and not (found.reaches_back or complete):
+        obstacle = (
             "the statement has no wager that was finished before the backup, so it may begin too late; "
             "get one that begins earlier, or give --complete if nothing can be missing"
         )
-    return None
+    elif keyring and (frozen or found.settled):
+        if yes or confirm(f"Settle {count(len(found.settled), 'wager')} in the {location}, for good?"):
+            books.settle(location, keyring, found, actor, WalletTiming(late_bet_seconds=wallet_late_bet_seconds))
+            settled, frozen = {each.wager.key for each in found.settled}, False
+        else:
+            obstacle = "add --yes to settle"
+    if obstacle:
+        warn(f"nothing was changed; {obstacle}")
+    elif settle:
+        opened = " The wallet's tables are open again." if found.frozen else ""
+        say(f"Settled {count(len(settled), 'wager')}. Replicas send whatever is owed.{opened}")
+    facts = {"agreed": found.agreed, "others": statement.others, "reaches_back": found.reaches_back, "frozen": frozen}
+    remain = not obstacle and any(each[:2] not in settled for each in found.differences)
+    listed = {"differences": [each._asdict() for each in found.differences], "settled": len(settled)}
+    answer(facts | listed, [_FROZEN] if frozen and not settle else [], failed=remain, undone=bool(obstacle))
 
 
-def _show(found: books.Reconciliation, read: Statement, ignore_others: bool) -> None:
-    if found.differences:
-        say_table(["Player", "Transaction", "Difference"], found.differences)
-    ignored = f" {count(len(read.others), 'line')} of others ignored." if ignore_others and read.others else ""
-    say(f"{count(found.agreed, 'wager')} in agreement, {count(len(found.differences), 'difference')}.{ignored}")
+@contextmanager
+def _choose_source(
+    context: typer.Context, server: connecting.Server, location: Database, data_dir: DataDir = DEFAULT_DATA_DIR
+) -> Iterator[tuple[Connection, Location | None]]:
+    """The database, unless --server is given. BACCARAT_SERVER counts only where no database is named or found."""
+    has_database = (
+        context.params["database_url"] or data_dir != DEFAULT_DATA_DIR or (data_dir / SQLITE_FILE_NAME).exists()
+    )
+    asks_server = was_typed(context, "server") or ("BACCARAT_SERVER" in os.environ and not has_database)
+    with connecting.reading(context, server, chosen := None if asks_server else location) as connection:
+        yield connection, chosen
+
+
+Source = Annotated[tuple[Connection, Location | None], _choose_source]
+
+
+def list_(
+    source: Source,
+    zone: Zone,
+    stuck: Annotated[bool, typer.Option("--stuck", help="Only those that keep failing, or that nobody sends.")] = False,
+    player: Player = None,
+    limit: Annotated[int, typer.Option(min=1, max=100_000, help="The most to show, oldest first.")] = 100,
+) -> None:
+    """List the bets, wins, rollbacks and refunds that the wallet has not yet settled."""
+    counts, pending = _list_pending(source[0], player, stuck)
+    listed, rows = list(islice(pending, limit)), []
+    for wager, told in listed:
+        amount, opened = show_amount(told.amount, currency_of(wager)), show_stamp(wager.transactions[0].time, zone)
+        stage = "STUCK" if told.stuck else "waiting" if told.answer in ("", ACCEPTED) else "failing"
+        rows.append(
+            [told.transaction_id, told.step, wager.player_id, amount, opened, stage, told.attempts, told.answer]
+        )
+    headings = ["Transaction", "Step", "Player", ">Amount", "Opened", "State", ">Sent", "Last answer"]
+    text = list(columns(headings, rows)) if rows else []
+    shown = f" {len(listed):,} shown; --limit shows more." if next(pending, None) else ""
+    text += [f"{counts.unfinished:,} unfinished, {counts.stuck:,} stuck.{shown}", *([_FROZEN] if counts.frozen else [])]
+    if any(told.step == Step.BET and wager.refusal for wager, told in listed):
+        text.append(_DUPLICATE)
+    facts = {name: getattr(counts, name) for name in ("unfinished", "stuck", "frozen")}
+    answer(facts | {"listed": [_as_json(*each) for each in listed]}, text)
+
+
+def _as_json(wager: support_pb2.Wager, told: audit_pb2.WalletTransaction) -> dict[str, Any]:
+    return {
+        **{name: getattr(told, name) for name in ("transaction_id", "step", "amount", "stuck", "attempts")},
+        **{name: getattr(wager, name) or None for name in ("player_id", "request_id", "round_id", "currency")},
+        "decimals": wager.decimals,
+        "opened_at": opened.ToDatetime(UTC).isoformat() if (opened := wager.transactions[0].time).seconds else None,
+        "answer": told.answer or None,
+    }
+
+
+def retry(
+    source: Source,
+    keys_path: KeysPath,
+    ids: Annotated[list[str] | None, typer.Argument(metavar="[TRANSACTION]...", help="All stuck ones if none.")] = None,
+    player: Player = None,
+) -> None:
+    """Have the replicas send wins, rollbacks and refunds now, rather than after their wait."""
+    (connection, location), wanted = source, {each.strip().lower() for each in ids or ()}
+    counts, pending = _list_pending(connection, player, stuck=not wanted)
+    if counts.frozen:
+        raise ValueError(_FROZEN)
+    waiting = {told.transaction_id for _, told in pending if told.step != Step.BET}
+    if unknown := sorted(wanted - waiting):
+        what = "is no win or rollback, nor a refund, that waits to be sent"
+        raise ValueError(f"{quote(unknown[0])} {what}; see `baccarat wallet list`")
+    due = wanted or waiting
+    if location:
+        books.retry_now(location, Keyring.load(keys_path), due)
+    else:
+        asked = (support_pb2.RetryWagerRequest(transaction_id=each) for each in due)
+        due = {each for one in asked for each in connection.call(connection.support.RetryWager, one).transaction_ids}
+    told = f"{count(len(due), 'transaction')} due now. `baccarat wallet list` shows any that fail again."
+    answer({"due": sorted(due)}, [told if due else "No win or rollback is stuck, nor any refund."])
+
+
+def _list_pending(
+    connection: Connection, player_id: str | None, stuck: bool
+) -> tuple[support_pb2.ListWagersResponse, Iterator[Pending]]:
+    """The first page, for its counts, and what is pending on all pages."""
+    request = support_pb2.ListWagersRequest(player_id=player_id or "", stuck=stuck, page_size=MAX_PAGE_SIZE)
+    first = next(pages := connection.pages(connection.support.ListWagers, request))
+    found = ((each, told) for page in chain([first], pages) for each in page.wagers for told in each.transactions)
+    return first, ((each, told) for each, told in found if told.pending and (told.stuck or not stuck))
 
 
 SUBCOMMANDS = (reconcile, list_, retry)

@@ -1,14 +1,19 @@
 """Reading the evidence that people hand in: checkpoints, receipts, evidence files and exports."""
 
 import io
-from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import closing, contextmanager
+import json
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
+from typing import Annotated
+
+import typer
 
 from baccarat.base.files import errors_naming, read_limited
-from baccarat.base.text import describe_undecodable, name_stray, saved_encoding
+from baccarat.base.text import decode_saved, describe_undecodable, name_stray
+from baccarat.cli.options import setting
 from baccarat.evidence.canonical import BadEvidence, Unreadable, naming, parse_json
 from baccarat.evidence.files.documents import MAX_DOCUMENT_BYTES, Document, read_checkpoint, read_document
 from baccarat.evidence.files.exports import Export, is_export
@@ -18,6 +23,13 @@ from baccarat.evidence.keys import TrustedKeys
 from baccarat.evidence.log import tiles
 from baccarat.evidence.log.checkpoints import Checkpoint
 from baccarat.evidence.records import LaterType
+
+Checkpoints = Annotated[
+    list[Path] | None, setting("--checkpoint", "A checkpoint kept outside, or a folder of them. Repeats.")
+]
+Receipts = Annotated[
+    list[Path] | None, typer.Option(help="An export, a mirror, or receipts or evidence files, one a line. Repeats.")
+]
 
 
 def load_checkpoints(paths: Iterable[Path] | None, keys: TrustedKeys | None) -> list[Checkpoint]:
@@ -29,39 +41,43 @@ def load_checkpoints(paths: Iterable[Path] | None, keys: TrustedKeys | None) -> 
 
 
 def load_checkpoint(path: Path, keys: TrustedKeys | None) -> Checkpoint:
-    """A checkpoint that a trusted key signed. Without `keys`, that is for the caller to check."""
     with naming(path):
         data = read_limited(path, MAX_DOCUMENT_BYTES)
+    return parse_checkpoint(data, path, keys)
+
+
+def parse_checkpoint(data: bytes, source: Path | str, keys: TrustedKeys | None) -> Checkpoint:
+    """A checkpoint that a trusted key signed. Without `keys`, that is for the caller to check."""
+    with naming(source):
+        text = decode_saved(data)
         try:
-            checkpoint = read_checkpoint(data)
+            checkpoint = read_checkpoint(text)
         except Unreadable as error:
-            raise Unreadable(f"{error}{_first_stray(data)}") from None
+            strays = ((number, name_stray(line.strip())) for number, line in enumerate(text.splitlines(), 1))
+            raise Unreadable(
+                next((f"{error}; line {at} has {each}" for at, each in strays if each), str(error))
+            ) from None
         return checkpoint if keys is None else checkpoint.checked(keys)
 
 
 @contextmanager
 def open_evidence(path: Path, has_lines: Callable[[str], bool] = is_export) -> Iterator[str | Iterator[str]]:
     """The lines of a file whose first line says so, or else its whole text. It reads once, so a pipe will do."""
-    with path.open("rb") as raw:
-        lines = _decode_lines(raw, path)
-        with closing(lines):
-            first = _join(lines, until=lambda line: not line.isspace())
-            yield chain(io.StringIO(first), lines) if has_lines(first) else first + _join(lines)
+    with path.open("rb") as raw, io.TextIOWrapper(raw, json.detect_encoding(raw.peek(4)[:4])) as file:
+        lines = _read_limited_lines(file, path)
+        first = _join(lines, until=lambda line: not line.isspace())
+        yield chain(io.StringIO(first), lines) if has_lines(first) else first + _join(lines)
 
 
-def _decode_lines(raw: io.BufferedReader, path: Path) -> Generator[str, None, None]:
+def _read_limited_lines(file: io.TextIOBase, path: Path) -> Iterator[str]:
     lines_read = 0
-    with errors_naming(path):
-        encoding = saved_encoding(raw.peek(4)[:4])
-        with io.TextIOWrapper(raw, "utf-8-sig" if encoding == "utf-8" else encoding) as file:
-            try:
-                while line := file.readline(MAX_DOCUMENT_BYTES + 1):
-                    lines_read += 1
-                    yield line
-            except UnicodeDecodeError as error:
-                if error.reason in ("unexpected end of data", "truncated data"):
-                    raise Unreadable("the file is cut off in the middle of a character") from None
-                raise Unreadable(describe_undecodable(error, lines_read)) from None
+    try:
+        with errors_naming(path):
+            while line := file.readline(MAX_DOCUMENT_BYTES + 1):
+                lines_read += 1
+                yield line
+    except UnicodeDecodeError as error:
+        raise Unreadable(describe_undecodable(error, lines_read)) from None
 
 
 def _join(lines: Iterator[str], until: Callable[[str], bool] = lambda _: False) -> str:
@@ -98,13 +114,10 @@ def signed_documents(paths: list[Path], keys: TrustedKeys, unread: set[str] | No
     """
     for path in paths:
         for document in load_documents(path):
-            with naming(path):
-                try:
-                    document.receipt.check_signature(keys)
-                    if proof := document.proof:
-                        document = replace(document, proof=replace(proof, checkpoint=proof.checkpoint.checked(keys)))
-                except BadEvidence as bad:
-                    raise BadEvidence(f"{name_receipt(document.receipt)}: {bad}") from None
+            with naming(f"{path}: {name_receipt(document.receipt)}"):
+                document.receipt.check_signature(keys)
+                if proof := document.proof:
+                    document = replace(document, proof=replace(proof, checkpoint=proof.checkpoint.checked(keys)))
             if not document.receipt.is_later:
                 yield document
                 continue
@@ -112,13 +125,6 @@ def signed_documents(paths: list[Path], keys: TrustedKeys, unread: set[str] | No
             if unread is None:
                 raise Unreadable(why)
             unread.add(why)
-
-
-def _first_stray(data: bytes) -> str:
-    for number, line in enumerate(data.decode(saved_encoding(data), "replace").lstrip("\ufeff").splitlines(), 1):
-        if stray := name_stray(line.strip()):
-            return f"; line {number} has {stray}"
-    return ""
 
 
 def _is_whole_json(line: str) -> bool:

@@ -1,11 +1,19 @@
 """The ids that people hand in for a slip: a round's, a wallet transaction's, or one of those as a request id."""
 
+from typing import Annotated
+
+import typer
+
 from baccarat.base.clock import is_record_id
 from baccarat.base.refusals import Cause, Refusal
 from baccarat.base.text import quote
 from baccarat.client.client import Client
 from baccarat.client.connection import Connection, if_allowed
 from baccarat.v1 import support_pb2 as pb
+
+_HELP = "The round's id, or the wallet's id for any step of its bet."
+RoundId = Annotated[str, typer.Argument(metavar="ROUND_ID", help=_HELP)]
+AnyRoundId = Annotated[str | None, typer.Argument(metavar="[ROUND_ID]", help=_HELP)]
 
 
 def read_slip_id(connection: Connection, text: str) -> pb.Match:
@@ -52,3 +60,11 @@ def explain(text: str, match: pb.Match) -> str:
 def find_slip(connection: Connection, text: str) -> pb.Match | None:
     kinds = pb.MATCH_KIND_ROUND, pb.MATCH_KIND_TRANSACTION
     return next((each for each in Client(connection).find(text) if each.kind in kinds), None)
+
+
+def fetch_refund(connection: Connection, round_id: str) -> pb.Refund | None:
+    """None if there is none, or if the caller is not one who may know."""
+    with if_allowed():
+        found = connection.call(connection.support.GetRefund, pb.GetRefundRequest(round_id=round_id))
+        return found.refund if found.HasField("refund") else None
+    return None

@@ -5,16 +5,15 @@ import io
 import math
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from decimal import Decimal
 from enum import StrEnum
-from fractions import Fraction
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import charset_normalizer
 from babel.numbers import NumberFormatError, parse_decimal
@@ -23,12 +22,12 @@ from price_parser import Price
 from baccarat.base.files import read_limited
 from baccarat.base.refusals import Cause, Refusal
 from baccarat.base.text import check_text, quote
+from baccarat.evidence.canonical import naming
 from baccarat.game.money import MONEY_LIMIT, Currency, usual_decimals
 from baccarat.game.slip import check_wallet_token
 from baccarat.house.wallet.reconcile import StatementLine
 from baccarat.machine.wagers import Step, read_id
 
-# Reconciling holds some 25 times as much in memory.
 MAX_STATEMENT_BYTES = 64 * 1024 * 1024
 MAX_ROWS_ABOVE_HEADER = 50
 HUB88_DECIMALS = 5
@@ -76,9 +75,9 @@ class Units(StrEnum):
 # India groups by two above the thousands.
 _LOCALES = {DecimalMark.POINT: ("en", "en_IN"), DecimalMark.COMMA: ("de",)}
 _THOUSANDS_GAP = re.compile(r"(?<=\d)[\s'\N{RIGHT SINGLE QUOTATION MARK}](?=\d{3}(?!\d))")
-# The point of "Rs.10" is no decimal mark, that of "USD.10" is in doubt, and the dash of "10.-" is no sign.
 # Such as mBTC.
 _FRACTION_CODE = "[mu][A-Z]{3,7}"
+# The point of "Rs.10" is no decimal mark, that of "USD.10" is in doubt, and the dash of "10.-" is no sign.
 _PARTS = re.compile(r"(\D{0,16}?)((?:(?<![\w/])[.,])?(?<![A-Z]\.)[0-9][0-9.,]{0,31}?)(?:[.,][-–]?)?(\D{0,16})")
 _MINUS = re.compile(r"[-−–(]|(?<![A-Z])D[Rr]\b")
 _PLUS = re.compile(r"[+]|(?<![A-Z])C[Rr]\b")
@@ -93,106 +92,139 @@ class Amount(NamedTuple):
     marks: tuple[str, str]
 
 
-@dataclass(frozen=True, slots=True)
-class Statement:
-    """`others` have an id that this house did not make for that player. Their amounts are not read."""
+class _Flow(NamedTuple):
+    """How a row shows direction. By sign, column and word: -1 for a debit, 1 for a credit, 0 if it is not shown."""
 
-    ours: list[StatementLine]
-    others: list[StatementLine]
+    step: Step
+    is_zero: bool
+    sign: int
+    column: int
+    word: int
 
 
 class _Row(NamedTuple):
+    """`step` is what the id says that it is, or None if this house did not make that id for that player."""
+
     line: int
     player_id: str
     transaction_id: str
+    step: Step | None
     amount: str
-    currency: str
-    status: str
-    type: str
-    # By its column and by a word: -1 for a debit, 1 for a credit, 0 if not shown.
-    sides: tuple[int, int]
-    wallet_token: str
-    game_code: str
-    # What the id says that it is.
-    step: Step = Step.BET
+    column: int
+    cells: dict[str, str]
+
+    def fault(self, of_amount: str) -> ValueError:
+        return ValueError(f"line {self.line}: the amount {quote(self.amount)} {of_amount}")
+
+    def flow(self, amount: Amount) -> _Flow:
+        word = _SIDES.get(_plain(self.cells.get("direction", ""))) or _SIDES.get(self.type, 0)
+        return _Flow(self.step or Step.BET, not amount.size, amount.sign, self.column, word)
+
+    @property
+    def type(self) -> str:
+        # Hub88 writes TK_BET.
+        return _plain(self.cells.get("type", "")).removeprefix("tk")
 
 
-def read_statement(
-    path: Path, origin: str, currencies: Mapping[str, Currency], units: Units | None, mark: DecimalMark | None
-) -> Statement:
-    """`currencies` are those of the house's tables at the operator's wallet."""
-    try:
-        data = read_limited(path, MAX_STATEMENT_BYTES)
-        if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-            raise ValueError("it is a workbook or an archive; save the sheet as CSV")
-        # Ids look like noise to the library, so no text is too noisy.
-        if (saved := charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf).best()) is None:
-            raise ValueError("it is not text in Unicode or Windows-1252; save it as UTF-8")
-        ours, others = list[_Row](), list[StatementLine]()
-        for row in _rows(str(saved)):
+class Statement:
+    """Only the file's bytes are held. It is read once for what holds throughout, and again for its `lines`.
+
+    `currencies` are those of the house's tables at the operator's wallet. `others` counts the lines that are not ours.
+    """
+
+    def __init__(
+        self, path: Path, origin: str, currencies: Mapping[str, Currency], units: Units | None, mark: DecimalMark | None
+    ) -> None:
+        self._path, self._origin, self._currencies, self._units = path, origin, currencies, units
+        with naming(path):
+            self._data = read_limited(path, MAX_STATEMENT_BYTES)
+            if self._data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+                raise ValueError("it is a workbook or an archive; save the sheet as CSV")
+            # Ids look like noise to the library, so no text is too noisy.
+            if not (saved := charset_normalizer.from_bytes(self._data, cp_isolation=_ENCODINGS, threshold=math.inf)):
+                raise ValueError("it is not text in Unicode or Windows-1252; save it as UTF-8")
+            self._encoding = saved[0].encoding
+            self._survey([mark] if mark else list(DecimalMark))
+
+    def lines(self, *, with_others: bool) -> Iterator[StatementLine]:
+        """The amounts of others' lines are not read."""
+        with naming(self._path):
+            for row in self._rows():
+                if row.step and (amount := _read_amount(row.amount, self._mark)):
+                    yield _line(row, amount, self._credits[row.flow(amount)], self._currencies, self._units)
+                elif with_others:
+                    yield StatementLine(row.line, row.player_id, row.transaction_id, 0, Currency("", 0))
+
+    def _survey(self, marks: list[DecimalMark]) -> None:
+        """Find the one decimal mark that fits every amount, and which way money moves."""
+        self.others, flows, with_decimals, doubt = 0, Counter[_Flow](), set[DecimalMark](), None
+        for row in self._rows():
+            if not row.step:
+                self.others += 1
+                continue
+            if not (fits := {each: read for each in marks if (read := _read_amount(row.amount, each))}):
+                is_number = any(_read_amount(row.amount, each) for each in DecimalMark)
+                raise row.fault("has another decimal mark" if is_number else "is not a number")
+            marks, (amount, *other) = list(fits), fits.values()
+            doubt = doubt or (row if other not in ([], [amount]) else None)
+            with_decimals.update(each for each, read in fits.items() if read.size.as_tuple().exponent)
+            flows[row.flow(amount)] += 1
+        if doubt and len(marks) > 1:
+            raise doubt.fault("can be read two ways; give --decimal-mark point or comma")
+        self._mark, self._credits = marks[0], _find_credits(flows)
+        if flows and not (self._units or self._mark in with_decimals):
+            raise ValueError("its amounts are all whole, so give --units: major (euros), minor (cents) or hub88")
+
+    def _rows(self) -> Iterator[_Row]:
+        """All but those of ours that the wallet turned down."""
+        for number, cells in self._cells():
+            typed, transaction_id = cells["player"], cells["id"]
+            if len(moved := [name for name in ("debit", "credit") if re.search("[1-9]", cells.get(name, ""))]) > 1:
+                raise ValueError(f"line {number} has both a debit and a credit")
+            amount = cells.get("amount", cells[moved[0]] if moved else "0").strip()
+            column = _SIDES[moved[0]] if moved and "debit" in cells and "credit" in cells else 0
             # A player's id may truly begin or end with a space, or have its accents apart.
-            spellings = dict.fromkeys(
-                (row.player_id, row.player_id.strip(), unicodedata.normalize("NFC", row.player_id.strip()))
-            )
-            for player_id in spellings:
-                if named := read_id(origin, player_id, row.transaction_id):
-                    if _was_carried_out(row):
-                        ours.append(row._replace(player_id=player_id, step=named[1]))
+            for player_id in (typed, typed.strip(), unicodedata.normalize("NFC", typed.strip())):
+                if named := read_id(self._origin, player_id, transaction_id):
+                    if _was_carried_out(number, cells.get("status", "ok")):
+                        yield _Row(number, player_id, transaction_id, named[1], amount, column, cells)
                     break
             else:
                 # In another code page, our player's line would pass for another game's.
-                if saved.encoding == _CODE_PAGE and not row.player_id.isascii() and _UUID.match(row.transaction_id):
-                    player = quote(row.player_id)
-                    raise ValueError(f"line {row.line}: the player {player} may be misread; save the file as UTF-8")
-                others.append(StatementLine(row.line, row.player_id, row.transaction_id, 0, Currency(row.currency, 0)))
-        amounts = read_amounts({row.amount: row.line for row in reversed(ours)}, mark)
-        if ours and units is None and not any(each.size.as_tuple().exponent for each in amounts.values()):
-            raise ValueError("its amounts are all whole, so give --units: major (euros), minor (cents) or hub88")
-        credited = zip(ours, _credits(ours, amounts), strict=True)
-        return Statement([_line(row, amounts[row.amount], each, currencies, units) for row, each in credited], others)
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
+                if self._encoding == _CODE_PAGE and not typed.isascii() and _UUID.match(transaction_id):
+                    raise ValueError(f"line {number}: the player {quote(typed)} may be misread; save the file as UTF-8")
+                yield _Row(number, typed, transaction_id, None, amount, column, cells)
 
+    def _cells(self) -> Iterator[tuple[int, dict[str, str]]]:
+        reader, header = self._find_header()
+        columns = _columns(header)
+        try:
+            for row in reader:
+                cells = {name: row[at] if at < len(row) else "" for name, at in columns.items()}
+                cells["id"] = cells["id"].strip(" \t\xa0{}'").lower()
+                # Blank rows, notes, totals, and the header again where files were joined.
+                if not _UUID.match(cells["id"]):
+                    filled = [each for each in row if each.strip()]
+                    if len(filled) < 2 or _TOTAL.fullmatch(filled[0]) or _columns(row) == columns:
+                        continue
+                if "".join(row[len(header) :]).strip() or len(row) <= max(columns.values()):
+                    raise ValueError(f"line {reader.line_num} has {len(row)} cells, but the header has {len(header)}")
+                yield reader.line_num, cells
+        except csv.Error as error:
+            raise ValueError(f"line {reader.line_num} is not CSV: {error}") from None
 
-def _rows(text: str) -> Iterator[_Row]:
-    delimiter, header = _find_header(text)
-    columns, reader = _columns(header), csv.reader(io.StringIO(text, None), delimiter=delimiter)
-    try:
-        next(row for row in reader if row == header)
-        for row in reader:
-            cell = {name: row[at] if at < len(row) else "" for name, at in columns.items()}
-            transaction_id, filled = cell["id"].strip(" \t\xa0{}'").lower(), [each for each in row if each.strip()]
-            # Blank rows, notes, totals, and the header again where files were joined.
-            if not _UUID.match(transaction_id) and (
-                len(filled) < 2 or _TOTAL.fullmatch(filled[0]) or _columns(row) == columns
-            ):
-                continue
-            if "".join(row[len(header) :]).strip() or len(row) <= max(columns.values()):
-                raise ValueError(f"line {reader.line_num} has {len(row)} cells, but the header has {len(header)}")
-            if len(moved := [name for name in ("debit", "credit") if re.search("[1-9]", cell.get(name, ""))]) > 1:
-                raise ValueError(f"line {reader.line_num} has both a debit and a credit")
-            amount = cell.get("amount", cell[moved[0]] if moved else "0").strip()
-            currency, status = cell.get("currency", "").strip().upper(), cell.get("status", "ok")
-            # Hub88 writes TK_BET.
-            kind = _plain(cell.get("type", "")).removeprefix("tk")
-            by_column = _SIDES[moved[0]] if moved and "debit" in cell and "credit" in cell else 0
-            sides = by_column, _SIDES.get(_plain(cell.get("direction", ""))) or _SIDES.get(kind, 0)
-            session = cell.get("token", "").strip(), cell.get("game", "").strip()
-            yield _Row(reader.line_num, cell["player"], transaction_id, amount, currency, status, kind, sides, *session)
-    except csv.Error as error:
-        raise ValueError(f"line {reader.line_num} is not CSV: {error}") from None
-
-
-def _find_header(text: str) -> tuple[str, list[str]]:
-    nearest: dict[str, int] = {}
-    for delimiter in ",;\t|":
-        with suppress(csv.Error):
-            for row in islice(csv.reader(io.StringIO(text, None), delimiter=delimiter), MAX_ROWS_ABOVE_HEADER + 1):
-                if not _missing(columns := _columns(row)):
-                    return delimiter, row
-                nearest = max(nearest, columns, key=len)
-    wanted = " and ".join(f"the {name} ({', '.join(_HEADINGS[name][:3])})" for name in _missing(nearest))
-    raise ValueError(f"it needs a header, with a column for {wanted}")
+    def _find_header(self) -> tuple[Any, list[str]]:
+        """A reader that has just read the header, and that row."""
+        nearest: dict[str, int] = {}
+        for delimiter in ",;\t|":
+            text = io.TextIOWrapper(io.BytesIO(self._data), self._encoding.replace("utf_8", "utf_8_sig"))
+            with suppress(csv.Error):
+                for row in islice(reader := csv.reader(text, delimiter=delimiter), MAX_ROWS_ABOVE_HEADER + 1):
+                    if not _missing(columns := _columns(row)):
+                        return reader, row
+                    nearest = max(nearest, columns, key=len)
+        wanted = " and ".join(f"the {name} ({', '.join(_HEADINGS[name][:3])})" for name in _missing(nearest))
+        raise ValueError(f"it needs a header, with a column for {wanted}")
 
 
 def _columns(row: list[str]) -> dict[str, int]:
@@ -206,93 +238,72 @@ def _missing(columns: Mapping[str, int]) -> list[str]:
     return [name for name in ("id", "player", "amount") if name not in columns and not (name == "amount" and has_sides)]
 
 
+@lru_cache(maxsize=1024)
 def _plain(text: str) -> str:
     return re.sub(r"\(.*\)|[\W_]", "", text[:100].lower())
 
 
-def _was_carried_out(row: _Row) -> bool:
-    if _CARRIED_OUT.fullmatch(status := _plain(row.status)):
-        return True
-    if _TURNED_DOWN.fullmatch(status):
-        return False
-    raise ValueError(
-        f"line {row.line}: the status {quote(row.status)} does not say whether money moved; make it ok or failed"
-    )
+def _was_carried_out(line: int, status: str) -> bool:
+    if not (_CARRIED_OUT.fullmatch(_plain(status)) or _TURNED_DOWN.fullmatch(_plain(status))):
+        raise ValueError(f"line {line}: the status {quote(status)} does not say if money moved; make it ok or failed")
+    return not _TURNED_DOWN.fullmatch(_plain(status))
 
 
-def _credits(rows: Sequence[_Row], amounts: Mapping[str, Amount]) -> Iterator[bool | None]:
-    """Whether each row pays the player. A file may be written from either side, and its bets show which."""
-    written = [(row, amounts[row.amount]) for row in rows]
+def _find_credits(flows: Counter[_Flow]) -> dict[_Flow, bool | None]:
+    """Whether each kind of row pays the player. A file may be written from either side, and its bets show which."""
     # Signs on rollbacks alone only mark them as reversals.
-    is_signed = any(amount.sign and amount.size and row.step is not Step.ROLLBACK for row, amount in written)
+    is_signed = any(each.sign and not each.is_zero and each.step is not Step.ROLLBACK for each in flows)
     # No sign means minus only where minus is never written.
-    unsigned = 1 if any(amount.sign < 0 for amount in amounts.values()) else -1
-    places = [(amount.sign or unsigned, *row.sides) if amount.size else (0, 0, 0) for row, amount in written]
-    bets = [place for row, place in zip(rows, places, strict=True) if row.step is Step.BET]
+    unsigned = 1 if any(each.sign < 0 for each in flows) else -1
+    places = {each: (0, 0, 0) if each.is_zero else (each.sign or unsigned, each.column, each.word) for each in flows}
+    bets = [[way * flows[each] for way in place] for each, place in places.items() if each.step is Step.BET]
     # Each way of showing direction, as most bets have it. Where they are evenly split, it is the player's side.
     of_bets = [(1 if sum(way) > 0 else -1) if any(way) else 0 for way in zip(*bets, strict=True)] or [0, 0, 0]
-    for row, place in zip(rows, places, strict=True):
-        by_sign, *by_sides = (a != b if a and b else None for a, b in zip(place, of_bets, strict=True))
-        if row.step is Step.ROLLBACK and by_sign:
+
+    def credits(flow: _Flow) -> bool | None:
+        by_sign, *by_sides = (a != b if a and b else None for a, b in zip(places[flow], of_bets, strict=True))
+        if flow.step is Step.ROLLBACK and by_sign:
             # It may stand on its bet's side, with the opposite sign.
-            yield True
-            continue
+            return True
         said = {by_sign if is_signed else None, *by_sides} - {None}
         # Where two ways disagree, the one that is a difference counts.
-        yield (any(said) if row.step is Step.BET else all(said)) if said else None
+        return (any(said) if flow.step is Step.BET else all(said)) if said else None
+
+    return {each: credits(each) for each in flows}
 
 
 def _line(
     row: _Row, amount: Amount, credits: bool | None, currencies: Mapping[str, Currency], units: Units | None
 ) -> StatementLine:
-    if (currency := next((each for code, each in currencies.items() if code.upper() == row.currency), None)) is None:
-        if not row.currency and len(currencies) == 1:
+    typed, token, game = (row.cells.get(name, "").strip() for name in ("currency", "token", "game"))
+    if (currency := next((each for code, each in currencies.items() if code.upper() == typed.upper()), None)) is None:
+        if not typed and len(currencies) == 1:
             [currency] = currencies.values()
-        elif (decimals := usual_decimals(row.currency)) is not None:
-            currency = Currency(row.currency, decimals)
+        elif (decimals := usual_decimals(typed.upper())) is not None:
+            currency = Currency(typed.upper(), decimals)
         else:
             known = ", ".join(sorted(currencies)) or "none"
-            raise ValueError(f"line {row.line}: the currency {quote(row.currency)} is not one of ours ({known})")
-    for code in amount.marks:
+            raise ValueError(f"line {row.line}: the currency {quote(typed)} is not one of ours ({known})")
+    for code in filter(None, amount.marks):
         is_code = code in currencies or usual_decimals(code) is not None or re.fullmatch(_FRACTION_CODE, code)
         if is_code and code != currency.code:
-            raise ValueError(f"line {row.line}: the amount {quote(row.amount)} is in {code}, not {currency.code}")
+            raise row.fault(f"is in {code}, not {currency.code}")
     shift = {Units.MINOR: currency.decimals, Units.HUB88: HUB88_DECIMALS}.get(units or Units.MAJOR, 0)
-    minor = Fraction(amount.size) * Fraction(10) ** (currency.decimals - shift)
-    if minor.denominator != 1 or minor >= MONEY_LIMIT:
+    numerator, denominator = amount.size.as_integer_ratio()
+    minor, rest = divmod(numerator * 10**currency.decimals, denominator * 10**shift)
+    if rest or minor >= MONEY_LIMIT:
         fault = "is too large" if minor >= MONEY_LIMIT else f"is no whole number of {currency.code}'s minor units"
-        raise ValueError(f"line {row.line}: the amount {quote(row.amount)} {fault}; check --units")
+        raise row.fault(f"{fault}; check --units")
     try:
-        check_wallet_token(row.wallet_token)
-        check_text(row.game_code, "game_code", Cause.FIELD_INVALID)
+        check_wallet_token(token)
+        check_text(game, "game_code", Cause.FIELD_INVALID)
     except Refusal as refusal:
         raise ValueError(f"line {row.line}: {refusal}") from None
-    shown = credits, _STEPS.get(row.type), row.wallet_token, row.game_code
-    return StatementLine(row.line, row.player_id, row.transaction_id, int(minor), currency, *shown)
+    shown = credits, _STEPS.get(row.type), token, game
+    return StatementLine(row.line, row.player_id, row.transaction_id, minor, currency, *shown)
 
 
-def read_amounts(first_lines: Mapping[str, int], mark: DecimalMark | None) -> dict[str, Amount]:
-    """A column as finance saves it, with one decimal mark throughout. `first_lines` gives each text's first line."""
-    readings = {
-        each: {text: _read_amount(text, each) for text in first_lines} for each in ([mark] if mark else DecimalMark)
-    }
-    whole = [each for each in readings.values() if None not in each.values()]
-    if not whole:
-        nearest = min(readings.values(), key=lambda each: list(each.values()).count(None))
-        text = next(text for text, value in nearest.items() if value is None)
-        fault = (
-            "has another decimal mark" if any(_read_amount(text, each) for each in DecimalMark) else "is not a number"
-        )
-        raise ValueError(f"line {first_lines[text]}: the amount {quote(text)} {fault}")
-    for text, value in whole[0].items():
-        if value != whole[-1][text]:
-            raise ValueError(
-                f"line {first_lines[text]}: the amount {quote(text)} can be read two ways; "
-                "give --decimal-mark point or comma"
-            )
-    return {text: value for text, value in whole[0].items() if value is not None}
-
-
+@lru_cache(maxsize=4096)
 def _read_amount(text: str, mark: DecimalMark) -> Amount | None:
     if not (parts := _PARTS.fullmatch(_THOUSANDS_GAP.sub("", text))):
         return None

@@ -1,6 +1,7 @@
 """Times, periods and zones, as people type and read them. Whatever could mean two moments is refused, never guessed."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, time, timedelta, tzinfo
 from difflib import get_close_matches
@@ -11,6 +12,7 @@ import typer
 
 from baccarat.base.text import quote
 from baccarat.cli.options import setting
+from baccarat.evidence.canonical import naming
 
 MAX_TYPED_CHARACTERS = 64
 FIRST_YEAR, LAST_YEAR = 1970, 2999
@@ -18,14 +20,9 @@ MAX_OFFSET = timedelta(hours=14)
 DEFAULT_TOLERANCE = timedelta(minutes=5)
 MAX_TOLERANCE = timedelta(hours=48)
 
-Zone = Annotated[
-    str | None, setting("--zone", "The time zone of times given and shown, such as Europe/Berlin.", metavar="NAME")
-]
-From = Annotated[
-    str | None,
-    typer.Option("--from", metavar="TIME", help='From this time or day on, such as yesterday or "2026-08-14 21:30".'),
-]
-To = Annotated[str | None, typer.Option("--to", metavar="TIME", help="Before this time, or to the end of this day.")]
+_ZoneName = Annotated[str | None, setting("--zone", "The time zone of times given and shown, such as Europe/Berlin.")]
+_From = Annotated[str | None, typer.Option("--from", help='From this time or day on, such as "2026-08-14 21:30".')]
+_To = Annotated[str | None, typer.Option("--to", help="Before this time, or to the end of this day.")]
 
 # `dateutil` makes something of almost any text, so it gets only these shapes, each of which has one meaning.
 _DAY, _MONTH = r"\d\d?(?:st|nd|rd|th)?", r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
@@ -98,7 +95,7 @@ def show_time(moment: datetime, zone: tzinfo | None) -> str:
     return f"{text[:19]} {text[19:]}"
 
 
-def read_zone(name: str | None) -> tzinfo | None:
+def read_zone(name: _ZoneName = None) -> tzinfo | None:
     if name is None:
         return None
     wanted = name.strip().lower().replace(" ", "_")[:MAX_TYPED_CHARACTERS]
@@ -113,13 +110,19 @@ def read_zone(name: str | None) -> tzinfo | None:
     raise ValueError(f"--zone {quote(name)} is not the IANA name of a place; {hint}")
 
 
-def read_period(start: str | None, end: str | None, zone: tzinfo | None) -> Period:
+Zone = Annotated[tzinfo | None, read_zone]
+
+
+def read_period(start: _From = None, end: _To = None, zone: Zone = None) -> Period:
     """What --from and --to say. A day without a time counts whole, on either side."""
     first = None if start is None else _read(start, zone, "--from").start
     last = None if end is None else _read(end, zone, "--to").deadline
     if first and last and first >= last:
         raise ValueError(f"--from ({show_time(first, zone)}) must be before --to ({show_time(last, zone)})")
     return Period(first, last)
+
+
+When = Annotated[Period, read_period]
 
 
 def read_around(at: str, within: str | None, zone: tzinfo | None) -> Period:
@@ -129,10 +132,7 @@ def read_around(at: str, within: str | None, zone: tzinfo | None) -> Period:
     if within is not None:
         unit, number = _read_length(within)
         if unit not in _CLOCK_UNITS or not timedelta() <= (tolerance := timedelta(**{unit: number})) <= MAX_TOLERANCE:
-            most = MAX_TOLERANCE // timedelta(hours=1)
-            raise ValueError(
-                f"--within {quote(within)} is not a length of time from 0s to {most}h, such as 90s, 5m or 2h"
-            )
+            raise ValueError(f"--within {quote(within)} is not a length of time from 0s to 48h, such as 90s, 5m or 2h")
     return Period(typed.start - tolerance, typed.end + tolerance)
 
 
@@ -150,10 +150,8 @@ def read_end(until: str | None, length: str | None, zone: tzinfo | None, now: da
 
 
 def _read(text: str, zone: tzinfo | None, flag: str, now: datetime | None = None) -> Stretch:
-    try:
+    with naming(f"{flag} {quote(text)}"):
         return read_stretch(text, zone, now or datetime.now(UTC))
-    except ValueError as error:
-        raise ValueError(f"{flag} {quote(text)}: {error}") from None
 
 
 def read_stretch(text: str, zone: tzinfo | None, now: datetime) -> Stretch:
@@ -194,13 +192,10 @@ def _shift(moment: datetime, unit: str, number: int) -> datetime:
     from dateutil.relativedelta import relativedelta
 
     length: dict[str, Any] = {unit: number}
-    try:
-        moment += relativedelta(**length)
-    except (ValueError, OverflowError):
-        raise ValueError(_YEAR_ADVICE) from None
-    if moment.year < FIRST_YEAR:
-        raise ValueError(_YEAR_ADVICE)
-    return moment
+    with suppress(ValueError, OverflowError):
+        if (moment := moment + relativedelta(**length)).year >= FIRST_YEAR:
+            return moment
+    raise ValueError(_YEAR_ADVICE)
 
 
 def _parse(text: str) -> datetime:

@@ -2,61 +2,73 @@
 
 import json
 import os
-from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
+from typing import Annotated
 
 from baccarat.base.files import read_limited
 from baccarat.base.text import decode_saved, name_stray
+from baccarat.cli.options import setting
 from baccarat.evidence.canonical import Unreadable, naming
 from baccarat.evidence.keys import TrustedKeys, VerifierKey
 from baccarat.evidence.log.policy import DEFAULT_DEADLINE_SECONDS, MAX_POLICY_BYTES, WitnessPolicy
-from baccarat.house.keys.keyring import MAX_KEYS_FILE_BYTES
+
+MAX_KEY_FILE_BYTES = 64 * 1024
 
 _LABEL = "public key:"
+_KEY_HELP = "A verifier key to trust, or a file of them, or of what `serve` printed. Repeats."
 
 
-def load_policy(path: Path | None, deadline_seconds: float = DEFAULT_DEADLINE_SECONDS) -> WitnessPolicy | None:
-    if path is None:
+def load_policy(
+    witness_policy: Annotated[
+        Path | None, setting("--witness-policy", "Require the cosignatures that this C2SP policy asks for.")
+    ] = None,
+    witness_deadline: Annotated[
+        int, setting("--witness-deadline", "Seconds after which unwitnessed is a failure.", min=1, max=10**10)
+    ] = DEFAULT_DEADLINE_SECONDS,
+) -> WitnessPolicy | None:
+    if witness_policy is None:
         return None
-    with naming(path):
-        return WitnessPolicy.parse(read_limited(path, MAX_POLICY_BYTES), deadline_seconds=deadline_seconds)
+    with naming(witness_policy):
+        return WitnessPolicy.parse(read_limited(witness_policy, MAX_POLICY_BYTES), deadline_seconds=witness_deadline)
 
 
-def required_keys(values: Iterable[str] | None) -> TrustedKeys:
-    if not (keys := trusted_keys(values)):
+def trusted_keys(key: Annotated[list[str] | None, setting("--key", _KEY_HELP)] = None) -> TrustedKeys:
+    keys: list[VerifierKey] = []
+    for value in key or ():
+        is_file = os.path.exists(value) or (value.count("+") < 2 and Path(value).suffix)
+        with naming(source := value if is_file else "--key"):
+            keys += _read_keys(decode_saved(read_limited(Path(value), MAX_KEY_FILE_BYTES)) if is_file else value)
+    if key and not keys:
+        raise Unreadable(f"{source}: it holds no key; `baccarat keys public` prints them")
+    return TrustedKeys(keys)
+
+
+Policy = Annotated[WitnessPolicy | None, load_policy]
+Keys = Annotated[TrustedKeys, trusted_keys]
+
+
+def _required(keys: Keys) -> TrustedKeys:
+    if not keys:
         raise ValueError("give the operator's public keys with --key; `baccarat keys public` prints them")
     return keys
 
 
-def trusted_keys(values: Iterable[str] | None) -> TrustedKeys:
-    keys: list[VerifierKey] = []
-    empty = None
-    for value in values or ():
-        if os.path.exists(value) or (value.count("+") < 2 and Path(value).suffix):
-            with naming(value):
-                found = _read_keys(decode_saved(read_limited(Path(value), MAX_KEYS_FILE_BYTES)))
-            keys, empty = keys + found, empty if found else value
-        else:
-            with naming("--key"):
-                keys += _parse_words(" ".join(_printed_keys(value)) or value)
-    if empty and not keys:
-        raise Unreadable(f"{empty}: the file holds no key; `baccarat keys public` prints them")
-    return TrustedKeys(keys)
+RequiredKeys = Annotated[TrustedKeys, _required]
 
 
 def _read_keys(text: str) -> list[VerifierKey]:
     """Keys one a line, or whatever `serve` or `keys` printed."""
-    if in_json := _keys_in_json(text):
-        return _parse_words(" ".join(in_json))
-    lines = text.split("\n")
-    printed = [_printed_keys(line) for line in lines]
-    has_banner = any(printed)
-    keys = []
-    for number, (line, in_line) in enumerate(zip(lines, printed, strict=True), 1):
+    lines = [text] if _keys_in_json(text) else text.split("\n")
+    has_banner, keys = any(map(_printed_keys, lines)), list[VerifierKey]()
+    for number, line in enumerate(lines, 1):
         # The rest of a banner is passed over, and so are the log's lines among it. A bare key beside it counts.
-        if in_line or not has_banner or (line.count("+") >= 2 and not line.startswith("{")):
-            with naming(f"line {number}"):
-                keys += _parse_words(" ".join(in_line) or line)
+        is_bare = not has_banner or (line.count("+") >= 2 and not line.startswith("{"))
+        try:
+            keys += map(VerifierKey.parse, _printed_keys(line) or (line.split() if is_bare else []))
+        except Unreadable as error:
+            stray = name_stray(line)
+            raise Unreadable(f"line {number}: {error}" + (f"; it has {stray}" if stray else "")) from None
     return keys
 
 
@@ -67,21 +79,10 @@ def _printed_keys(line: str) -> list[str]:
 
 
 def _keys_in_json(text: str) -> list[str]:
-    try:
-        value = json.loads(text)
-    except (ValueError, RecursionError):
-        return []
-    match value:
-        case {"verifier_key": str(key)}:
-            return [key]
-        case {"verifier_keys": list(keys)}:
-            return list(map(str, keys))
+    with suppress(ValueError, RecursionError):
+        match json.loads(text):
+            case {"verifier_key": str(key)}:
+                return [key]
+            case {"verifier_keys": list(keys)}:
+                return list(map(str, keys))
     return []
-
-
-def _parse_words(text: str) -> list[VerifierKey]:
-    try:
-        return [VerifierKey.parse(word) for word in text.split()]
-    except Unreadable as error:
-        stray = name_stray(text)
-        raise Unreadable(f"{error}; it has {stray}" if stray else str(error)) from None

@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
 from datetime import date
 from statistics import median
+from typing import NamedTuple
 
 from baccarat.game.odds.returns import Figures
 
@@ -14,8 +14,7 @@ MAX_BAR_WIDTH = 22
 MAX_TICKS = 6
 
 
-@dataclass(frozen=True, slots=True)
-class Mark:
+class Mark(NamedTuple):
     """One day: the middle of its bar, and the heights of its shares."""
 
     day: date
@@ -27,8 +26,7 @@ class Mark:
     high: float
 
 
-@dataclass(frozen=True, slots=True)
-class Chart:
+class Chart(NamedTuple):
     marks: list[Mark]
     ticks: list[tuple[float, str]]
     bar_width: float
@@ -48,15 +46,10 @@ def lay_out(days: Mapping[date, Figures]) -> Chart:
 
     first = min(days)
     slot = (RIGHT - LEFT) / ((max(days) - first).days + 1)
-    marks = [
-        Mark(
-            day,
-            figures,
-            round(LEFT + ((day - first).days + 0.5) * slot, 2),
-            *map(height, (figures.actual_share, figures.expected_share, low, high)),
-        )
-        for (day, figures), (low, high) in zip(days.items(), ranges, strict=True)
-    ]
+    marks = []
+    for (day, figures), usual in zip(days.items(), ranges, strict=True):
+        middle = round(LEFT + ((day - first).days + 0.5) * slot, 2)
+        marks.append(Mark(day, figures, middle, *map(height, (figures.actual_share, figures.expected_share, *usual))))
     rough = (most - least) / MAX_TICKS
     step = next(size for factor in (1, 2, 5, 10) if (size := factor * 10 ** math.floor(math.log10(rough))) >= rough)
     decimals = max(-math.floor(math.log10(step) + 1e-9) - 2, 0)

@@ -1,10 +1,14 @@
 """What happened to a player, and what the operator's wallet was told of it, in plain words."""
 
 from datetime import UTC, tzinfo
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
-from baccarat.cli.output import columns, currency_of
+from google.protobuf.timestamp_pb2 import Timestamp
+
+from baccarat.cli.output import columns
 from baccarat.cli.read.times import show_time
+from baccarat.cli.render.words import currency_of
+from baccarat.client.receipts import name_of
 from baccarat.game.money import show_amount
 from baccarat.v1 import admin_pb2, audit_pb2, player_pb2, round_pb2
 from baccarat.v1 import support_pb2 as pb
@@ -12,41 +16,19 @@ from baccarat.v1 import support_pb2 as pb
 AnyWager: TypeAlias = audit_pb2.GetWagerResponse | pb.Wager
 
 
-class Told(NamedTuple):
-    """One transaction that the operator's wallet was told of, and its answer."""
-
-    step: str
-    transaction_id: str
-    amount: str
-    time: str
-    attempts: int
-    answer: str
-    pending: bool
-
-    @property
-    def plain_answer(self) -> str:
-        """For the player: a wallet's own words, and its errors, may tell of the operator's systems."""
-        match self.answer.split():
-            case ["refused:", status, *_]:
-                return f"refused: {status.lower().replace('_', ' ')}"
-            case ["failed:", *_] | ["not", "sent:", *_]:
-                return "no clear answer"
-        return self.answer
+def show_stamp(time: Timestamp, zone: tzinfo | None) -> str:
+    """Empty if it is not set."""
+    return show_time(time.ToDatetime(UTC), zone) if time.seconds else ""
 
 
-def told_of(wager: AnyWager, zone: tzinfo | None) -> list[Told]:
-    return [
-        Told(
-            each.step,
-            each.transaction_id,
-            show_amount(each.amount, currency_of(wager)),
-            show_time(each.time.ToDatetime(UTC), zone) if each.HasField("time") else "",
-            each.attempts,
-            each.answer or "no answer",
-            each.pending,
-        )
-        for each in wager.transactions
-    ]
+def plain_answer(answer: str) -> str:
+    """For the player: a wallet's own words, and its errors, may tell of the operator's systems."""
+    match answer.split():
+        case ["refused:", status, *_]:
+            return f"refused: {status.lower().replace('_', ' ')}"
+        case ["failed:", *_] | ["not", "sent:", *_]:
+            return "no clear answer"
+    return answer
 
 
 def describe_owed(wager: AnyWager) -> str:
@@ -60,47 +42,60 @@ def describe_owed(wager: AnyWager) -> str:
     return ""
 
 
-def describe_told(told: list[Told]) -> list[str]:
-    rows = ((*each[:5], each.answer + (" (not final)" if each.pending else "")) for each in told)
+def describe_told(wager: AnyWager, zone: tzinfo | None) -> list[str]:
+    rows = []
+    for each in wager.transactions:
+        amount, time = show_amount(each.amount, currency_of(wager)), show_stamp(each.time, zone)
+        answer = (each.answer or "no answer") + (" (not final)" if each.pending else "")
+        rows.append([each.step, each.transaction_id, amount, time, each.attempts, answer])
     table = columns(["Told", "Transaction", ">Amount", "Time", ">Sent", "Answer"], rows)
-    return ["The operator's wallet, by the service's own notes, which no signature covers:", *table, ""]
+    return ["The operator's wallet, by the service's own notes, which no signature covers:", *table, ""] if rows else []
+
+
+def describe_refund(given: pb.Refund | None) -> list[str]:
+    if given is None:
+        return []
+    if given.payer == pb.REFUND_PAYER_OPERATOR:
+        duty = f"Pay it yourself, unless your books already have the payment id {given.payment_id}."
+    else:
+        duty = f"Pay nothing by hand. Its payment id is {given.payment_id}."
+    return [given.summary, f"  {duty}", f"  Given by {given.actor}: {given.reason}", ""]
 
 
 def event_row(event: pb.Event, zone: tzinfo | None) -> tuple[str, str, str]:
     """Its time, its round's id or else its request id, and what happened. It is fit for the player to read."""
     words = f"{_describe(event, zone)} {describe_owed(event.wager)}".rstrip()
-    return show_time(event.time.ToDatetime(UTC), zone), event.round_id or event.request_id, words
+    return show_stamp(event.time, zone), event.round_id or event.request_id, words
 
 
 def _describe(event: pb.Event, zone: tzinfo | None) -> str:
     match event.kind:
         case pb.EVENT_KIND_ROUND:
-            played, currency = event.round, currency_of(event.round)
-            winner = round_pb2.Winner.Name(played.winner).removeprefix("WINNER_").title()
-            staked, returned = (show_amount(each, currency) for each in (played.total_staked, played.total_returned))
-            result = "a tie" if played.winner == round_pb2.WINNER_TIE else f"the {winner} hand won"
+            played, winner = event.round, name_of(round_pb2.Winner, event.round.winner)
+            staked, returned = (
+                show_amount(n, currency_of(played)) for n in (played.total_staked, played.total_returned)
+            )
+            result = "a tie" if winner == "tie" else f"the {winner.title()} hand won"
             return f"Round {played.number:,} at {played.table_id}: {result}. Staked {staked}, returned {returned}."
         case pb.EVENT_KIND_WAGER:
             # A player token is told no answers.
             steps = "; ".join(
-                f"{each.step} of {each.amount}" + (f", {each.plain_answer}" if sent.answer else "")
-                for each, sent in zip(told_of(event.wager, zone), event.wager.transactions, strict=True)
+                f"{each.step} of {show_amount(each.amount, currency_of(event.wager))}"
+                + (each.answer and f", {plain_answer(each.answer)}")
+                for each in event.wager.transactions
             )
             fate = f"was not dealt ({event.wager.refusal})" if event.wager.refusal else "is still open"
             return f"A bet at {event.wager.table_id} {fate}. At the wallet: {steps}."
         case pb.EVENT_KIND_TRANSFER:
-            kind = admin_pb2.TransferKind.Name(event.transfer_kind).removeprefix("TRANSFER_KIND_").replace("_", "-")
+            kind = name_of(admin_pb2.TransferKind, event.transfer_kind).removeprefix("kind-")
             return f"{kind.capitalize()} of {show_amount(event.amount, None, sign=True)} credits, to {event.balance:,}."
-        case pb.EVENT_KIND_REFUND:
-            return event.refund.summary
-        case pb.EVENT_KIND_EXCLUSION:
-            return f"Excluded until {show_time(event.until.ToDatetime(UTC), zone)}."
         case pb.EVENT_KIND_LIMIT:
-            period = player_pb2.Period.Name(event.period).removeprefix("PERIOD_").lower()
             change = f"set to {show_amount(event.amount, currency_of(event))}" if event.HasField("amount") else "lifted"
-            start = show_time(event.effective_at.ToDatetime(UTC), zone)
+            period, start = name_of(player_pb2.Period, event.period), show_stamp(event.effective_at, zone)
             return f"Loss limit for a {period} in {event.currency or 'credits'} {change}, from {start}."
     return {
+        pb.EVENT_KIND_REFUND: event.refund.summary,
+        pb.EVENT_KIND_EXCLUSION: f"Excluded until {show_stamp(event.until, zone)}.",
         pb.EVENT_KIND_CANCELLATION: "The request id was barred from playing.",
         pb.EVENT_KIND_SUSPENSION: "Suspended.",
         pb.EVENT_KIND_REINSTATEMENT: "Reinstated.",

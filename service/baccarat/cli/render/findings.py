@@ -5,7 +5,7 @@ from typing import Annotated
 
 from baccarat.base.text import count
 from baccarat.cli.options import setting
-from baccarat.cli.output import say, wants_json
+from baccarat.cli.output import say
 from baccarat.evidence.findings import Finding
 
 DEFAULT_MAX_FINDINGS = 100
@@ -14,28 +14,19 @@ MaxFindings = Annotated[int, setting("--max-findings", "The most faults to list.
 
 
 class Findings:
-    """As text, each is printed when it is found. As JSON, they are kept for the end."""
+    """As text, each is printed when it is found."""
 
     def __init__(self, most: int) -> None:
-        self.total = 0
-        self._most = most
-        self._kept: list[Finding] = []
+        self._most, self._shown, self.total = most, list[Finding](), 0
 
     def add(self, finding: Finding) -> None:
         self.total += 1
-        if self.total > self._most:
-            return
-        if wants_json.get():
-            self._kept.append(finding)
-        else:
+        if self.total <= self._most:
+            self._shown.append(finding)
             say(str(finding))
 
-    def to_json(self) -> dict[str, object]:
-        return {"findings": [asdict(each) for each in self._kept], "findings_left_out": self._left_out}
-
-    def describe_rest(self) -> list[str]:
-        return [f"{count(self._left_out, 'more fault')} not listed; raise --max-findings."] if self._left_out else []
-
-    @property
-    def _left_out(self) -> int:
-        return max(self.total - self._most, 0)
+    def finish(self) -> dict[str, object]:
+        """Say how many were left out, and give all as JSON."""
+        if left_out := self.total - len(self._shown):
+            say(f"{count(left_out, 'more fault')} not listed; raise --max-findings.")
+        return {"findings": [asdict(each) for each in self._shown], "findings_left_out": left_out}

@@ -4,7 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from datetime import UTC, date, datetime, tzinfo
+from datetime import UTC, date
 from functools import cached_property
 from itertools import accumulate
 from typing import Any, BinaryIO
@@ -12,28 +12,18 @@ from typing import Any, BinaryIO
 from baccarat.api.reports import figures_message, refunds_message
 from baccarat.base.text import quote
 from baccarat.cli.output import columns, to_json
-from baccarat.cli.read.times import Period, show_time
+from baccarat.cli.read.selection import Selection
 from baccarat.cli.render import chart
-from baccarat.cli.render.conclusion import Conclusion, conclude, percent
+from baccarat.cli.render.conclusion import conclude, percent
 from baccarat.cli.render.html import render
-from baccarat.cli.render.spreadsheet import Cell, Money, Sheet, Verbatim, currency_cells, write_workbook
+from baccarat.cli.render.spreadsheet import Cell, Money, Verbatim, currency_cells, write_csv, write_workbook
 from baccarat.cli.render.words import describe_rules, name_currency
 from baccarat.evidence.rounds import rules_to_json
 from baccarat.game.cards import Winner
 from baccarat.game.games.lines import show_name
 from baccarat.game.money import Currency, show_amount
-from baccarat.game.odds.returns import (
-    Assessment,
-    Comparison,
-    Figures,
-    RefundDay,
-    Report,
-    SpotSums,
-    TableDay,
-    TablePeriod,
-    Verdict,
-    assess,
-)
+from baccarat.game.odds import returns
+from baccarat.game.odds.returns import Assessment, Comparison, Figures, SpotSums, TableDay, TablePeriod, Verdict
 from baccarat.game.terms import Terms
 
 MAX_CHARTED_TABLES = 24
@@ -66,68 +56,51 @@ class Revenue:
         return {"gross_revenue": gross, "refunded": refunded, "net_revenue": gross - refunded}
 
 
-@dataclass(frozen=True)
 class ReportResult:
-    players: list[str]
-    tables: list[str]
-    period: Period
-    zone: tzinfo
-    report: Report
-
-    @property
-    def player(self) -> str:
-        return ", ".join(self.players)
-
-    @property
-    def table(self) -> str:
-        return ", ".join(self.tables)
+    def __init__(self, wanted: Selection, report: returns.Report) -> None:
+        self.wanted, self.report, self.zone = wanted, report, wanted.zone or UTC
+        self.player, self.table = ", ".join(wanted.players), ", ".join(wanted.tables)
+        self.assessments = returns.assess(report)
+        self.conclusions = [conclude(each, of_player=bool(wanted.players)) for each in self.assessments]
+        # The gravest of any currency.
+        self.verdict = max((each.verdict for each in self.assessments), key=list(Verdict).index)
+        self.rows = sorted(row for each in self.assessments for row in each.rows.items())
+        self.refunds = sorted(report.refunds.items(), key=lambda row: (row[0].day, row[0].table_id))
 
     @cached_property
-    def assessments(self) -> list[Assessment]:
-        return assess(self.report)
-
-    @property
-    def rows(self) -> list[tuple[TableDay, Comparison]]:
-        """Of every currency, by day."""
-        return sorted(row for each in self.assessments for row in each.rows.items())
-
-    @property
-    def refunds(self) -> list[tuple[RefundDay, dict[str, int]]]:
-        return sorted(self.report.refunds.items(), key=lambda row: (row[0].day, row[0].table_id))
+    def daily_revenue(self) -> dict[tuple[date, str, str, str, Currency | None], Revenue]:
+        """By day, table, spot, wallet and currency. A refund is of a whole slip, so its row has no spot."""
+        sums: defaultdict[tuple[date, str, str, str, Currency | None], Revenue] = defaultdict(Revenue)
+        for key, _ in self.rows:
+            terms, spots = self.report.rules[key.rules_id], self.report.rows[key].spots
+            for spot in filter(spots.__contains__, terms.by_spot):
+                sums[key.day, key.table_id, spot, terms.wallet, terms.currency].bets += spots[spot]
+        for given, rounds in self.refunds:
+            sums[given.day, given.table_id, "", given.wallet, given.currency].refunds += rounds.values()
+        return dict(sorted(sums.items(), key=lambda row: row[0][:2]))
 
     @cached_property
     def revenue(self) -> dict[tuple[str, Currency | None], Revenue]:
         """By wallet as well as currency, so that play money is never added to a host's."""
         sums: defaultdict[tuple[str, Currency | None], Revenue] = defaultdict(Revenue)
-        for part in self.assessments:
-            for table in part.tables:
-                sums[self.terms(table).wallet, part.currency].bets += sum(table.figures.spots.values(), SpotSums())
-        for key, rounds in self.refunds:
-            sums[key.wallet, key.currency].refunds += rounds.values()
-        return sums
+        for key, each in self.daily_revenue.items():
+            sums[key[3:]].bets += each.bets
+            sums[key[3:]].refunds += each.refunds
+        return dict(sorted(sums.items(), key=lambda row: row[0][1].code if row[0][1] else ""))
 
-    @property
-    def verdict(self) -> Verdict:
-        """The gravest of any currency."""
-        return max((each.verdict for each in self.assessments), key=list(Verdict).index)
-
-    def terms(self, row: TableDay | TablePeriod) -> Terms:
-        return self.report.rules[row.rules_id]
-
-    def conclusion(self, assessment: Assessment) -> Conclusion:
-        return conclude(assessment, of_player=bool(self.players))
-
-    def words(self, assessment: Assessment) -> list[str]:
-        """The conclusion's headline, which names the currency if there are others, and then its lines."""
-        conclusion = self.conclusion(assessment)
-        label = f"In {name_currency(assessment.currency)}: " if len(self.assessments) > 1 else ""
-        return [label + conclusion.headline, *conclusion.lines]
+    @cached_property
+    def words(self) -> list[list[str]]:
+        """Each conclusion's headline, which names the currency if there are others, and then its lines."""
+        return [
+            [f"In {name_currency(part.currency)}: " * (len(self.assessments) > 1) + each.headline, *each.lines]
+            for part, each in zip(self.assessments, self.conclusions, strict=True)
+        ]
 
 
 def describe_report(result: ReportResult) -> Iterator[str]:
-    named = (("of", result.players), ("at", result.tables))
+    named = (("of", result.wanted.players), ("at", result.wanted.tables))
     scope = [f"{word} {' and '.join(map(quote, ids))}" for word, ids in named if ids]
-    yield from (" ".join(["Rounds", *scope, result.period.describe(result.zone) or "of all time"]), "")
+    yield from (" ".join(["Rounds", *scope, result.wanted.period.describe(result.zone) or "of all time"]), "")
     for assessment in result.assessments:
         if len(result.assessments) > 1:
             yield from (f"In {name_currency(assessment.currency)}", "")
@@ -138,8 +111,7 @@ def describe_report(result: ReportResult) -> Iterator[str]:
         yield from ("Refunds, by the day on which they were given. No return or verdict counts them.", "")
         yield from (*columns([f"Day ({result.zone})", "Table", "Wallet", ">Refunds", ">Refunded"], days), "")
         yield from (*columns(["Wallet", "Currency", ">Gross revenue", ">Refunded", ">Net revenue"], totals), "")
-    for assessment in result.assessments:
-        yield from result.words(assessment)
+    yield from (line for each in result.words for line in each)
 
 
 def _refund_rows(result: ReportResult) -> tuple[list[list[object]], list[list[str]]]:
@@ -165,12 +137,14 @@ def _describe_tables(result: ReportResult, assessment: Assessment) -> list[str]:
     days += [["All days", t.table_id, t.rules_id, *row(t.figures, t.returned)] for t in tables]
     if len(tables) > 1:
         days.append(["Total", "", "", *row(assessment.total, assessment.returned)])
-    spots = ([t.table_id, t.rules_id, *cells] for t in tables for cells in _spot_rows(t, result.terms(t)))
-    wins = ([t.table_id, t.rules_id, *map(_wins, t.wins), describe_rules(result.terms(t))] for t in tables)
+    spots = (
+        [t.table_id, t.rules_id, *cells] for t in tables for cells in _spot_rows(t.figures, found.rules[t.rules_id])
+    )
+    wins = ([t.table_id, t.rules_id, *map(_wins, t.wins), describe_rules(found.rules[t.rules_id])] for t in tables)
     few_rounds = "* Too few rounds for a normal curve, so this is a wider range that holds without one."
     return [
         *columns([f"Day ({result.zone})", "Table", "Rules", *_HEADINGS], days),
-        *([few_rounds] if _has_few_rounds(assessment) else []),
+        *([] if all(each.spread.is_bell_shaped for each in assessment.rows.values()) else [few_rounds]),
         "",
         *columns(["Table", "Rules", "Spot", *_SPOT_HEADINGS], spots),
         "",
@@ -180,19 +154,14 @@ def _describe_tables(result: ReportResult, assessment: Assessment) -> list[str]:
 
 
 def write_html(file: BinaryIO, result: ReportResult) -> None:
-    def concern(table: TablePeriod) -> tuple[bool, int]:
-        # Rounds, since stakes in two currencies cannot be compared.
-        return table.returned.verdict is not Verdict.WITHIN, table.figures.rounds
-
     charts, tables = {}, [table for each in result.assessments for table in each.tables]
-    for table in sorted(tables, key=concern, reverse=True)[:MAX_CHARTED_TABLES]:
+    # By rounds, since stakes in two currencies cannot be compared.
+    tables.sort(key=lambda table: (table.returned.verdict is not Verdict.WITHIN, table.figures.rounds), reverse=True)
+    for table in tables[:MAX_CHARTED_TABLES]:
         so_far = dict(zip(table.days, accumulate(table.days.values()), strict=True))
         charts[table.table_id, table.rules_id] = (chart.lay_out(table.days), chart.lay_out(so_far))
-    helpers = {"cells": _cells, "spot_rows": _spot_rows, "mark": _mark, "percent": percent, "row_key": TableDay}
-    words = {"describe_rules": describe_rules, "name_currency": name_currency, "refund_rows": _refund_rows}
-    few_rounds = any(map(_has_few_rounds, result.assessments))
-    facts = {"few_rounds": few_rounds, "made_at": show_time(datetime.now(UTC), result.zone)}
-    file.write(render("report.html", result=result, charts=charts, frame=chart, **helpers, **words, **facts))
+    helpers = {"cells": _cells, "spot_rows": _spot_rows, "refund_rows": _refund_rows, "mark": _mark, "percent": percent}
+    file.write(render("report.html", result=result, charts=charts, frame=chart, row_key=TableDay, **helpers))
 
 
 def _cells(figures: Figures, currency: Currency | None) -> list[str]:
@@ -202,10 +171,10 @@ def _cells(figures: Figures, currency: Currency | None) -> list[str]:
     return [f"{figures.rounds:,}", *amounts, percent(figures.actual_share), percent(figures.expected_share), usual]
 
 
-def _spot_rows(table: TablePeriod, terms: Terms) -> list[list[str]]:
+def _spot_rows(figures: Figures, terms: Terms) -> list[list[str]]:
     rows = []
     for spot in terms.by_spot:
-        if sums := table.figures.spots.get(spot):
+        if sums := figures.spots.get(spot):
             amounts = (sums.staked, sums.returned, sums.commission, sums.staked - sums.returned)
             rows.append([show_name(spot), f"{sums.bets:,}", *(show_amount(each, terms.currency) for each in amounts)])
     return rows
@@ -223,66 +192,52 @@ def _wins(wins: Comparison) -> str:
     return f"{mark and f'{mark}: '}{wins.actual:,} ({wins.spread.mean:,.1f})"
 
 
-def _has_few_rounds(assessment: Assessment) -> bool:
-    return not all(each.spread.is_bell_shaped for each in assessment.rows.values())
-
-
 def write_json(file: BinaryIO, result: ReportResult) -> None:
     file.write(f"{json.dumps(report_json(result), indent=2)}\n".encode())
 
 
 def report_json(result: ReportResult) -> dict[str, Any]:
-    found, parts, period = result.report, result.assessments, result.period
+    found, wanted, tables = result.report, result.wanted, []
+    currencies = [
+        {
+            **_unit(part.currency),
+            "verdict": part.verdict,
+            "conclusion": words,
+            "total": _judged(part.total, part.returned),
+        }
+        for part, words in zip(result.assessments, result.words, strict=True)
+    ]
+
+    def row(key: TableDay | TablePeriod, figures: Figures, returned: Comparison) -> dict[str, Any]:
+        unit = _unit(found.rules[key.rules_id].currency)
+        return {"table_id": key.table_id, "rules_id": key.rules_id, **_judged(figures, returned), **unit}
+
+    for table in (each for part in result.assessments for each in part.tables):
+        wins = [
+            {"winner": w.winner, "actual": w.actual, "expected": w.spread.mean, "verdict": w.verdict}
+            for w in table.wins
+        ]
+        tables.append(row(table, table.figures, table.returned) | {"wins": wins})
     return {
-        "player_id": result.player if len(result.players) == 1 else None,
-        "table_id": result.table if len(result.tables) == 1 else None,
-        "player_ids": result.players,
-        "table_ids": result.tables,
-        "start_time": period.start and period.start.isoformat(),
-        "end_time": period.end and period.end.isoformat(),
+        "player_id": result.player if len(wanted.players) == 1 else None,
+        "table_id": result.table if len(wanted.tables) == 1 else None,
+        "player_ids": wanted.players,
+        "table_ids": wanted.tables,
+        "start_time": wanted.period.start and wanted.period.start.isoformat(),
+        "end_time": wanted.period.end and wanted.period.end.isoformat(),
         "time_zone": str(result.zone),
         "verdict": result.verdict,
-        "conclusion": [line for part in parts for line in result.words(part)],
-        "total": _judged(parts[0].total, parts[0].returned) if len(parts) == 1 else None,
-        "currencies": [
-            {
-                **_unit(part.currency),
-                "verdict": part.verdict,
-                "conclusion": result.words(part),
-                "total": _judged(part.total, part.returned),
-            }
-            for part in parts
-        ],
-        "tables": [_table_json(table) | _unit(part.currency) for part in parts for table in part.tables],
-        "rows": [
-            {
-                "day": str(key.day),
-                "table_id": key.table_id,
-                "rules_id": key.rules_id,
-                **_judged(found.rows[key], each),
-                **_unit(result.terms(key).currency),
-            }
-            for key, each in result.rows
-        ],
+        "conclusion": [line for each in result.words for line in each],
+        "total": currencies[0]["total"] if len(currencies) == 1 else None,
+        "currencies": currencies,
+        "tables": tables,
+        "rows": [{"day": str(key.day), **row(key, found.rows[key], each)} for key, each in result.rows],
         "refunds": [to_json(refunds_message(key, rounds)) | _unit(key.currency) for key, rounds in result.refunds],
         "revenue": [
             {"wallet": wallet, **_unit(currency), **{name: str(amount) for name, amount in each.amounts.items()}}
             for (wallet, currency), each in result.revenue.items()
         ],
         "rules": {rules_id: rules_to_json(rules) for rules_id, rules in found.rules.items()},
-    }
-
-
-def _table_json(table: TablePeriod) -> dict[str, Any]:
-    wins = [
-        {"winner": each.winner, "actual": each.actual, "expected": each.spread.mean, "verdict": each.verdict}
-        for each in table.wins
-    ]
-    return {
-        "table_id": table.table_id,
-        "rules_id": table.rules_id,
-        **_judged(table.figures, table.returned),
-        "wins": wins,
     }
 
 
@@ -294,48 +249,32 @@ def _unit(currency: Currency | None) -> dict[str, Any]:
     return {"currency": currency and currency.code, "decimals": currency.decimals if currency else 0}
 
 
-def write_returns_csv(file: BinaryIO, result: ReportResult) -> None:
+def write_returns(file: BinaryIO, result: ReportResult) -> None:
     """Daily rows only, so that a column's sum over one currency is its total."""
-    sheet = Sheet(file, RETURN_COLUMNS)
+    rows: list[list[Cell]] = []
     for key, comparison in result.rows:
-        figures, terms = result.report.rows[key], result.terms(key)
+        figures, terms = result.report.rows[key], result.report.rules[key.rules_id]
         names = (key.day, Verbatim(result.zone), result.player, key.table_id, key.rules_id, terms.game, terms.wallet)
         sums = [figures.rounds, figures.staked, figures.returned, figures.commission]
         shares = [round(share, 8) for share in (figures.actual_share, figures.expected_share, *figures.usual_shares)]
         wins = [figures.wins[winner] for winner in Winner]
         judged = (not figures.spread.is_bell_shaped, comparison.verdict)
-        sheet.add([*names, *sums, *wins, *shares, *judged, *currency_cells(terms.currency)])
+        rows.append([*names, *sums, *wins, *shares, *judged, *currency_cells(terms.currency)])
+    write_csv(file, RETURN_COLUMNS, rows)
 
 
 def write_revenue_csv(file: BinaryIO, result: ReportResult) -> None:
-    sheet = Sheet(file, _headings(result, REVENUE_COLUMNS))
-    for row in _revenue(result):
-        sheet.add(row)
+    write_csv(file, REVENUE_COLUMNS + (REFUND_COLUMNS if result.refunds else ()), _revenue_rows(result))
 
 
 def write_revenue_xlsx(file: BinaryIO, result: ReportResult) -> None:
-    totals = (_amounts(result, wallet, currency, each) for (wallet, currency), each in result.revenue.items())
-    days = [_headings(result, REVENUE_COLUMNS), *_revenue(result)]
-    write_workbook(file, {"Revenue": days, "Totals": [_headings(result, TOTAL_COLUMNS), *totals]})
+    more = REFUND_COLUMNS if result.refunds else ()
+    totals = [TOTAL_COLUMNS + more, *(_amounts(result, *key, each) for key, each in result.revenue.items())]
+    write_workbook(file, {"Revenue": [REVENUE_COLUMNS + more, *_revenue_rows(result)], "Totals": totals})
 
 
-def _headings(result: ReportResult, usual: tuple[str, ...]) -> tuple[str, ...]:
-    return usual + REFUND_COLUMNS if result.report.refunds else usual
-
-
-def _revenue(result: ReportResult) -> Iterator[list[Cell]]:
-    """A change of rules during a day does not split its row, unless the money is then of another kind.
-
-    A refund is of a whole slip, so its row has no spot.
-    """
-    sums: defaultdict[tuple[date, str, str, str, Currency | None], Revenue] = defaultdict(Revenue)
-    for key, _ in result.rows:
-        terms, spots = result.terms(key), result.report.rows[key].spots
-        for spot in filter(spots.__contains__, terms.by_spot):
-            sums[key.day, key.table_id, spot, terms.wallet, terms.currency].bets += spots[spot]
-    for given, rounds in result.refunds:
-        sums[given.day, given.table_id, "", given.wallet, given.currency].refunds += rounds.values()
-    for (day, table_id, spot, wallet, currency), each in sorted(sums.items(), key=lambda row: row[0][:2]):
+def _revenue_rows(result: ReportResult) -> Iterator[list[Cell]]:
+    for (day, table_id, spot, wallet, currency), each in result.daily_revenue.items():
         yield [day, Verbatim(result.zone), result.player, table_id, spot, *_amounts(result, wallet, currency, each)]
 
 

@@ -53,18 +53,15 @@ class Money:
 Cell: TypeAlias = str | int | float | Money | date | None
 
 
-class Sheet:
-    """A CSV file. Writes rows as they come, in UTF-8 with the byte order mark that Excel needs to see that."""
-
-    def __init__(self, file: BinaryIO, headings: Sequence[str]) -> None:
-        # Unlike `io.TextIOWrapper`, this neither buffers nor closes the caller's file.
-        self._writer = csv.writer(codecs.getwriter("utf-8")(file))
-        file.write("\ufeff".encode())
-        self.add(headings)
-
-    def add(self, row: Iterable[Cell]) -> None:
-        """A datetime is written as its own clock shows it: spreadsheets know no zones."""
-        self._writer.writerow(map(_cell, row))
+def write_csv(file: BinaryIO, headings: Sequence[str], rows: Iterable[Iterable[Cell]]) -> int:
+    """Returns the number of rows. Excel needs the byte order mark, and knows no zones: a time is as its clock shows."""
+    # Unlike `io.TextIOWrapper`, this neither buffers nor closes the caller's file.
+    writer, written = csv.writer(codecs.getwriter("utf-8-sig")(file)), 0
+    writer.writerow(headings)
+    for row in rows:
+        writer.writerow(map(_cell, row))
+        written += 1
+    return written
 
 
 def currency_cells(currency: Currency | None) -> tuple[Cell, Cell]:

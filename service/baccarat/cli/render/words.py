@@ -1,21 +1,22 @@
-"""A round, a table's terms and a verdict, in plain words."""
+"""A round and a table's terms, in plain words."""
 
-import re
-from dataclasses import replace
+from typing import Any
 
 from baccarat.base.text import count
 from baccarat.evidence.narration import narrate
-from baccarat.evidence.replay import Difference, find_differences
 from baccarat.evidence.rounds import Round
-from baccarat.evidence.verify import Check, Status, Verdict
 from baccarat.game.games.lines import PUSH, WIN, Line, show_name, show_price
 from baccarat.game.money import Currency, show_amount
 from baccarat.game.slip import SPOTS
 from baccarat.game.terms import SpotTerms, Terms
 
-_MALFORMED = re.compile(r"the record's field (\S+) is malformed")
-_FIELD_NAMES = {"player_cards": "Player's hand", "banker_cards": "Banker's hand", "returned": "the amount returned"}
-_UNSIGNED_STAKES = "the sums add up, but without a good signature the stakes and prices may have been changed"
+
+def currency_of(message: Any) -> Currency | None:
+    return Currency(message.currency, message.decimals) if message.currency else None
+
+
+def rehearsal_mark(played: Round | None) -> dict[str, bool]:
+    return {"rehearsal": True} if played and played.rehearsal else {}
 
 
 def describe_round(played: Round) -> list[str]:
@@ -68,41 +69,3 @@ def name_currency(currency: Currency | None) -> str:
 
 def _less_commission(spot: SpotTerms) -> str:
     return f" less {spot.commission_bps / 100:g}%" if spot.commission_bps else ""
-
-
-def for_readers(verdict: Verdict, played: Round | None) -> Verdict:
-    """The verdict, put for a reader who has never seen a record's fields."""
-    differences = find_differences(played.receipt.record) if played else []
-
-    def reword(check: Check) -> Check:
-        if played and (faults := [describe_difference(d, played) for d in differences if d.check == check.name]):
-            return replace(check, detail="; ".join(faults))
-        # A losing stake returns nothing whatever its size, so only the signature vouches for it.
-        if check.name == "payouts" and check.status is Status.HELD and verdict["signature"].status is Status.FAILED:
-            return Check(check.name, Status.NOT_CHECKED, _UNSIGNED_STAKES)
-        if check.name == "format" and (found := _MALFORMED.match(check.detail)):
-            return replace(check, detail=f"the record is malformed in {_name_field(found[1], None)}")
-        return check
-
-    return Verdict(tuple(map(reword, verdict.checks)))
-
-
-def describe_difference(difference: Difference, played: Round) -> str:
-    values = [difference.recorded, difference.replayed]
-    if difference.field == "payouts" and difference.recorded == "played":
-        return f"these bets would have been {difference.replayed}"
-    if difference.field.endswith((".stake", ".commission", ".returned")):
-        values = [show_amount(int(each), played.currency) if each.isdecimal() else each for each in values]
-    return f"{_name_field(difference.field, played)} is recorded as {values[0]}, but replays as {values[1]}"
-
-
-def _name_field(path: str, played: Round | None) -> str:
-    """Such as "the amount returned for the bet on Banker", for payouts[0].returned."""
-    bets = {str(index): show_name(each.spot) for index, each in enumerate(played.payouts)} if played else {}
-    names = []
-    for field, index in re.findall(r"([a-z_]+)(?:[.\[]([0-9]{1,3}))?", path):
-        if field == "payouts" and index:
-            names.append(f"the bet on {bets[index]}" if index in bets else f"bet {int(index) + 1}")
-        else:
-            names.append(_FIELD_NAMES.get(field, f"the {field.replace('_', ' ')}"))
-    return " for ".join(reversed(names)) or "a field of its own"

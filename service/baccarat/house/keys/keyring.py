@@ -18,7 +18,6 @@ from baccarat.evidence.keys import SigningKey, TrustedKeys, VerifierKey, check_o
 from baccarat.evidence.receipts import Receipt
 from baccarat.machine.decide import sign_event
 
-KEYS_FILE_NAME = "keys.json"
 KEYS_FORMAT = "baccarat.keys.v1"
 MAX_KEYS_FILE_BYTES = 64 * 1024
 SECRET_BYTES = 32

@@ -1,9 +1,13 @@
 """Holding our wagers against the operator's statement, and settling what a restore made us forget."""
 
 import os
-from collections.abc import Iterable, Iterator
+import sys
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, cast
+
+import orjson
 
 from baccarat.base.clock import now_us, parse_time
 from baccarat.base.refusals import Cause
@@ -14,6 +18,7 @@ from baccarat.evidence.rounds import Round
 from baccarat.game.money import Currency, show_amount
 from baccarat.game.terms import Wallet
 from baccarat.house.keys.keyring import Keyring
+from baccarat.house.keys.rotation import register_keys
 from baccarat.house.keys.tokens import seal_session
 from baccarat.machine.decide import MAX_BATCH_ORDERS
 from baccarat.machine.refunds import Payer
@@ -32,7 +37,8 @@ from baccarat.machine.wagers import (
 )
 from baccarat.machine.wallet import RetryOrder, SettleOrder
 from baccarat.store.batch import run_by_hand
-from baccarat.store.location import Connection
+from baccarat.store.location import Connection, Location, connect, transaction
+from baccarat.store.migrate import reading
 from baccarat.store.queries import records, refunds, state, wagers
 
 Key = tuple[str, str]
@@ -62,81 +68,116 @@ class Difference(NamedTuple):
     fault: str
 
 
+class Settlement(NamedTuple):
+    """A wager as it must become, as it was found, and its bet on the statement."""
+
+    wager: Wager
+    before: Wager | None
+    bet: StatementLine | None = None
+
+
 @dataclass
 class Reconciliation:
-    """`settled` has wagers as they must become. `reaches_back`: the statement starts before the restored backup."""
+    """`reaches_back` says that the statement starts before the restored backup."""
 
-    frozen: bool
+    frozen: bool = False
     agreed: int = 0
     reaches_back: bool = False
     differences: list[Difference] = field(default_factory=list)
-    settled: list[Wager] = field(default_factory=list)
-    # Our wagers as they were found.
-    ours: dict[Key, Wager] = field(default_factory=dict)
-    stated: dict[Key, dict[str, StatementLine]] = field(default_factory=dict, repr=False)
+    settled: list[Settlement] = field(default_factory=list)
+
+
+class _Stated:
+    """Each wager's lines, by step. They are packed, since as objects they take ten times the statement's size."""
+
+    def __init__(self) -> None:
+        self.packed: dict[Key, str] = {}
+
+    def __getitem__(self, key: Key) -> dict[str, StatementLine]:
+        return {
+            Step(step): StatementLine(number, key[0], id_of_step(key[1], step), amount, Currency(*currency), *rest)
+            for step, number, amount, currency, *rest in orjson.loads(self.packed.get(key, "[]"))
+        }
+
+    def __setitem__(self, key: Key, steps: dict[str, StatementLine]) -> None:
+        rows = [(step, s.line, s.amount, (s.currency.code, s.currency.decimals), *s[5:]) for step, s in steps.items()]
+        self.packed[sys.intern(key[0]), key[1]] = orjson.dumps(rows).decode()
 
 
 def reconcile(
-    connection: Connection, origin: str, lines: Iterable[StatementLine], period_us: Period = None
+    location: Location, origin: str, lines: Iterable[StatementLine], period_us: Period = None
 ) -> Reconciliation:
     """Changes nothing. Without a period, it is from the first to the last of our wagers that the statement has."""
-    found = Reconciliation(wagers.is_frozen(connection), reaches_back=not wagers.has_paid_any(connection))
-    stated = _by_wager(origin, lines, found.differences)
-    refund_lines = {key: steps.pop(Step.REFUND) for key, steps in stated.items() if Step.REFUND in steps}
-    found.stated = stated = {key: steps for key, steps in stated.items() if steps}
-    found.ours = ours = _find_wagers(connection, stated)
-    times = [each.opened_us for each in ours.values() if each.request_id]
-    found.reaches_back |= any(each.request_id and each.due_us is None for each in ours.values())
-    if span_us := period_us or ((min(times), max(times)) if times else None):
-        ours |= {each.key: each for each in wagers.opened_between(connection, *span_us)}
-    if found.frozen:
-        ours |= {each.key: each for each in wagers.unfinished(connection) if each.ending != Ending.REFUND}
-    kept = _kept_rounds(connection, origin)
-    # A receipt proves its debit, even if the statement was drawn too early to show it.
-    unheard_of = sorted(kept.keys() - _find_wagers(connection, kept).keys())
-    for key in stated | ours | dict.fromkeys(unheard_of):
-        wager, steps = ours.get(key), stated.get(key, {})
-        is_forgotten = wager is None or (not wager.ending and found.frozen) or _was_unsettled(wager, steps)
-        if is_forgotten:
-            settled, fault = _settle_forgotten(key, wager, steps, kept.get(key))
-            found.settled.append(settled)
-            found.differences += [Difference(*key, fault), *_find_wrong(settled, steps, period_us)]
-        elif wager and wager.ending == Ending.LOST and wager.answer is None:
-            fault = "the wallet called this bet a duplicate, but the statement lacks it; get one that begins earlier"
-            found.differences.append(Difference(*key, fault))
-        elif wager and _was_declined(wager) and steps.keys() == {Step.BET}:
-            found.settled.append(replace(wager, bet_answer=ACCEPTED, due_us=now_us()))
-            fault = (
-                f"the wallet declined this bet, yet took it; the player is owed {_show(wager, steps[Step.BET].amount)}"
-            )
-            found.differences.append(Difference(*key, fault))
-        elif wager:
-            faults = [*_find_missing(wager, steps, period_us), *_find_wrong(wager, steps, period_us)]
+    found = Reconciliation()
+    # Before the transaction, since a large statement takes long.
+    stated, refund_lines = _by_wager(origin, lines, found.differences)
+    with reading(location) as connection:
+        found.frozen, found.reaches_back = wagers.is_frozen(connection), not wagers.has_paid_any(connection)
+        kept = _kept_rounds(connection, origin)
+        for key, wager in _list_wagers(connection, found, stated.packed, kept, period_us):
+            steps = stated[key]
+            settled, faults = _compare(key, wager, steps, kept.get(key), found.frozen, period_us)
             found.differences += faults
             found.agreed += not faults
-            if wager.failures and wager.ending in steps and not faults:
-                found.settled.append(replace(wager, due_us=None, session=None, failures=0, answer=ON_STATEMENT))
-    found.differences += _compare_refunds(connection, found, refund_lines, period_us)
+            found.settled += [Settlement(settled, wager, steps.get(Step.BET))] if settled else []
+        found.differences += _compare_refunds(connection, found, stated, refund_lines, period_us)
     return found
 
 
+def _list_wagers(
+    connection: Connection, found: Reconciliation, stated: Collection[Key], kept: Iterable[Key], period_us: Period
+) -> Iterator[tuple[Key, Wager | None]]:
+    """Each wager that the statement has or should have, once, with our row of it."""
+    span_us: list[int] = []
+    for key, wager in _find_wagers(connection, stated):
+        if wager and wager.request_id:
+            span_us = [min([*span_us, wager.opened_us]), max([*span_us, wager.opened_us])]
+            found.reaches_back |= wager.due_us is None
+        yield key, wager
+    unfinished = wagers.unfinished(connection) if found.frozen else ()
+    held_up = {each.key: each for each in unfinished if each.ending != Ending.REFUND and each.key not in stated}
+    yield from held_up.items()
+    if between := period_us or span_us:
+        opened = wagers.opened_between(connection, *between)
+        yield from ((each.key, each) for each in opened if each.key not in stated and each.key not in held_up)
+    # A receipt proves its debit, even if the statement was drawn too early to show it.
+    yield from ((key, None) for key, wager in _find_wagers(connection, kept) if not (wager or key in stated))
+
+
+def _compare(
+    key: Key, wager: Wager | None, steps: dict[str, StatementLine], kept: Round | None, frozen: bool, period_us: Period
+) -> tuple[Wager | None, list[Difference]]:
+    """What the wager must become, if anything, and how it differs from the statement."""
+    if wager is None or (not wager.ending and frozen) or _was_unsettled(wager, steps):
+        settled, fault = _settle_forgotten(key, wager, steps, kept)
+        return settled, [Difference(*key, fault), *_find_wrong(settled, steps, period_us)]
+    if wager.ending == Ending.LOST and wager.answer is None:
+        fault = "the wallet called this bet a duplicate, but the statement lacks it; get one that begins earlier"
+        return None, [Difference(*key, fault)]
+    if _was_declined(wager) and steps.keys() == {Step.BET}:
+        fault = f"the wallet declined this bet, yet took it; the player is owed {_show(wager, steps[Step.BET].amount)}"
+        return replace(wager, bet_answer=ACCEPTED, due_us=now_us()), [Difference(*key, fault)]
+    faults = [*_find_missing(wager, steps, period_us), *_find_wrong(wager, steps, period_us)]
+    return _as_paid(wager) if wager.failures and wager.ending in steps and not faults else None, faults
+
+
+def _as_paid(failing: Wager) -> Wager:
+    return replace(failing, due_us=None, session=None, failures=0, answer=ON_STATEMENT)
+
+
 def _compare_refunds(
-    connection: Connection, found: Reconciliation, lines: dict[Key, StatementLine], period_us: Period
+    connection: Connection, found: Reconciliation, stated: _Stated, lines: dict[Key, StatementLine], period_us: Period
 ) -> Iterator[Difference]:
     """Whoever pays a refund, it must be on the statement once. A failing payment that is there is settled."""
     payments = {each.key: each for each in wagers.unfinished(connection) if each.ending == Ending.REFUND}
     for refund in refunds.at_operators_wallet(connection):
-        key, bet_key = (
-            (refund.player_id, refund.payment_id),
-            (refund.player_id, id_of_step(refund.payment_id, Step.BET)),
-        )
+        key, bet_key = ((refund.player_id, id_of_step(refund.payment_id, each)) for each in (Step.REFUND, Step.BET))
         amount, payment = show_amount(refund.amount, Currency(refund.currency, refund.decimals)), payments.get(key)
         if (line := lines.pop(bet_key, None)) is None:
-            is_covered = (
-                not _is_outside(parse_time(refund.recorded_at), period_us) if period_us else bet_key in found.stated
-            )
+            steps = stated[bet_key]
+            is_covered = not _is_outside(parse_time(refund.recorded_at), period_us) if period_us else bool(steps)
             # After a restore, a rollback may have given back the stakes instead.
-            if is_covered and Step.ROLLBACK not in found.stated.get(bet_key, ()):
+            if is_covered and Step.ROLLBACK not in steps:
                 fault = f"our refund of {amount} is not on the statement"
                 fault += f"; it is still being sent ({payment.answer or 'no answer yet'})" if payment else ""
                 yield Difference(*key, fault + ("; the operator must pay it" if refund.payer == Payer.OPERATOR else ""))
@@ -144,52 +185,70 @@ def _compare_refunds(
             moved = f"{'takes' if line.credits is False else 'has'} {show_amount(line.amount, line.currency)}"
             yield Difference(*key, f"line {line.line} {moved}, but our refund gives {amount}")
         elif payment and payment.failures:
-            found.ours[key] = payment
-            found.settled.append(replace(payment, due_us=None, session=None, failures=0, answer=ON_STATEMENT))
+            found.settled.append(Settlement(_as_paid(payment), payment))
     for line in lines.values():
         fault = "is a refund that is not on record; after a restore, refunding its round again pays nothing more"
         yield Difference(line.player_id, line.transaction_id, f"line {line.line} {fault}")
 
 
-def settle(connection: Connection, keyring: Keyring, found: Reconciliation, actor: str, timing: WalletTiming) -> None:
+def settle(location: Location, keyring: Keyring, found: Reconciliation, actor: str, timing: WalletTiming) -> None:
     """Bar each forgotten id, queue what the wallet is still owed, and open the wallet's tables again."""
-    state.check_durable(connection)
-    for wager in found.settled:
-        bet = found.stated.get(wager.key, {}).get(Step.BET)
+    for wager, _, bet in found.settled:
         if wager.ending == Ending.ROLLBACK and not bet:
             wager.resend_until_us = now_us() + timing.late_bet_us
         if wager.due_us and not wager.session and bet and bet.wallet_token:
             wager.session = seal_session(keyring, wager.player_id, bet.wallet_token)
-    orders = [SettleOrder(each, found.ours.get(each.key), actor) for each in found.settled]
-    run_by_hand(connection, Setting(keyring, os.urandom), orders)
-    if found.frozen:
-        wagers.set_frozen(connection, frozen=False)
+    with _writing(location, keyring) as connection:
+        state.check_durable(connection)
+        orders = [SettleOrder(wager, before, actor) for wager, before, _ in found.settled]
+        run_by_hand(connection, Setting(keyring, os.urandom), orders)
+        if found.frozen:
+            wagers.set_frozen(connection, frozen=False)
 
 
-def retry_now(connection: Connection, keyring: Keyring, stuck: Iterable[Wager]) -> None:
-    run_by_hand(connection, Setting(keyring, os.urandom), [RetryOrder(each) for each in stuck])
+def retry_now(location: Location, keyring: Keyring, transaction_ids: Collection[str]) -> None:
+    with _writing(location, keyring) as connection:
+        sent = (each for each in wagers.unfinished(connection) if each.ending and each.due_us)
+        orders = [RetryOrder(each) for each in sent if id_of_step(each.bet_id, str(each.ending)) in transaction_ids]
+        run_by_hand(connection, Setting(keyring, os.urandom), orders)
 
 
-def _find_wagers(connection: Connection, wanted: Iterable[Key]) -> dict[Key, Wager]:
+@contextmanager
+def _writing(location: Location, keyring: Keyring) -> Iterator[Connection]:
+    with connect(location) as connection, transaction(connection):
+        register_keys(connection, keyring)
+        yield connection
+
+
+def _find_wagers(connection: Connection, wanted: Iterable[Key]) -> Iterator[tuple[Key, Wager | None]]:
     # By player, so that no query goes through every player's wagers.
     keys = sorted(wanted)
-    runs = (keys[start : start + MAX_BATCH_ORDERS] for start in range(0, len(keys), MAX_BATCH_ORDERS))
-    return {each.key: each for run in runs for each in wagers.find_many(connection, run)}
+    for start in range(0, len(keys), MAX_BATCH_ORDERS):
+        run = keys[start : start + MAX_BATCH_ORDERS]
+        found = {each.key: each for each in wagers.find_many(connection, run)}
+        yield from ((key, found.get(key)) for key in run)
 
 
 def _by_wager(
     origin: str, lines: Iterable[StatementLine], differences: list[Difference]
-) -> dict[Key, dict[str, StatementLine]]:
-    stated: dict[Key, dict[str, StatementLine]] = {}
+) -> tuple[_Stated, dict[Key, StatementLine]]:
+    """The lines of wagers, and those of their refunds."""
+    stated, refund_lines = _Stated(), dict[Key, StatementLine]()
     for line in lines:
         if (named := read_id(origin, line.player_id, line.transaction_id)) is None:
             fault = f"line {line.line} is no transaction of this house for player {quote(line.player_id)}"
-        elif (first := stated.setdefault((line.player_id, named[0]), {}).setdefault(named[1], line)) is not line:
-            fault = f"the {named[1]} is on the statement twice, at lines {first.line} and {line.line}"
-        else:
+            differences.append(Difference(line.player_id, line.transaction_id, fault))
             continue
-        differences.append(Difference(line.player_id, line.transaction_id, fault))
-    return stated
+        key, step = (line.player_id, named[0]), named[1]
+        if step is Step.REFUND:
+            first = refund_lines.setdefault(key, line)
+        else:
+            first = (steps := stated[key]).setdefault(step, line)
+            stated[key] = steps
+        if first is not line:
+            fault = f"the {step} is on the statement twice, at lines {first.line} and {line.line}"
+            differences.append(Difference(line.player_id, line.transaction_id, fault))
+    return stated, refund_lines
 
 
 def _kept_rounds(connection: Connection, origin: str) -> dict[Key, Round]:

@@ -50,7 +50,7 @@ def find_many(connection: Connection, keys: Iterable[tuple[str, str]]) -> Iterat
 
 
 def opened_between(connection: Connection, start_us: int, end_us: int) -> Iterator[Wager]:
-    return _read(connection, _ALL.where(_wagers.opened_us.between(start_us, end_us)))
+    return _read(connection, _ALL.where(_wagers.opened_us.between(start_us, end_us)).execution_options(yield_per=1000))
 
 
 def find_payments(connection: Connection, bets: Collection[tuple[str, object]]) -> Iterator[Wager]:
