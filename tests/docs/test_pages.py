@@ -4,6 +4,7 @@ import hmac
 import re
 import subprocess
 import sys
+import tomllib
 from contextlib import nullcontext
 from typing import get_origin
 
@@ -12,38 +13,51 @@ import typer
 from google.protobuf.descriptor_pb2 import FileDescriptorSet
 
 from baccarat import Cause, Spot, load_tables
-from baccarat.api.dispatch import CALLS
+from baccarat.api.dispatch import CALLS, REHEARSAL_CALLS
 from baccarat.api.errors import CODES
 from baccarat.cli.main import build_app
 from baccarat.evidence.records import RECORD_TYPES, ROUNDS, RULES, RULES_V2, WIDE_TWINS
+from baccarat.game import tables_file
 from baccarat.game.games import punto_banco
 from baccarat.game.odds.exact import spot_odds
 from baccarat.game.tables import DEFAULT_TABLES
 from tests.docs.pages import FENCE, PAGES, anchors, blocks, read
 from tests.support.programs import CHECKOUT, find_program
-from tests.support.server import Server, environment
+from tests.support.server import Server, environment, run
 from tests.support.site import vector
 
 
-def test_every_reason_is_listed_with_its_code():
-    listed = re.findall(r"^\| `([A-Z_]+)` \| `([A-Z_]+)` \|", read("docs/front-end/api.md"), re.MULTILINE)
-    assert sorted(listed) == sorted((cause.name, CODES[cause].name) for cause in Cause)
+@pytest.fixture(scope="module")
+def comments(tmp_path_factory):
+    """The comment on each declaration in the protos, by its full name."""
+    described = tmp_path_factory.mktemp("protos") / "api"
+    protos = sorted(path.relative_to(CHECKOUT) for path in CHECKOUT.glob("proto/**/*.proto"))
+    options = ["--proto_path=proto", "--include_source_info", f"--descriptor_set_out={described}"]
+    protoc, generator = [sys.executable, "-m", "grpc_tools.protoc"], {"PYTHONPATH": f"{sys.prefix}/generator"}
+    subprocess.run([*protoc, *options, *protos], cwd=CHECKOUT, env=generator, check=True, timeout=60)
+    found = {}
+    for file in FileDescriptorSet.FromString(described.read_bytes()).file:
+        at = {tuple(place.path): place.leading_comments.strip() for place in file.source_code_info.location}
+        found |= {name: at[path] for name, path in declarations(file, (), file.package)}
+    return found
 
 
-def test_every_call_is_listed_with_its_roles():
-    rows = re.findall(r"^\| `(\w+Service/\w+)` \|.*\| (.+) \|$", read("docs/front-end/api.md"), re.MULTILINE)
-    assert {f"baccarat.v1.{name}": set(roles.split(", ")) for name, roles in rows} == {
-        f"{call.service}/{call.name}": call.roles or {"anyone"} for call in CALLS
+def test_every_reason_is_listed_with_its_code(comments):
+    listed = {name: comment.partition(":")[0] for name, comment in comments.items() if ".ErrorReason." in name}
+    del listed["baccarat.v1.ErrorReason.ERROR_REASON_UNSPECIFIED"]
+    assert listed == {f"baccarat.v1.ErrorReason.{cause.name}": CODES[cause].name for cause in Cause}
+
+
+def test_every_call_is_listed_with_its_roles(comments):
+    listed = {name: re.search(r"Roles: (.+)\.$", comment) for name, comment in comments.items()}
+    assert {name: set(roles[1].split(", ")) for name, roles in listed.items() if roles} == {
+        f"{call.service}.{call.name}": call.roles or {"anyone"} for call in CALLS + REHEARSAL_CALLS
     }
 
 
 @pytest.mark.parametrize(
     "example",
-    [
-        each
-        for page in ("front-end/backend", "front-end/embedding", "support/protection", "operator/wallet")
-        for each in blocks(f"docs/{page}.md", "python")
-    ],
+    [each for page in ("front-end/python", "operator/wallet") for each in blocks(f"docs/{page}.md", "python")],
     ids=lambda _: "example",
 )
 def test_the_python_examples_run(example, tmp_path):
@@ -62,9 +76,8 @@ def fields_of(record_type):
 
 
 def test_every_record_type_is_listed_with_its_fields():
-    rows = re.findall(
-        r"^\| `([a-z-]+)` \| (`.+?) \| .+ \|$", read("docs/support/log.md").partition("## Record types")[2], re.M
-    )
+    section = read("docs/support/fairness.md").partition("## Record types")[2]
+    rows = re.findall(r"^\| `([a-z-]+)` \| (`.+) \|$", section, re.MULTILINE)
     shared = {"type", "origin", "record_id", "recorded_at"}
     assert {
         f"baccarat.{name}.v1": set(re.findall(r"`(\w+)`", re.sub(r"\(.*\)", "", fields))) | shared
@@ -74,15 +87,21 @@ def test_every_record_type_is_listed_with_its_fields():
     assert all(fields_of(narrow) == fields_of(wide) for narrow, wide in WIDE_TWINS.items())
 
 
-def test_every_flag_of_serve_is_listed():
-    flags = [option.opts[0] for option in typer.main.get_command(build_app("serve")).commands["serve"].params]
-    assert [flag for flag in flags if f"`{flag}`" not in read("docs/operator/operations.md")] == []
+def test_the_help_of_serve_describes_every_flag_and_names_its_variable():
+    shown = run("serve", "--help", env={"COLUMNS": "300"}).stdout
+    for option in typer.main.get_command(build_app("serve")).commands["serve"].params:
+        flag = option.opts[0]
+        [line] = re.findall(rf"^\W+{flag} .*", shown, re.MULTILINE)
+        assert option.help and option.help in line
+        assert f"BACCARAT_{flag.removeprefix('--').upper().replace('-', '_')}" in line
 
 
-def test_the_example_tables_file_loads(tmp_path):
-    [example] = blocks("docs/games.md", "toml")
-    (tmp_path / "tables.toml").write_text(example, encoding="utf-8")
-    plain, high_limit, euros = load_tables(tmp_path / "tables.toml")
+def test_the_example_tables_file_loads_and_shows_every_key():
+    plain, high_limit, euros = load_tables(CHECKOUT / "docs/examples/tables.toml")
+    shown = tomllib.loads(read("docs/examples/tables.toml"))["tables"].values()
+    assert {key for table in shown for key in table} == set(tables_file._TABLE_KEYS)
+    [on_the_page] = blocks("docs/games.md", "toml")
+    assert [table.terms for table in tables_file.parse_tables(on_the_page.encode())] == [euros.terms]
     assert plain == DEFAULT_TABLES[0]
     assert (high_limit.rules.paytable.banker.pays, high_limit.rules.paytable.banker.commission_bps) == (1, 400)
     assert euros.terms.by_spot["player_pair"].max_stake == 2000
@@ -152,15 +171,7 @@ def test_every_page_that_another_file_names_exists():
         assert not anchor or anchor in anchors(page), line
 
 
-def test_every_proto_field_has_a_comment(tmp_path):
-    protos = sorted(path.relative_to(CHECKOUT) for path in CHECKOUT.glob("proto/**/*.proto"))
-    options = ["--proto_path=proto", "--include_source_info", f"--descriptor_set_out={tmp_path / 'api'}"]
-    protoc, generator = [sys.executable, "-m", "grpc_tools.protoc"], {"PYTHONPATH": f"{sys.prefix}/generator"}
-    subprocess.run([*protoc, *options, *protos], cwd=CHECKOUT, env=generator, check=True, timeout=60)
-    comments = {}
-    for file in FileDescriptorSet.FromString((tmp_path / "api").read_bytes()).file:
-        at = {tuple(place.path): place.leading_comments.strip() for place in file.source_code_info.location}
-        comments |= {name: at[path] for name, path in declarations(file, (), file.package)}
+def test_every_proto_field_has_a_comment(comments):
     assert "baccarat.v1.Bet.stake" in comments
     assert [name for name, comment in comments.items() if not comment] == []
 
