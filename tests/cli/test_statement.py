@@ -232,13 +232,11 @@ async def test_reconciling_holds_a_small_multiple_of_the_statement(site, tmp_pat
         await drained(site)
     books.write_statement(text := io.StringIO())
     header, *lines = text.getvalue().splitlines(keepends=True)
-    bet_id, names = lines[0][:36], [name for name in schema.wagers.c.keys() if name != "bet_id"]  # noqa: SIM118
+    bet_id, names = lines[0][:36], ", ".join(each.name for each in schema.wagers.c if each.name != "bet_id")
     copies = [bet_id_of(ORIGIN, "alice", str(number)) for number in range(4000)]
     ids = ", ".join(f"('{each}')" for each in copies)
     new_id = "CAST(copies.column1 AS uuid)" if site.url else "copies.column1"
-    site.sql(
-        f"INSERT INTO wagers (bet_id, {', '.join(names)}) SELECT {new_id}, {', '.join(names)} FROM wagers, (VALUES {ids}) copies"
-    )
+    site.sql(f"INSERT INTO wagers (bet_id, {names}) SELECT {new_id}, {names} FROM wagers, (VALUES {ids}) copies")
     path.write_text(
         header + "".join(line.replace(bet_id[:-1], each[:-1]) for each in (bet_id, *copies) for line in lines)
     )

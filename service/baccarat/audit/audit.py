@@ -1,12 +1,8 @@
 """An audit of a database or a mirror: the auditor's pass, and the evidence that was kept outside. It only reads."""
 
 import json
-import multiprocessing
-import signal
 from abc import ABC, abstractmethod
-from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ProcessPoolExecutor
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
@@ -16,7 +12,7 @@ from baccarat.audit.auditor import CHAINED, Auditor, Examined
 from baccarat.audit.spill import Spill
 from baccarat.base.clock import now_us
 from baccarat.base.files import writing_together
-from baccarat.base.process import collect_garbage_seldom
+from baccarat.base.workers import map_in_order
 from baccarat.evidence.canonical import BadEvidence, Unreadable
 from baccarat.evidence.files.documents import Document
 from baccarat.evidence.findings import Finding, name_receipt, name_record, signed_recoveries
@@ -166,24 +162,7 @@ class Audit(ABC):
             self.documents_checked += len(run)
 
     def _in_order(self, work: Callable[[Part], T], parts: Iterable[Part], records: int) -> Iterator[T]:
-        """What `work` makes of each part, on every core. Only a few parts are in memory at a time."""
-        if self.jobs == 1 or records < MIN_RECORDS_FOR_WORKERS:
-            yield from map(work, parts)
-            return
-        with ProcessPoolExecutor(self.jobs, multiprocessing.get_context("spawn"), _start_worker) as pool:
-            pending: deque[Future[T]] = deque()
-            for part in parts:
-                pending.append(pool.submit(work, part))
-                if len(pending) > 2 * self.jobs:
-                    yield pending.popleft().result()
-            while pending:
-                yield pending.popleft().result()
-
-
-def _start_worker() -> None:
-    # Ctrl-C is the parent's to handle.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    collect_garbage_seldom()
+        return map_in_order(work, parts, self.jobs if records >= MIN_RECORDS_FOR_WORKERS else 1)
 
 
 @dataclass(frozen=True, slots=True)

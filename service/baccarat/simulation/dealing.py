@@ -2,21 +2,19 @@
 
 import hashlib
 import json
-import multiprocessing
 import os
-import signal
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Generator
-from concurrent.futures import Future, ProcessPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 
+from baccarat.base.workers import map_in_order
 from baccarat.game.cards import DECK, Winner
 from baccarat.game.shuffle import MAX_CARDS_DEALT, SEED_BYTES, shuffle
 from baccarat.game.terms import Terms
 
 # Seeds are drawn by the batch, so changing this changes what a given seed deals.
 BATCH_ROUNDS = 10_000
-BATCHES_AHEAD_PER_JOB = 2
 # The hardest case: the caller adds no randomness.
 CLIENT_SEED = ""
 WINNERS = tuple(Winner)
@@ -56,32 +54,16 @@ CSV_HEADER = ("".join(f"card_{place + 1}," for place in range(MAX_CARDS_DEALT)) 
 
 def play_rounds(terms: Terms, rounds: int, jobs: int, seed: tuple[str, ...] | None) -> Generator[Batch, None, None]:
     """Batches in their order. With a seed they are always the same, whatever the number of jobs."""
-    orders = (
-        (terms, min(BATCH_ROUNDS, rounds - start), None if seed is None else json.dumps([*seed, start]))
-        for start in range(0, rounds, BATCH_ROUNDS)
-    )
-    if jobs == 1:
-        yield from (_play_batch(*order) for order in orders)
-        return
-    ahead: deque[Future[Batch]] = deque()
-    # Ctrl-C is for the parent, which then ends the pool.
-    pool = ProcessPoolExecutor(
-        jobs, multiprocessing.get_context("spawn"), signal.signal, (signal.SIGINT, signal.SIG_IGN)
-    )
-    try:
-        for order in orders:
-            ahead.append(pool.submit(_play_batch, *order))
-            if len(ahead) > jobs * BATCHES_AHEAD_PER_JOB:
-                yield ahead.popleft().result()
-        yield from (batch.result() for batch in ahead)
-    finally:
-        pool.shutdown(cancel_futures=True)
+    batches = (range(rounds)[start : start + BATCH_ROUNDS] for start in range(0, rounds, BATCH_ROUNDS))
+    return map_in_order(partial(_play_batch, terms, seed), batches, jobs)
 
 
-def _play_batch(terms: Terms, rounds: int, seed: str | None) -> Batch:
+def _play_batch(terms: Terms, seed: tuple[str, ...] | None, rounds: range) -> Batch:
     """Each round has its own server seed, and the least stake on every spot."""
-    size = rounds * SEED_BYTES
-    seeds = os.urandom(size) if seed is None else hashlib.shake_256(seed.encode()).digest(size)
+    size = len(rounds) * SEED_BYTES
+    seeds = (
+        os.urandom(size) if seed is None else hashlib.shake_256(json.dumps([*seed, rounds.start]).encode()).digest(size)
+    )
     stakes, returned = {each.spot: each.min_stake for each in terms.spots}, dict.fromkeys(terms.by_spot, 0)
     lines: Counter[tuple[str, str | None]] = Counter()
     cards, cards_dealt, winners, misdealt = bytearray(), bytearray(), bytearray(), 0

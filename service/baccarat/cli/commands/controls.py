@@ -98,11 +98,10 @@ def transfer(
     request.kind = admin_pb2.TransferKind.Value(f"TRANSFER_KIND_{kind.name}")
     with if_unanswered("the credits may have moved", request_id):
         response = server.call(server.admin.TransferCredits, request)
-    repeat = "This request id had already made the transfer, which left"
-    answer(
-        response,
-        [f"{repeat if response.repeated else f'Player {quote(player)} now has'} {response.balance:,} credits."],
-    )
+    if response.repeated:
+        answer(response, [f"This request id had already made the transfer, which left {response.balance:,} credits."])
+    else:
+        answer(response, [f"Player {quote(player)} now has {response.balance:,} credits."])
 
 
 def token(

@@ -122,9 +122,8 @@ def play(
     text = describe_round(played)
     if checked.repeated:
         text.append("This request id had already played, so nothing new was dealt.")
-    text.append(
-        "Its receipt holds" + (", and it was dealt from the commitment held before the bet." if checked.fair else ".")
-    )
+    pinned = ", and it was dealt from the commitment held before the bet" if checked.fair else ""
+    text.append(f"Its receipt holds{pinned}.")
     try:
         if played.rules.wallet is Wallet.OPERATOR:
             facts["wallet_balance"] = balance = client.balance(player, table, wallet_token=wallet_token)
