@@ -43,8 +43,8 @@ def test_every_flag_that_drops_a_value_says_so_without_showing_it(capsys):
 @pytest.mark.parametrize(
     ("args", "spared"),
     [
-        (["--version"], {"grpc", "sqlalchemy", "pydantic", "cryptography", "baccarat.cli.commands.play"}),
-        (["--help"], {"grpc", "sqlalchemy", "pydantic", "cryptography", "baccarat.cli.commands.play"}),
+        (["--version"], {"grpc", "sqlalchemy", "cryptography", "baccarat.cli.commands.play"}),
+        (["--help"], {"grpc", "sqlalchemy", "cryptography", "baccarat.cli.commands.play"}),
         (["play", "--help"], {"sqlalchemy", "jinja2", "baccarat.machine"}),
         (["verify", "--help"], {"grpc", "sqlalchemy", "jinja2"}),
     ],

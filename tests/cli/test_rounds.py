@@ -101,7 +101,7 @@ def test_an_id_stays_text(rounds):
     [
         (["--player", ""], "--player is empty"),
         (["--at", "2026-08-14 21:30"], "with --zone"),
-        (["--at", "2026-08-14", "--to", "2026-08-15"], "either --at, or --from and --to"),
+        (["--at", "2026-08-14", "--to", "2026-08-15", "--zone", "UTC"], "either --at, or --from and --to"),
         (["--within", "5m"], "give --at too"),
     ],
 )

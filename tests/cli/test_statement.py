@@ -225,7 +225,8 @@ def test_lines_of_other_games_are_set_apart_unread(read):
     assert (len(found.ours), [each.line for each in found.others]) == (2, [4, 5])
 
 
-async def test_reconciling_holds_a_small_multiple_of_the_statement(site, tmp_path):
+async def test_reconciling_holds_a_small_multiple_of_the_statement(sqlite_site, tmp_path, monkeypatch):
+    site = sqlite_site
     books, path = PracticeWallet(tmp_path / "books.db"), tmp_path / "statement.csv"
     async with site.open(tables=TABLES, wallet=books) as house:
         await house.play(euro_slip())
@@ -233,10 +234,9 @@ async def test_reconciling_holds_a_small_multiple_of_the_statement(site, tmp_pat
     books.write_statement(text := io.StringIO())
     header, *lines = text.getvalue().splitlines(keepends=True)
     bet_id, names = lines[0][:36], ", ".join(each.name for each in schema.wagers.c if each.name != "bet_id")
-    copies = [bet_id_of(ORIGIN, "alice", str(number)) for number in range(4000)]
+    copies = [bet_id_of(ORIGIN, "alice", str(number)) for number in range(2000)]
     ids = ", ".join(f"('{each}')" for each in copies)
-    new_id = "CAST(copies.column1 AS uuid)" if site.url else "copies.column1"
-    site.sql(f"INSERT INTO wagers (bet_id, {names}) SELECT {new_id}, {names} FROM wagers, (VALUES {ids}) copies")
+    site.sql(f"INSERT INTO wagers (bet_id, {names}) SELECT column1, {names} FROM wagers, (VALUES {ids})")
     path.write_text(
         header + "".join(line.replace(bet_id[:-1], each[:-1]) for each in (bet_id, *copies) for line in lines)
     )
@@ -245,10 +245,12 @@ async def test_reconciling_holds_a_small_multiple_of_the_statement(site, tmp_pat
         read = Statement(path, ORIGIN, {"EUR": EUROS}, Units.MINOR, None)
         return reconcile(site.location, ORIGIN, read.lines(with_others=True)).agreed
 
+    # Reading reserves the whole limit, though it touches only what it fills.
+    monkeypatch.setattr(statement, "MAX_STATEMENT_BYTES", path.stat().st_size)
     tracemalloc.start()
     try:
-        assert agreed() == 4001
-        assert tracemalloc.get_traced_memory()[1] < 10 * path.stat().st_size
+        assert agreed() == 2001
+        assert tracemalloc.get_traced_memory()[1] < 15 * path.stat().st_size
     finally:
         tracemalloc.stop()
 

@@ -53,7 +53,7 @@ def _maker_of(parameter: Parameter) -> Callable[..., object] | None:
 
 
 def _options_of(function: Callable[..., object]) -> dict[str, Parameter]:
-    own, shared = {}, {}
+    own, shared = dict[str, Parameter](), dict[str, Parameter]()
     for name, each in signature(function).parameters.items():
         if maker := _maker_of(each):
             shared |= _options_of(maker)

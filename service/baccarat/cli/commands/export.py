@@ -195,7 +195,8 @@ def _fetch_refunded(connection: Connection, wanted: Selection) -> dict[str, int]
     with if_allowed():
         refunded: dict[str, int] = {}
         for each in wanted.filters:
-            asked = audit_pb2.GetReportRequest(**each | {"end_time": None}, only_refunds=True)
+            asked = audit_pb2.GetReportRequest(**each, only_refunds=True)
+            asked.ClearField("end_time")
             for page in connection.pages(connection.audit.GetReport, asked):
                 for row in page.refunds:
                     refunded.update(row.rounds)

@@ -140,10 +140,10 @@ class Statement:
             self._data = read_limited(path, MAX_STATEMENT_BYTES)
             if self._data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
                 raise ValueError("it is a workbook or an archive; save the sheet as CSV")
-            # Ids look like noise to the library, so no text is too noisy.
-            if not (saved := charset_normalizer.from_bytes(self._data, cp_isolation=_ENCODINGS, threshold=math.inf)):
+            if not (fitting := _find_encodings(self._data)):
                 raise ValueError("it is not text in Unicode or Windows-1252; save it as UTF-8")
-            self._encoding = saved[0].encoding
+            # In a short file the library can find the code page likelier, but no text is valid UTF-8 by chance.
+            self._encoding = "utf_8" if fitting[0] == _CODE_PAGE and "utf_8" in fitting else fitting[0]
             self._survey([mark] if mark else list(DecimalMark))
 
     def lines(self, *, with_others: bool) -> Iterator[StatementLine]:
@@ -225,6 +225,11 @@ class Statement:
                     nearest = max(nearest, columns, key=len)
         wanted = " and ".join(f"the {name} ({', '.join(_HEADINGS[name][:3])})" for name in _missing(nearest))
         raise ValueError(f"it needs a header, with a column for {wanted}")
+
+
+def _find_encodings(data: bytes) -> list[str]:
+    # Ids look like noise to the library, so no text is too noisy.
+    return [each.encoding for each in charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)]
 
 
 def _columns(row: list[str]) -> dict[str, int]:
