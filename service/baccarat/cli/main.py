@@ -22,7 +22,7 @@ _COMMANDS = {
     "Run the service": {
         "serve": ["serve"],
         "migrate": ["migrate", "distribute"],
-        **{name: [name] for name in ("keys", "recover", "wallet")},
+        **{name: [name] for name in ("keys", "recover", "wallet", "files")},
     },
     "Run the tables": {"controls": ["tables", "close", "open", "suspend", "reinstate", "transfer", "token"]},
     "Protect players": {"players": ["player", "events", "exclude", "limit"]},
