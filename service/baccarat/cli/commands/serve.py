@@ -8,6 +8,8 @@ from contextlib import AbstractContextManager, ExitStack, aclosing, nullcontext
 from pathlib import Path
 from typing import Annotated
 
+import uvloop
+
 from baccarat.api.access import Access
 from baccarat.api.dispatch import Attempt
 from baccarat.api.key_hash_file import KeyHashFile
@@ -174,7 +176,7 @@ def serve(
 
     with Logs(log_level) as logs, ExitStack() as stack:
         observers = [stack.enter_context(_tracing(otlp_endpoint))] if otlp_endpoint else []
-        asyncio.run(run())
+        uvloop.run(run())
 
 
 def _tracing(endpoint: str) -> AbstractContextManager[Callable[[Attempt], None]]:
