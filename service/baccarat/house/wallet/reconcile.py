@@ -39,7 +39,7 @@ from baccarat.machine.wallet import RetryOrder, SettleOrder
 from baccarat.store.batch import run_by_hand
 from baccarat.store.location import Connection, Location, connect, transaction
 from baccarat.store.migrate import reading
-from baccarat.store.queries import records, refunds, state, wagers
+from baccarat.store.queries import records, state, wagers
 
 Key = tuple[str, str]
 Period = tuple[int, int] | None
@@ -170,7 +170,7 @@ def _compare_refunds(
 ) -> Iterator[Difference]:
     """Whoever pays a refund, it must be on the statement once. A failing payment that is there is settled."""
     payments = {each.key: each for each in wagers.unfinished(connection) if each.ending == Ending.REFUND}
-    for refund in refunds.at_operators_wallet(connection):
+    for refund in wagers.all_refunds(connection):
         key, bet_key = ((refund.player_id, id_of_step(refund.payment_id, each)) for each in (Step.REFUND, Step.BET))
         amount, payment = show_amount(refund.amount, Currency(refund.currency, refund.decimals)), payments.get(key)
         if (line := lines.pop(bet_key, None)) is None:
