@@ -4,7 +4,8 @@ from datetime import UTC, timedelta, timezone
 
 import pytest
 
-from baccarat.cli.commands.rounds import PAGE_SIZE, read_cards
+from baccarat.cli.commands.rounds import read_cards
+from baccarat.cli.read.selection import PAGE_SIZE
 from baccarat.client.connection import Connection
 from baccarat.v1 import round_pb2
 from tests.support.calls import BANKER, PLAYER, TIE, play_request
@@ -100,7 +101,7 @@ def test_an_id_stays_text(rounds):
     [
         (["--player", ""], "--player is empty"),
         (["--at", "2026-08-14 21:30"], "with --zone"),
-        (["--at", "2026-08-14", "--to", "2026-08-15"], "either --at, or --from and --to"),
+        (["--at", "2026-08-14", "--to", "2026-08-15", "--zone", "UTC"], "either --at, or --from and --to"),
         (["--within", "5m"], "give --at too"),
     ],
 )

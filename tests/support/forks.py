@@ -142,12 +142,12 @@ def _import_everything():
 
 def _warm_up():
     """Do once what many commands would each do for themselves: compile the templates, and count the deals."""
-    from baccarat.cli.render.html import _environment
+    from baccarat.cli.render.html import templates
     from baccarat.game.odds.exact import spot_odds
     from baccarat.game.tables import DEFAULT_TABLES
 
-    for name in _environment().list_templates():
-        _environment().get_template(name)
+    for name in templates.list_templates():
+        templates.get_template(name)
     for table in DEFAULT_TABLES:
         spot_odds(table.rules, "banker")
 
