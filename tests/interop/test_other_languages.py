@@ -34,7 +34,8 @@ def steps(start):
 def follow(lines, server, folder, programs):
     """The last line plays a round, and says why not if its key is wrong."""
     path = os.pathsep.join([*map(str, programs), os.environ["PATH"]])
-    env = GO_SETTINGS | {"PATH": path, "BACCARAT_URL": server.http, "BACCARAT_API_KEY": KEY}
+    # With more threads buf would start its plugins together, and each would compile the same packages.
+    env = GO_SETTINGS | {"GOMAXPROCS": "1", "PATH": path, "BACCARAT_URL": server.http, "BACCARAT_API_KEY": KEY}
     receipt = run("sh", "-ec", "\n".join(lines), cwd=folder, env=env).splitlines()[-1]
     assert verify(receipt, [server.verifier_key]).verified
     record = json.loads(receipt)["record"]

@@ -30,8 +30,6 @@ GO_SETTINGS = {
     "CGO_ENABLED": "0",
     "GOFLAGS": "-buildvcs=false '-gcflags=all=-N -l -dwarf=false' '-ldflags=-s -w'",
     "GOGC": "400",
-    # Otherwise buf starts its plugins together, and each compiles the same packages.
-    "GOMAXPROCS": "1",
 }
 
 
