@@ -24,11 +24,11 @@ class Screen:
 
     def cards(self, side):
         cards = self.page.locator(f".hand[data-spot={side}] .card")
-        return [card.get_attribute("data-card") for card in cards.all()]
+        return cards.evaluate_all("all => all.map((card) => card.dataset.card)")
 
     def checks(self):
-        checks = self.page.locator(".check").all()
-        return {check.get_attribute("data-check"): check.get_attribute("data-status") for check in checks}
+        read = "all => all.map(({ dataset }) => [dataset.check, dataset.status])"
+        return dict(self.page.locator(".check").evaluate_all(read))
 
 
 class TableScreen(Screen):
@@ -47,9 +47,8 @@ class TableScreen(Screen):
         return self.page.locator(f".spot[data-spot={spot}]")
 
     def stakes(self):
-        spots = [each.get_attribute("data-spot") for each in self.page.locator(".spot").all()]
-        amounts = {spot: self.spot(spot).locator(".spot-amount").text_content() for spot in spots}
-        return {spot: amount for spot, amount in amounts.items() if amount}
+        read = "all => all.map((spot) => [spot.dataset.spot, spot.querySelector('.spot-amount').textContent])"
+        return {spot: amount for spot, amount in self.page.locator(".spot").evaluate_all(read) if amount}
 
     def bet(self, spot, chip=None):
         if chip:

@@ -29,8 +29,9 @@ def sit(page, watch, dishonest):
 def deal(table):
     """Whether a round was played. Player and Tie together gain whenever Banker does not win."""
     if not table.stakes() or table["badge"].is_visible():
-        for spot in ("player", "player", "tie"):
-            table.bet(spot)
+        # In one step, since these tests deal hundreds of times.
+        lay = "spots => spots.forEach((spot) => document.querySelector(`.spot[data-spot=${spot}]`).click())"
+        table.page.evaluate(lay, ["player", "player", "tie"])
     table.deal()
     return table["badge"].is_visible()
 
