@@ -13,6 +13,7 @@ from typing import Annotated, TextIO
 import typer
 from typing_extensions import Buffer
 
+from baccarat.base.process import collect_garbage_seldom
 from baccarat.cli.output import EXIT_NOT_DONE, say
 from baccarat.cli.running import add_command
 
@@ -34,6 +35,8 @@ _COMMANDS = {
 
 def main() -> None:
     sys.stdout, sys.stderr = _reopen(sys.stdout, raises=True), _reopen(sys.stderr, raises=False)
+    # Before the imports too, a tenth of whose time would go to the collector.
+    collect_garbage_seldom()
     try:
         build_app(next((word for word in sys.argv[1:] if not word.startswith("-")), ""))(prog_name="baccarat")
     except Exception:
