@@ -48,9 +48,13 @@ class Archive:
 
     def __init__(self, store: Store, origin: str, head: Sealer | PolledHead, keys: Sequence[VerifierKey] = ()) -> None:
         self._store, self._listed_keys = store, tuple(keys)
-        self.origin = origin
+        self._origin = origin
         self.log = Log(head, origin)
         self.reports = Reports(store)
+
+    @property
+    def origin(self) -> str:
+        return self._origin
 
     @property
     def verifier_keys(self) -> tuple[VerifierKey, ...]:
