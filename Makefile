@@ -84,7 +84,7 @@ test-other-browsers: install-dev
 
 test-deploy: install-dev
 	@$(INSTALL_PROGRAMS) test test-deploy
-	$(BIN)/pytest -n $(WORKERS) $(or $(ARGS),tests/deploy)
+	$(BIN)/pytest -n $(WORKERS) --dist worksteal $(or $(ARGS),tests/deploy)
 
 test-faults: install-dev
 	@$(INSTALL_PROGRAMS) test test-faults
