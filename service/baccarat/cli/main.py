@@ -35,7 +35,7 @@ _COMMANDS = {
 
 def main() -> None:
     sys.stdout, sys.stderr = _reopen(sys.stdout, raises=True), _reopen(sys.stderr, raises=False)
-    # Before the imports too, a tenth of whose time would go to the collector.
+    # Before the imports too, some of whose time would go to the collector.
     collect_garbage_seldom()
     try:
         build_app(next((word for word in sys.argv[1:] if not word.startswith("-")), ""))(prog_name="baccarat")

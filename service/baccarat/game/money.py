@@ -2,7 +2,8 @@
 
 import re
 from dataclasses import dataclass
-from decimal import Context, Decimal, localcontext
+from decimal import Context, Decimal
+from functools import lru_cache
 
 from baccarat.base.text import signed
 
@@ -46,11 +47,14 @@ def show_amount(amount: int, currency: Currency | None, *, sign: bool = False) -
     """Such as "€10.00", or "1,000" with no currency. `sign` marks a gain with a plus."""
     if currency is None:
         return signed(amount) if sign or amount < 0 else f"{amount:,}"
-    from babel.numbers import format_currency, get_currency_symbol
+    mark = "−" if amount < 0 else "+" if sign and amount else ""
+    return f"{mark}{_symbol(currency.code)}{currency.major_units(abs(amount)):,f}"
 
-    gap = " " if get_currency_symbol(currency.code, "en")[-1].isalnum() else ""
-    pattern = f"¤{gap}#,##0.{'0' * currency.decimals}".removesuffix(".")
-    with localcontext(_EXACT):
-        shown = format_currency(currency.major_units(abs(amount)), currency.code, pattern, "en", currency_digits=False)
+
+@lru_cache(maxsize=256)
+def _symbol(code: str) -> str:
+    from babel.numbers import get_currency_symbol
+
     # Some symbols hold a no-break space, which `printable` would spell as an escape.
-    return ("−" if amount < 0 else "+" if sign and amount else "") + " ".join(shown.split())
+    symbol = " ".join(get_currency_symbol(code, "en").split())
+    return f"{symbol} " if symbol[-1].isalnum() else symbol
