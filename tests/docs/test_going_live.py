@@ -41,6 +41,8 @@ def test_the_checklist_leads_to_two_replicas_a_table_in_euros_and_the_desk(tmp_p
     # tests/packaging installs the wheel. Here this run's environment stands in for it.
     _install, _own_server, *steps, stop = blocks(PAGE, "sh")
     desk, site = re.search(r"<((http://\S+)/desk)>", read(PAGE)).groups()
+    # A newcomer may run a step twice. That must neither revoke the keys nor lose track of the replicas.
+    steps = [step * 2 if "keys api" in step or "replica first" in step else step for step in steps]
     script = "".join([*steps, AT_THE_DESK.format(desk=desk, site=site), stop, "wait\n"])
     ports = {port: str(free_port()) for port in ("50051", "50052", "8080", "8081", "9090", "9091")}
     script = re.sub("|".join(ports), lambda found: ports[found[0]], script)
@@ -58,7 +60,7 @@ def test_the_checklist_leads_to_two_replicas_a_table_in_euros_and_the_desk(tmp_p
 
     [round_id] = re.findall(r"^Round (\S+)$", output, re.MULTILINE)
     assert stored.split() == [round_id]
-    assert output.splitlines().count("ready") == 2
+    assert (output.splitlines().count("ready"), output.count("is already running")) == (4, 2)
     assert "€5.00 staked" in output
     assert re.search(rf"^{round_id} .* euros ", output, re.MULTILINE)
     assert '"ListRounds"' in (tmp_path / "second.log").read_text()
