@@ -36,6 +36,8 @@ def _connect(
         message = "; ".join([f"{error} ({error.reason or error.code.name})", *getattr(error, "__notes__", [])])
         if error.reason is None and error.is_retryable:
             message = f"no answer from {server}; check --server and the TLS flags: {message}"
+        elif error.reason == "CREDENTIAL_MISSING":
+            message = "this server needs an API key; set BACCARAT_API_KEY, or give --api-key (CREDENTIAL_MISSING)"
         fail(message, code=error.code.name, reason=error.reason, field=error.field)
 
 
