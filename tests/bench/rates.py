@@ -14,8 +14,10 @@ ONE_PLAYER, BATCHES, STEADY = (
     f"{OFFERED_RATE:,} a second",
 )
 BROWSER = "64 browsers"
+# Few enough that each token makes several calls, as in a sitting.
+SITTING = tuple(PLAYERS[:1000])
 WORK = {
-    BROWSER: Work(browser=True),
+    BROWSER: Work(browser=True, players=SITTING),
     MANY: Work(),
     NEW_PLAYERS: Work(new_players=True),
     ALONE: Work(in_flight=1),

@@ -3,15 +3,15 @@
 from tests.bench import rates
 from tests.bench.figures import show, summarise, table, verdict
 from tests.bench.load import Work, measure
-from tests.bench.rates import ALONE, BATCHES, BROWSER, MANY, NEW_PLAYERS
+from tests.bench.rates import ALONE, BATCHES, BROWSER, MANY, NEW_PLAYERS, SITTING
 from tests.bench.stage import HOST_TABLE, SETTINGS, SIDE_BETS_TABLE, TABLES, postmaster_of, product
 from tests.support.postgres import Postgres
 from tests.support.release import released
 
 # The lone call comes first, before the other work has left PostgreSQL anything to vacuum.
 TABLES_ALONE, TABLES_MANY = "`ListTables`, 1 browser", "`ListTables`, 64 browsers"
-WORK = {ALONE: rates.WORK[ALONE], TABLES_ALONE: Work(in_flight=1, browser=True, lists_tables=True)}
-WORK[TABLES_MANY] = Work(browser=True, lists_tables=True)
+WORK = {ALONE: rates.WORK[ALONE], TABLES_ALONE: Work(in_flight=1, browser=True, lists_tables=True, players=SITTING)}
+WORK[TABLES_MANY] = Work(browser=True, lists_tables=True, players=SITTING)
 WORK |= {name: rates.WORK[name] for name in (BROWSER, MANY, NEW_PLAYERS, BATCHES)}
 WORK["64 in flight, six spots a slip"] = Work(six_spots=True)
 OLD, NEW = "1.1", "this tree"
@@ -34,8 +34,7 @@ def run(postgres, postmaster, folder, options, note):
         for work in WORK:
             note(f"release: {work}")
             rate = min(
-                play(work, name, 200 if WORK[work].in_flight == 1 or work == TABLES_MANY else 2000)["rounds_per_second"]
-                for name in targets
+                play(work, name, 200 if work in (ALONE, TABLES_MANY) else 2000)["rounds_per_second"] for name in targets
             )
             rounds = int(max(200, round(rate * options.seconds, -2)))
             for number in range(options.passes):

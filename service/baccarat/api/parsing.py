@@ -79,7 +79,7 @@ def _read_json(data: bytes, message_type: type[Message]) -> Message:
 def _check_fields(fields: dict[str, Any], message: Any, entries: _Entries) -> None:
     # Protobuf's own reader takes true for the first spot, "1_000" for a stake, and the last of two spellings.
     for key, value in fields.items():
-        if (field := message.fields_by_camelcase_name.get(key) or message.fields_by_name.get(key)) is None:
+        if (field := _fields_by_key(message).get(key)) is None:
             continue
         if (name := field.name) != key and name in fields:
             raise ValueError("a key is given twice, in two spellings")
@@ -96,6 +96,11 @@ def _check_fields(fields: dict[str, Any], message: Any, entries: _Entries) -> No
                 )
             elif field.type in _INTEGER_TYPES and isinstance(each, str) and not _INTEGER.fullmatch(each):
                 raise ValueError(f"{name} is {quote(each)}, not a whole number in plain digits")
+
+
+@cache
+def _fields_by_key(message: Any) -> dict[str, Any]:
+    return {key: field for field in message.fields for key in (field.name, field.json_name)}
 
 
 def _count_json(data: bytes, message: Any) -> None:

@@ -5,7 +5,7 @@ import re
 import zlib
 from collections.abc import AsyncIterator
 from contextlib import aclosing
-from functools import cache
+from functools import cache, lru_cache
 from http import HTTPStatus
 from typing import Any
 
@@ -32,20 +32,26 @@ from baccarat.api.limits import ARRIVAL_SECONDS, MAX_REQUEST_BYTES, SMALL_REQUES
 from baccarat.api.parsing import Json
 from baccarat.base.refusals import Cause, Refusal
 from baccarat.evidence.canonical import to_base64
+from baccarat.v1.game_pb2 import ListTablesResponse
 
 MAX_GZIP_MEMBERS = 8
 # What one turn of the event loop may inflate. A turn can take a request from every connection.
 MAX_INFLATED_BYTES = 4 * MAX_REQUEST_BYTES
 
 _ENVELOPE_BYTES = 5
+_GZIP = 16
 
 
 class _Gzip(GzipCompression):
     """Gzip with limits. connectrpc's own takes any number of members, and copies the rest of the request for each."""
 
     def __init__(self, garbage: Garbage) -> None:
-        super().__init__(level=1)
+        super().__init__()
         self._garbage, self._inflated = garbage, 0
+
+    def compress(self, data: bytes | bytearray | memoryview) -> bytes:
+        # connectrpc has promised gzip by now. A round fits two packets anyway, so it is only wrapped.
+        return zlib.compress(data, 0, _GZIP | 9) if len(data) <= SMALL_REQUEST_BYTES else _deflate(bytes(data))
 
     def decompress(self, data: bytes | bytearray | memoryview, read_max_bytes: int | None = None) -> bytes:
         limit = MAX_REQUEST_BYTES if self._inflated < MAX_INFLATED_BYTES else SMALL_REQUEST_BYTES
@@ -53,7 +59,7 @@ class _Gzip(GzipCompression):
         for _ in range(MAX_GZIP_MEMBERS):
             if not data or len(whole) > limit:
                 break
-            member = zlib.decompressobj(wbits=zlib.MAX_WBITS | 16)
+            member = zlib.decompressobj(wbits=_GZIP | zlib.MAX_WBITS)
             whole += member.decompress(data, limit + 1 - len(whole))
             data, is_cut_off = member.unused_data, not member.eof
         if not self._inflated:
@@ -89,10 +95,23 @@ class _JsonCodec:
         return "json"
 
     def encode(self, message: Message) -> bytes:
+        if isinstance(message, ListTablesResponse):
+            return _tables_as_json(message.SerializeToString())
         return str.encode(_for_connect(message).to_json())
 
     def decode(self, data: bytes | bytearray, message_class: type) -> Any:
         return Json(data)
+
+
+# A page lists the tables before each bet, and they seldom change.
+@lru_cache(maxsize=16)
+def _tables_as_json(response: bytes) -> bytes:
+    return str.encode(_for_connect(ListTablesResponse.FromString(response)).to_json())
+
+
+@lru_cache(maxsize=4)
+def _deflate(data: bytes) -> bytes:
+    return zlib.compress(data, 1, _GZIP | zlib.MAX_WBITS)
 
 
 class ConnectApp(ConnectASGIApplication[Dispatcher]):
