@@ -97,7 +97,7 @@ soak: install-dev
 	@$(INSTALL_PROGRAMS) test test-faults
 	$(BIN)/python -m tests.faults.soak $(ARGS)
 
-bench: test-programs
+bench: test-programs node-programs
 	$(BIN)/python -m tests.bench $(ARGS)
 
 lint-python: install-dev check-generated

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import random
+import subprocess
 import time
 import uuid
 from contextlib import AsyncExitStack
@@ -18,9 +19,8 @@ from tests.bench.figures import show, spread, table
 from tests.bench.load import Work, measure
 from tests.bench.stage import PLAYERS, SIDE_BETS_TABLE, SIX_SPOTS, TABLES, product
 from tests.support.ports import CALL
-from tests.support.release import HEAD
 from tests.support.sdk import run_node
-from tests.support.server import run as run_command
+from tests.support.server import BACCARAT, environment
 
 HISTORY = 500
 ONE, SIX = ("three-card", {"banker": 100}), ("side-bets", dict.fromkeys(SIX_SPOTS, 100))
@@ -139,8 +139,11 @@ async def _time_python(target, players):
             return call
 
         def as_command(feature, *given):
-            env = {"BACCARAT_SERVER": target.address, "BACCARAT_API_KEY": target.admin_key}
-            return partial(run_command, *feature(*given), command=HEAD.command, env=env)
+            env = environment({"BACCARAT_SERVER": target.address, "BACCARAT_API_KEY": target.admin_key})
+            # With a timeout, `run` would poll for the end, and add up to 50 ms.
+            return partial(
+                subprocess.run, [*BACCARAT, *map(str, feature(*given))], env=env, capture_output=True, check=True
+            )
 
         times = {
             "gRPC": await _time(CALLS, over_grpc, players),

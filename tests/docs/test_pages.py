@@ -185,3 +185,7 @@ def declarations(parent, path, prefix):
                     name, place = f"{prefix}.{child.name}", (*path, part.number, index)
                     yield name, place
                     yield from declarations(child, place, name)
+
+
+def test_the_manual_stays_short():
+    assert sum(len(read(page).split()) for page in PAGES) <= 28_000
