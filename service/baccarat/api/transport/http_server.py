@@ -27,6 +27,8 @@ MAX_HEAD_BYTES = 32 * 1024
 MAX_PIPELINED = 8
 # A turn of the event loop reads from every ready connection before any request can be refused.
 READ_BYTES = 8192
+# TLS reads all that the kernel holds for a connection, and keeps room for as much. This bounds what it holds.
+TLS_RECEIVE_BYTES = 16 * 1024
 # Long bodies share this rate, so that turns stay short for everyone else. Refused ones count too: they are read to
 # the end, since most clients hear a refusal only then.
 BODY_BYTES_PER_SECOND = 16 * 1024 * 1024
@@ -80,6 +82,8 @@ async def serve_http(
         return uvicorns_protocol(config, server.server_state, {"connection": connection})  # type: ignore[call-arg]
 
     with _bind(address) as listener:
+        if tls:
+            listener.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, TLS_RECEIVE_BYTES)
         bound = replace(address, port=listener.getsockname()[1])
         serving = asyncio.create_task(server.serve([]))
         accepting = asyncio.create_task(Connections(max_connections, address.flag, tls, speak_http).accept(listener))
@@ -205,6 +209,8 @@ class Connection(asyncio.BufferedProtocol):
 
     def connection_made(self, transport: Any) -> None:
         self._transport = transport
+        if transport.get_extra_info("sslcontext"):
+            transport.set_read_buffer_limits(TLS_RECEIVE_BYTES)
         self._http.connection_made(transport)
 
     def connection_lost(self, exc: Exception | None) -> None:
