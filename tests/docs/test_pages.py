@@ -22,6 +22,7 @@ from baccarat.game.games import punto_banco
 from baccarat.game.odds.exact import spot_odds
 from baccarat.game.tables import DEFAULT_TABLES
 from tests.docs.pages import FENCE, PAGES, anchors, blocks, read
+from tests.support.openapi import declarations
 from tests.support.programs import CHECKOUT, find_program
 from tests.support.server import Server, environment, run
 from tests.support.site import vector
@@ -174,17 +175,6 @@ def test_every_page_that_another_file_names_exists():
 def test_every_proto_field_has_a_comment(comments):
     assert "baccarat.v1.Bet.stake" in comments
     assert [name for name, comment in comments.items() if not comment] == []
-
-
-def declarations(parent, path, prefix):
-    """The name and source path of each message, field, enum, value, service and call."""
-    for part, children in parent.ListFields():
-        if part.name in ("message_type", "nested_type", "field", "enum_type", "value", "service", "method"):
-            for index, child in enumerate(children):
-                if not getattr(child.options, "map_entry", False):
-                    name, place = f"{prefix}.{child.name}", (*path, part.number, index)
-                    yield name, place
-                    yield from declarations(child, place, name)
 
 
 def test_the_manual_stays_short():
